@@ -78,11 +78,10 @@ std::string cdi_name(const Claim& claim, const std::string& serial) {
 
 void write_claim_spec(const Config& config, const Claim& claim, const Devices& devices) {
     Json listed = Json::array();
-    std::set<std::string> seen;
-    for (const auto& claimed : claim.devices) {
+    // A repeated name would void the whole file.
+    for (const auto& claimed : claim.distinct_devices()) {
         const Device* device = find_device(devices, claimed.serial);
-        // With admin access a claim can hold a device twice, and a repeated name would void the whole file.
-        if (device == nullptr || !seen.insert(claimed.serial).second) continue;
+        if (device == nullptr) continue;
         const Devices members = devices_of_request(claim, claimed.request, devices);
         Json edits = basic_edits(*device);
         edits["env"].push_back(fmt::format("KCI_NVME_{}_WIPE={}", device->index, claimed.wipe));

@@ -1,6 +1,7 @@
 #pragma once
 // A ResourceClaim as the core sees it, whichever API version it came from.
 
+#include <algorithm>
 #include <map>
 #include <string>
 #include <vector>
@@ -31,6 +32,14 @@ struct Claim {
     int cdi_names = 1;
 
     std::string full_name() const { return claim_namespace + "/" + name; }
+    /// With admin access a claim can hold a device twice. This lists only its first entry.
+    std::vector<ClaimedDevice> distinct_devices() const {
+        std::vector<ClaimedDevice> distinct;
+        for (const auto& claimed : devices) {
+            if (std::ranges::count(distinct, claimed.serial, &ClaimedDevice::serial) == 0) distinct.push_back(claimed);
+        }
+        return distinct;
+    }
     bool operator==(const Claim&) const = default;
 };
 

@@ -1,7 +1,5 @@
 #include "kube/claim_follower.hpp"
 
-#include <set>
-
 #include "core/log.hpp"
 #include "core/timestamp.hpp"
 #include "kube/resource_claim.hpp"
@@ -95,9 +93,7 @@ void ClaimFollower::follow(const Claim& claim, const Json& object, const std::st
 Json ClaimFollower::wanted_statuses(const Claim& claim) const {
     const Devices devices = node_.inventory.devices();
     Json statuses = Json::array();
-    std::set<std::string> seen;
-    for (const auto& claimed : claim.devices) {
-        if (!seen.insert(claimed.serial).second) continue;
+    for (const auto& claimed : claim.distinct_devices()) {
         const Device* device = find_device(devices, claimed.serial);
         Json status = {{"driver", driver_name}, {"pool", node_.config.node_name}, {"device", claimed.serial}};
         status["conditions"].push_back(ready_condition(device));
