@@ -126,7 +126,7 @@ Child::~Child() {
     if (wait_for(0ms) || detached_) return;
     // Gently first: mmdebstrap has a temporary tree to remove.
     ::kill(-pid_, stop_signal_);
-    if (wait_for(20s)) return;
+    if (wait_for(time_to_clean_up)) return;
     ::kill(-pid_, SIGKILL);
     wait_for(5s);
 }

@@ -10,6 +10,9 @@
 
 namespace kci {
 
+/// How long a program that is told to stop may take before it is killed.
+inline constexpr Duration time_to_clean_up = 20s;
+
 struct Command {
     Strings argv;
     fs::path directory;

@@ -3,8 +3,8 @@
 #include <fcntl.h>
 
 #include <array>
-#include <csignal>
 
+#include "adapters/group_guard.hpp"
 #include "adapters/lock.hpp"
 #include "adapters/process.hpp"
 #include "state/paths.hpp"
@@ -179,15 +179,10 @@ class LaneRun {
     /// The exit status, or nothing once the limit has passed.
     std::optional<int> await_stage(const LaneStage& stage, const fs::path& log, LogFollower& follower) const {
         // What a stage leaves in the background, such as a port-forward, ends with it. VMs have sessions of their own.
-        struct Stragglers {
-            int group = 0;
-            ~Stragglers() {
-                if (group > 0) ::kill(-group, SIGKILL);
-            }
-        } stragglers;
+        std::optional<GroupGuard> stragglers;
         const auto start = Clock::now();
         Child child({.argv = stage.argv, .environment = environment_, .log = log});
-        stragglers.group = child.pid();
+        stragglers.emplace(child.pid());
         while (!stage.limit || Clock::now() - start < *stage.limit) {
             if (const auto status = child.wait_for(follower.show_some() ? 0ms : 100ms)) return status;
             if (stage.interruptible) throw_if_interrupted();

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import time
@@ -226,6 +227,14 @@ def test_background_processes_end_with_the_lane(project):
     eventually(lambda: has_ended(project.lines("pid")[0]))
 
 
+def test_background_processes_end_with_a_killed_runner(project):
+    runner = project.start("lanes: [{name: one, command: 'sleep 100 & echo $! >pid; touch busy; wait'}]", "run")
+    project.await_file("busy")
+    runner.kill()
+    runner.communicate()
+    eventually(lambda: has_ended(project.lines("pid")[0]))
+
+
 def test_two_runs_do_not_share_and_a_killed_one_is_cleared(project):
     text = "lanes: [{name: one, command: 'if mkdir busy; then sleep 100; fi'}]"
     killed = project.start(text, "run")
@@ -268,6 +277,13 @@ def test_each_cell_of_the_workflow_runs_one_lane(project):
     for cell in job["strategy"]["matrix"]["include"]:
         run_exported(project, ["sh", "-ec", step["run"]], **{name: value.replace("${{ matrix.lane }}", cell["lane"]) for name, value in step["env"].items()})
     assert project.lines("selected") == MATRIX_NAMES
+
+
+@pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not installed")
+def test_the_workflow_passes_actionlint(project):
+    workflow = project.lane(MATRIX, "export", "--format", "github")
+    linted = subprocess.run(["actionlint", "-"], input=workflow, cwd=project.root, capture_output=True, text=True, timeout=120)
+    assert (linted.returncode, linted.stdout + linted.stderr) == (0, "")
 
 
 @pytest.mark.parametrize("words", [[], ["--format", "jenkins"]])
