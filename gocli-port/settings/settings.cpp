@@ -89,6 +89,14 @@ Settings::Settings(const Environment& environment, const Arguments& arguments, S
     if (scope == Scope::location) assign_flags(location_flags(environment));
     assign_flags(arguments);
     if (scope == Scope::location) return;
+    // The scripts give --prefix themselves, so their user cannot see which one wins.
+    if (const auto prefix = location_flags(environment).value("prefix");
+        prefix && trim(*prefix) != text("KUBEVIRTCI_PREFIX")) {
+        warnings_.push_back(
+            fmt::format("--prefix={} in KUBEVIRT_PROVIDER_EXTRA_ARGS has no effect beside {}. With the scripts, set "
+                        "KUBEVIRTCI_PREFIX.",
+                        printable(*prefix), quote("KUBEVIRTCI_PREFIX")));
+    }
     check_roles();
     check_spelling(environment);
 }

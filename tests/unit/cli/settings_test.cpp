@@ -145,6 +145,10 @@ TEST_CASE("a setting that would have no effect gets a warning") {
     CHECK_THAT(warnings_of({{"KUBEVIRTCI_DAR", "true"}}), has_text("Did you mean KUBEVIRTCI_DRA?"));
     CHECK_THAT(warnings_of({{"kubevirt_num_nodes", "2"}}), has_text("Did you mean KUBEVIRT_NUM_NODES?"));
     CHECK_THAT(warnings_of({{"KUBEVIRT_SWAP_SIZE_IN_GB", "4"}}), has_text("without KUBEVIRT_SWAP_ON=true"));
+    const Environment extra_prefix{{"KUBEVIRT_PROVIDER_EXTRA_ARGS", "--prefix mine"}};
+    CHECK_THAT(join(settings_for(extra_prefix, {"--prefix", "k8s-1.34"}).warnings(), ""),
+               has_text("set KUBEVIRTCI_PREFIX"));
+    CHECK(warnings_of(extra_prefix).empty());
     CHECK(warnings_of({{"KUBECONFIG", "/a"}, {"KUBEVIRT_E2E_FOCUS", "a"}, {"KUBERNETES_SERVICE_HOST", "a"}}).empty());
 }
 
