@@ -71,7 +71,7 @@ int devices(Invocation& call) {
         refuse("--pod=\"{}\" is not valid. Give NAMESPACE/NAME.", printable(pod));
     const auto cluster = call.running_cluster();
     for (Json shown;; throw_if_interrupted()) {
-        cluster->waiter.restart(cluster->asked.timeout.value_or(180s));
+        cluster->begin_round();
         const View view = call.arguments.flag("history") ? history_view(*cluster, pod) : current_view(*cluster, pod);
         if (view.json != shown) call.report(view.json, (shown.is_null() ? "" : "\n") + view.text);
         if (!call.arguments.flag("watch")) return 0;

@@ -71,8 +71,12 @@ void Cluster::renew_deadline() {
 }
 
 void Cluster::shorten_deadline() {
-    if (!asked.timeout) waiter.restart(time_allowed() / 5);
+    if (!asked.timeout) waiter.restart(time_for_quick_work());
 }
+
+void Cluster::begin_round() { waiter.restart(asked.timeout.value_or(time_for_quick_work())); }
+
+void Cluster::begin_repair() { waiter.restart(time_for_quick_work()); }
 
 bool Cluster::out_of_time_or_space() const {
     return (asked.timeout && waiter.expired()) || free_space(paths.root) < 16 * MiB;

@@ -38,6 +38,10 @@ class Cluster {
     void renew_deadline();
     /// The same, for work that takes seconds when all is well.
     void shorten_deadline();
+    /// For each round of a command that repeats. The user's time is then for one round.
+    void begin_round();
+    /// For undoing a failed change, which must happen even if the user's time has run out.
+    void begin_repair();
 
     /// Whether a failure may be due to the user's time limit or to a full disk, and so says nothing of the guests.
     [[nodiscard]] bool out_of_time_or_space() const;
@@ -78,6 +82,7 @@ class Cluster {
 
   private:
     [[nodiscard]] Duration time_allowed() const;
+    [[nodiscard]] Duration time_for_quick_work() const { return time_allowed() / 5; }
     void require_alive();
 
     std::mutex guard_;

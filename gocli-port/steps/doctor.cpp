@@ -71,12 +71,13 @@ Check memory(std::uint64_t needed, const ClusterPaths& own) {
         }
     }
 
+    const std::uint64_t usable = usable_memory();
     const auto sums = fmt::format(
-        "the nodes need {} of the host's {}{}", rounded_size_text(needed), rounded_size_text(usable_memory()),
+        "the nodes need {} of the host's {}{}", rounded_size_text(needed), rounded_size_text(usable),
         others.empty()
             ? ""
             : fmt::format(", and your other clusters ({}) have {}", join(others, ", "), rounded_size_text(taken)));
-    if (needed + taken <= usable_memory()) return {"memory", ok, sums};
+    if (needed + taken <= usable) return {"memory", ok, sums};
     return {"memory", error, sums + ". Lower KUBEVIRT_MEMORY_SIZE or KUBEVIRT_NUM_NODES, or stop a cluster."};
 }
 

@@ -20,6 +20,17 @@ const std::map<std::string, std::string> node_reports{
      "/var/lib/kubelet/{config.yaml,kubeadm-flags.env} /proc/cmdline"},
     {"devices.txt", "lspci -nnk; tail --verbose --lines +1 /var/lib/kci/driver/*.json /var/run/cdi/*"}};
 
+const fs::path record_file = "cluster.json", hub_log = "hub/qemu.log", gaps_file = "missing.txt";
+
+/// By the file that each list goes to.
+std::vector<std::pair<std::string, std::string>> object_lists(const Provider& provider) {
+    return {{"nodes.yaml", "/api/v1/nodes"},
+            {"pods.yaml", "/api/v1/pods"},
+            {"events.yaml", "/api/v1/events"},
+            {"resourceslices.yaml", dra_path(provider, "resourceslices")},
+            {"resourceclaims.yaml", dra_path(provider, "resourceclaims")}};
+}
+
 /// Users put passwords in environment variables, which also stand in kubectl's annotation.
 Json without_environment(Json object) {
     if (!object.is_structured()) return object;
@@ -38,19 +49,19 @@ class Collector {
     void run() {
         require_no_foreign_files();
         make_private_directory(folder_);
-        write_file(folder_ / "missing.txt", "The collection was interrupted.", 0644);
-        keep("cluster.json", [&] { return read_file(cluster_.paths.record()); });
-        keep("hub/qemu.log", [&] { return read_file(cluster_.paths.hub() / "qemu.log"); });
+        write_file(folder_ / gaps_file, "The collection was interrupted.", 0644);
+        keep(record_file, [&] { return read_file(cluster_.paths.record()); });
+        keep(hub_log, [&] { return read_file(cluster_.paths.hub() / "qemu.log"); });
         for (const int node : cluster_.node_numbers()) collect_node(node);
         if (!vm_trouble(cluster_.paths, 1)) collect_objects();
-        write_file(folder_ / "missing.txt", join(missing_, "\n"), 0644);
+        write_file(folder_ / gaps_file, join(missing_, "\n"), 0644);
     }
 
   private:
     void require_no_foreign_files() const {
         if (holds_collected_logs(folder_)) return;
-        const Strings own{"cluster.json",       "hub", "nodes.yaml", "pods.yaml", "events.yaml", "resourceslices.yaml",
-                          "resourceclaims.yaml"};
+        Strings own{record_file, hub_log.parent_path()};
+        for (const auto& list : object_lists(cluster_.guest().provider)) own.push_back(list.first);
         for (const auto& file : list_directory(folder_)) {
             if (const std::string name = file.filename(); includes(own, name) || node_number(name))
                 refuse("the logs would overwrite {}, which kci did not write. Name another folder.", file.string());
@@ -83,13 +94,9 @@ class Collector {
     }
 
     void collect_objects() {
-        const Provider& provider = cluster_.guest().provider;
-        for (const std::string& path :
-             {std::string("/api/v1/nodes"), std::string("/api/v1/pods"), std::string("/api/v1/events"),
-              dra_path(provider, "resourceslices"), dra_path(provider, "resourceclaims")}) {
+        for (const auto& list : object_lists(cluster_.guest().provider)) {
             cluster_.waiter.restart(30s);
-            if (!keep(fs::path(path).filename().string() + ".yaml",
-                      [&] { return to_yaml(without_environment(cluster_.api().list(path))); }))
+            if (!keep(list.first, [&] { return to_yaml(without_environment(cluster_.api().list(list.second))); }))
                 return;
         }
     }
@@ -101,7 +108,7 @@ class Collector {
 
 }  // namespace
 
-bool holds_collected_logs(const fs::path& folder) { return fs::exists(folder / "missing.txt"); }
+bool holds_collected_logs(const fs::path& folder) { return fs::exists(folder / gaps_file); }
 
 void collect_logs(Cluster& cluster, const fs::path& folder) {
     for (const auto& part : list_directory(cluster.paths.root)) cluster.stop_watching(part);

@@ -62,7 +62,7 @@ void save_running(Cluster& cluster, const fs::path& folder) {
         write_snapshot(cluster, folder, host);
     } catch (const std::exception&) {
         failure = std::current_exception();
-        cluster.waiter.restart(120s);
+        cluster.begin_repair();
     }
     const Uninterruptible finish_first;
     in_phase("Plugging them in again", [&] { attach_devices(cluster); });
