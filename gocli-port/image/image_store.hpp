@@ -44,7 +44,7 @@ class ImageStore {
 /// Sets `driver_layer` and `driver_digest` for the provider layer in `image`.
 void ensure_driver_layer(const fs::path& store, NodeImage& image);
 
-/// Where `image import` puts a provider's layer. It serves when none was built here.
+/// Where `image import` puts a provider's layer. It takes the place of one that was built here.
 fs::path imported_layer(const fs::path& store, const std::string& provider, const std::string& minor);
 
 /// Pruning goes by last use.

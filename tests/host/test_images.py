@@ -2,6 +2,7 @@
 
 import hashlib
 import http.server
+import re
 import signal
 import threading
 
@@ -100,6 +101,17 @@ def test_f12_an_interrupted_build_leaves_nothing_trusted(kci, mirror, number, st
     assert cached_kinds(kci) == set()
 
 
+def test_an_interrupted_build_gives_fakeroot_the_signal_that_ends_its_daemon(kci, mirror):
+    kci.write("parts.tar", tar_of({"part": b""}))
+    kci.stand_in("mmdebstrap", f"/bin/cp '{kci.root}/parts.tar' .")
+    kci.stand_in("fakeroot", f"cd '{kci.root}'; trap ': >cleaned; exit 1' INT; : >busy; while :; do sleep 0.1; done")
+    build = kci.start("image", "build")
+    wait_until(lambda: (kci.root / "busy").exists() or build.poll() is not None)
+    build.terminate()
+    kci.finish(build, 128 + signal.SIGTERM)
+    assert (kci.root / "cleaned").exists()
+
+
 def test_an_export_imports_again_after_a_prune(kci_with_image):
     kci = kci_with_image
     notes = kci.write("cache/images/notes/mine", "not an image")
@@ -108,6 +120,25 @@ def test_an_export_imports_again_after_a_prune(kci_with_image):
     assert not kci.report("plan")["imageCached"] and notes.exists()
     assert kci.report("image", "import", "copy.tar.zst") == {"provider": "k8s-1.34", "kubernetes": "v1.34.3"}
     assert kci.report("plan")["imageCached"]
+
+
+def test_an_imported_image_takes_the_place_of_a_built_one(kci, mirror):
+    def kubectl_of_a_new_cluster():
+        kci.failed_up("--retain")
+        content = (kci.folder() / "image/kubectl").read_text()
+        kci.run("down")
+        return content
+
+    build = stalled_build(kci)
+    (unfinished,) = kci.root.glob("cache/images/k8s-1.34-*/bin")
+    build.terminate()
+    kci.finish(build, 128 + signal.SIGTERM)
+    layer = re.match(r"k8s-1\.34-[0-9a-f]+", unfinished.parent.name)[0]
+    for name, content in (export_parts() | {"kubectl": b"built here"}).items():
+        kci.write(f"cache/images/{layer}/{name}", content)
+    assert kubectl_of_a_new_cluster() == "built here"
+    kci.import_image()
+    assert kubectl_of_a_new_cluster() == "kubectl"
 
 
 DAMAGED = {

@@ -114,6 +114,13 @@ def test_f15_a_qemu_without_nvme_is_named(lab):
     assert lab.report("doctor", STAND_IN_LACKS="nvme")["ok"]
 
 
+@pytest.mark.parametrize("version, words, next_release", [("7.1.0", "7.2 or later", "7.2.0"), ("10.0.0", "cannot hot-plug NVMe", "10.0.1")])
+def test_f15_a_qemu_release_that_cannot_serve_is_named(lab, version, words, next_release):
+    message = lab.refusal("up", status=1, STAND_IN_VERSION=version)
+    assert version in message and words in message
+    assert lab.report("doctor", STAND_IN_VERSION=next_release)["ok"]
+
+
 def test_f16_unusable_kvm_is_explained(kci):
     # The stand-in runs no test guest, so KVM is unusable on any host.
     reason = kci.run("plan", KUBEVIRTCI_ACCEL="auto").stderr.split("allowed more time: ")[1].splitlines()[0]

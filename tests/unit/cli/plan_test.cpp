@@ -251,6 +251,7 @@ TEST_CASE("property: QEMU's options never collide, and a user's words arrive who
         const Strings argv = node_arguments(
             machine, {.node = 1 + static_cast<int>(dice.below(max_nodes)), .cluster_name = "lab", .last_node = true});
         REQUIRE(argv.back() == machine.qemu_arguments.front());
+        REQUIRE(includes(argv, "intel-iommu,intremap=on,caching-mode=on,aw-bits=39"));
         REQUIRE(*(std::find(argv.begin(), argv.end(), "-append") + 1) == machine.kernel_arguments.front());
         std::multiset<std::string> claimed;
         for (std::size_t i = 1; i < argv.size(); ++i) {
