@@ -6,9 +6,10 @@ env: {SUITES: test_provider.py test_behaviours.py}
 lanes:
   - name: dra
     providers: [k8s-1.34, k8s-1.33, k8s-1.32, k8s-1.30]
+    settings: {KUBEVIRTCI_DROPINS: tests/cluster/in_lane/dropins}
   - name: dra-k8s-1.31
     providers: k8s-1.31
-    settings: {K8S_FEATURE_GATES: DRAControlPlaneController=true}
+    settings: {KUBEVIRTCI_DROPINS: tests/cluster/in_lane/dropins, K8S_FEATURE_GATES: DRAControlPlaneController=true}
   - name: lab
     env: {SUITES: test_lab.py}
   - name: device-plugin-k8s-1.34

@@ -17,9 +17,12 @@ def pod(cluster):
 
 
 def log(cluster):
-    running = pod(cluster)
-    # A kubelet that has just restarted refuses until it knows the pod again.
-    return cluster.kube.run("logs", running["metadata"]["name"], IN_NAMESPACE, status=None).stdout if running else ""
+    """Waits until it can be read: a kubelet that has just restarted refuses until it knows the pod again."""
+    def read():
+        running = pod(cluster)
+        return running and cluster.kube.run("logs", running["metadata"]["name"], IN_NAMESPACE, status=None).stdout
+
+    return cluster.kube.until("the driver's log", read)
 
 
 def await_log(cluster, text, times=1):

@@ -121,9 +121,10 @@ class TestBehaviours:
         for claim in ("ends", "deleted"):
             await_unallocated(kube, claim)
 
-    def test_12_a_failed_pod_releases_its_claims(self, cluster, kube, make):
+    def test_12_a_failed_pod_releases_its_claims(self, cluster, kube, make, minor):
         # Left to choose, the 1.30 scheduler gives both claims of one pod the same device.
-        kube.create(make.claim("named", serial="nvme-0"), make.template("made", serial="nvme-1"),
+        first, second = BOTH_DEVICES if minor == 30 else (None, None)
+        kube.create(make.claim("named", serial=first), make.template("made", serial=second),
                     make.pod("failing", "nvme-probe; exit 1", claims=["named"], templates=["made"]))
         kube.await_phase("Failed", "failing")
         assert serials(kube.logs("failing")) == BOTH_DEVICES
