@@ -3,7 +3,8 @@
 when: {accel: tcg}
 defaults: true
 node:
-  kernelArguments: [highres=off, preempt=none]
+  # Translated code is kept by address, so with random addresses every new process is translated afresh.
+  kernelArguments: [highres=off, preempt=none, norandmaps]
 etcd:
   flags: {heartbeat-interval: 1000, election-timeout: 5000, log-level: error}
   patch:
