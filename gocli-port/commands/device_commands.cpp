@@ -116,10 +116,14 @@ int fault(Invocation& call) {
         parse_value({.type = ValueType::choice, .choices = "error|delay|off"}, call.operand(1), "the fault");
     const Json seconds = parse_value({.type = ValueType::integer, .least = 1, .most = 86400},
                                      call.arguments.value("seconds").value_or("60"), "--seconds");
+    if (behaviour != "delay" && call.arguments.value("seconds"))
+        warn("--seconds has no effect on any fault but delay.");
     if (behaviour == "delay") behaviour += " " + seconds.dump();
     const auto cluster = call.running_cluster();
     if (!cluster->guest().builtin_driver)
         fail("this cluster does not run kci's driver, so it has no faults to set. Make it with KUBEVIRTCI_DRA=true.");
+    if (driver_call == "unprepare" && behaviour != "off" && cluster->guest().device_api != "dra")
+        warn("The fault has no effect, because the device plugin API has no unprepare call.");
     for (const int node :
          call.operand(2).empty() ? cluster->node_numbers() : std::vector{cluster->node_called(call.operand(2))}) {
         set_driver_fault(*cluster, node, driver_call, behaviour == "off" ? "" : behaviour);

@@ -33,6 +33,15 @@ void add_reported(const std::string& node, const Json& report, Rows& rows) {
     }
 }
 
+/// Another driver may go on offering a failed device, or drop it without a word.
+void mark_failed(const std::string& node, const std::string& serial, Rows& rows) {
+    const auto known = std::find_if(rows.begin(), rows.end(), [&](const auto& entry) {
+        return entry.second.device.node == node && entry.second.serial == serial;
+    });
+    const DeviceId id = known == rows.end() ? DeviceId{"", node, serial} : known->first;
+    rows.try_emplace(id, DeviceRow{.device = {id, node}, .serial = serial}).first->second.health = "Unhealthy";
+}
+
 /// Admin access looks at a device without taking it from its holder.
 bool only_observes(const Json& claim, const AllocatedDevice& device) {
     const Json& results = dig(claim, "/status/allocation/devices/results");
@@ -66,6 +75,41 @@ std::string claim_name(const Json& pod, const Json& entry) {
     return text_at(entry, entry.contains("source") ? "/source/resourceClaimName" : "/resourceClaimName");
 }
 
+/// Through a claim, or through an extended resource, whose name has a domain.
+bool asks_for_devices(const Json& pod) {
+    for (const char* list : {"/spec/initContainers", "/spec/containers"}) {
+        for (const auto& container : dig(pod, list)) {
+            for (const auto& limit : dig(container, "/resources/limits").items()) {
+                if (contains(limit.key(), "/")) return true;
+            }
+        }
+    }
+    return !dig(pod, "/spec/resourceClaims").empty();
+}
+
+Strings device_shortage(const std::vector<DeviceRow>& rows) {
+    if (rows.empty()) return {"No driver offers any device."};
+    Strings reasons{"No device is free."};
+    std::size_t free = 0;
+    for (const auto& row : rows) {
+        const auto device = fmt::format("{} on {}", row.serial, row.device.node);
+        if (row.health != "Healthy") {
+            reasons.push_back(fmt::format("{} is {}.", device, lower(row.health)));
+        } else if (row.held()) {
+            reasons.push_back(fmt::format("{} is held by {}.", device, row.holder()));
+        } else {
+            ++free;
+        }
+    }
+    if (free > 0) {
+        reasons.front() = fmt::format(
+            "{} of {} devices are free, but do not meet its class, selectors, count or node, or else it waits for "
+            "something other than a device.",
+            free, rows.size());
+    }
+    return reasons;
+}
+
 }  // namespace
 
 std::vector<DeviceRow> device_rows(const DeviceSources& sources) {
@@ -73,6 +117,9 @@ std::vector<DeviceRow> device_rows(const DeviceSources& sources) {
     add_offered(sources.slices, by_id);
     for (const auto& [node, report] : sources.reports) add_reported(node, report, by_id);
     for (const auto& claim : sources.claims) add_claim(claim, by_id);
+    for (const auto& [node, serials] : sources.failed) {
+        for (const auto& serial : serials) mark_failed(node, serial, by_id);
+    }
     std::vector<DeviceRow> rows;
     for (auto& entry : by_id) rows.push_back(std::move(entry.second));
     return rows;
@@ -105,24 +152,7 @@ std::string why_pending(const Json& pod, const std::vector<DeviceRow>& rows) {
         return fmt::format(
             "It is placed on {} and has not started. `kci kubectl describe pod` shows the kubelet's events.", node);
     }
-    Strings reasons;
-    std::size_t free = 0;
-    for (const auto& row : rows) {
-        const auto device = fmt::format("{} on {}", row.serial, row.device.node);
-        if (row.health != "Healthy") {
-            reasons.push_back(fmt::format("{} is {}.", device, lower(row.health)));
-        } else if (row.held()) {
-            reasons.push_back(fmt::format("{} is held by {}.", device, row.holder()));
-        } else {
-            ++free;
-        }
-    }
-    reasons.insert(reasons.begin(),
-                   rows.empty() ? "No driver offers any device."
-                   : free == 0
-                       ? "No device is free."
-                       : fmt::format("{} of {} devices are free, but do not meet its class, selectors, count or node.",
-                                     free, rows.size()));
+    Strings reasons = asks_for_devices(pod) ? device_shortage(rows) : Strings{"It asks for no device."};
     for (const auto& condition : dig(pod, "/status/conditions")) {
         if (text_at(condition, "/type") == "PodScheduled" && condition.contains("message"))
             reasons.push_back("The scheduler says: " + text_at(condition, "/message"));

@@ -9,7 +9,8 @@ namespace kci {
 
 struct DeviceSources {
     Json slices, claims;
-    std::map<std::string, Json> reports;  // our driver's devices.json, by node
+    std::map<std::string, Json> reports;    // our driver's devices.json, by node
+    std::map<std::string, Strings> failed;  // the serials that `device fail` has broken, by node
 };
 
 struct DeviceRow {

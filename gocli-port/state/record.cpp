@@ -26,6 +26,14 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NodeRecord, number, nvme, ports, joined)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ClusterRecord, name, id, config_path, created, stage, restoring, request, guest,
                                    image_variables, initial_nvme, fixed_ports, own_driver, qemu, nodes)
 
+Strings NodeRecord::failed_serials() const {
+    Strings serials;
+    for (const auto& disk : nvme) {
+        if (disk.failed) serials.push_back(disk.serial());
+    }
+    return serials;
+}
+
 ClusterRecord read_record(const fs::path& file) {
     try {
         return read_versioned(file, record_version).get<ClusterRecord>();

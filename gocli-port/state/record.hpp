@@ -18,6 +18,8 @@ struct NodeRecord {
     std::vector<NvmeDisk> nvme;
     std::map<std::string, int> ports;  // on the host's loopback, by name
     bool joined = false;
+
+    [[nodiscard]] Strings failed_serials() const;
 };
 
 /// What was last intended. A command that is killed leaves its stage behind, and the next one takes it from there.

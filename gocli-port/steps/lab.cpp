@@ -3,6 +3,7 @@
 #include "plan/addressing.hpp"
 #include "plan/manifests.hpp"
 #include "plan/qemu_arguments.hpp"
+#include "state/versioned.hpp"
 #include "steps/nvme.hpp"
 #include "steps/usable.hpp"
 #include "support/embedded.hpp"
@@ -11,13 +12,16 @@
 namespace kci {
 namespace {
 
+constexpr int report_version = 1;
+
 std::map<std::string, Json> driver_files(Cluster& cluster, const std::string& name) {
     std::map<std::string, Json> files;
     if (!cluster.guest().builtin_driver) return files;
     for (const int node : cluster.node_numbers()) {
         if (vm_trouble(cluster.paths, node)) continue;
         const Outcome outcome = cluster.try_shell(node, "cat /var/lib/kci/driver/" + name);
-        if (outcome.status == 0) files[node_name(node)] = parse_json(outcome.out, name + " of " + node_name(node));
+        if (outcome.status == 0)
+            files[node_name(node)] = parse_versioned(outcome.out, name + " of " + node_name(node), report_version);
     }
     return files;
 }
@@ -34,8 +38,11 @@ void change_hardware(Cluster& cluster, const std::function<void()>& change) {
 
 DeviceSources read_device_sources(Cluster& cluster) {
     const Provider& provider = cluster.guest().provider;
-    return {cluster.api().list(dra_path(provider, "resourceslices")),
-            cluster.api().list(dra_path(provider, "resourceclaims")), driver_files(cluster, "devices.json")};
+    DeviceSources sources{cluster.api().list(dra_path(provider, "resourceslices")),
+                          cluster.api().list(dra_path(provider, "resourceclaims")),
+                          driver_files(cluster, "devices.json")};
+    for (const auto& node : cluster.record.nodes) sources.failed[node_name(node.number)] = node.failed_serials();
+    return sources;
 }
 
 Json read_device_history(Cluster& cluster) {

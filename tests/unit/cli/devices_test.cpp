@@ -1,6 +1,7 @@
 #include "helpers.hpp"
 #include "plan/device_view.hpp"
 #include "plan/manifests.hpp"
+#include "state/versioned.hpp"
 #include "support/yaml.hpp"
 
 using namespace kci;
@@ -83,9 +84,35 @@ TEST_CASE("a pending pod is told who holds each device, and which have failed") 
     const Json report = object("devices: [{serial: nvme-1, pciAddress: a, uuid: u, model: m, healthy: false}]");
     const auto rows =
         device_rows({Json::array({slice("v1", "nvme-0")}), Json::array({claim("v1")}), {{"node01", report}}});
-    const Json pending = object("status: {phase: Pending}");
+    const Json pending = object(
+        GENERATE("{spec: {resourceClaims: [{name: disk}]}, status: {phase: Pending}}",
+                 "{spec: {containers: [{resources: {limits: {example.test/disk: 1}}}]}, status: {phase: Pending}}"));
     CHECK(why_pending(pending, rows) ==
           "No device is free.\nnvme-0 on node01 is held by the pod lab/user.\nnvme-1 on node01 is unhealthy.");
     CHECK(why_pending(pending, {}) == "No driver offers any device.");
     CHECK(why_pending(object("status: {phase: Running}"), rows).empty());
+}
+
+TEST_CASE("a pending pod that asks for no device is not told that none fits") {
+    const Json pod = object(R"({spec: {containers: [{resources: {limits: {cpu: 99}}}]},
+        status: {phase: Pending, conditions: [{type: PodScheduled, message: Insufficient cpu}]}})");
+    CHECK(why_pending(pod, device_rows({Json::array({slice("v1", "nvme-0")})})) ==
+          "It asks for no device.\nThe scheduler says: Insufficient cpu");
+}
+
+TEST_CASE("a failed device shows under another driver, in its slice or not") {
+    Json offered = slice("v1", "nvme-0");
+    offered["spec"]["driver"] = "other";
+    Strings shown;
+    for (const auto& row :
+         device_rows({.slices = Json::array({offered}), .failed = {{"node01", {"nvme-0", "nvme-1"}}}}))
+        shown.push_back(join({row.device.id.driver, row.serial, row.health}, ","));
+    CHECK(shown == Strings{",nvme-1,Unhealthy", "other,nvme-0,Unhealthy"});
+}
+
+TEST_CASE("the stored devices.json opens") {
+    const auto rows = device_rows({.reports = {{"node01", read_versioned(KCI_FIXTURES "/v1/devices.json", 1)}}});
+    REQUIRE(rows.size() == 1);
+    CHECK(Strings{rows[0].serial, rows[0].pci_address, rows[0].health, rows[0].claim, rows[0].holder()} ==
+          Strings{"nvme-0", "0000:01:00.0", "Unhealthy", "lab/disk", "the pod lab/user"});
 }
