@@ -4,6 +4,7 @@
 #include "lanes/lane_report.hpp"
 #include "lanes/scheduler.hpp"
 #include "settings/values.hpp"
+#include "steps/doctor.hpp"
 #include "steps/request.hpp"
 #include "support/progress.hpp"
 #include "support/yaml.hpp"
@@ -78,6 +79,7 @@ int lane_run(Invocation& call) {
             budget.memory = request.host.memory / 8 * 7;  // the rest is for QEMU itself and the tests
         });
     }
+    budget.memory -= std::min(budget.memory, running_clusters(call.folders.clusters()).memory);
     const LanePlaces places = lane_places(call);
     const Strings withheld = withheld_variables(call.environment);
     if (!withheld.empty())

@@ -8,6 +8,7 @@
 #include "adapters/lock.hpp"
 #include "adapters/process.hpp"
 #include "state/paths.hpp"
+#include "steps/logs.hpp"
 #include "support/error.hpp"
 #include "support/progress.hpp"
 
@@ -124,9 +125,10 @@ class LaneRun {
         fs::create_symlink(places_.kci, programs / "kci");
         fs::create_symlink(files / ".kubectl", programs / "kubectl");
         // An earlier run's files would pass for this one's.
-        for (const auto& stale : {cluster_logs(), artifacts_ / ("kci-" + lane_.provider()), artifacts_ / "test.log",
-                                  artifacts_ / "logs.log"})
-            remove_tree(stale);
+        for (const auto& stale : {cluster_logs(), artifacts_ / ("kci-" + lane_.provider())}) {
+            if (holds_collected_logs(stale)) remove_tree(stale);
+        }
+        for (const char* stale : {"test.log", "logs.log"}) fs::remove(artifacts_ / stale);
     }
 
     void tear_down() {

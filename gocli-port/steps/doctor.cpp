@@ -56,21 +56,7 @@ Check accelerator(const Request& request) {
 }
 
 Check memory(std::uint64_t needed, const ClusterPaths& own) {
-    std::uint64_t taken = 0;
-    Strings others;
-    for (const auto& folder : list_directory(own.root.parent_path())) {
-        try {
-            const ClusterPaths paths{folder};
-            if (folder == own.root || !fs::is_directory(folder)) continue;
-            const ClusterRecord record = read_record(paths.record());
-            const auto running = running_nodes(paths, record);
-            taken += record.guest.machine.memory * running;
-            if (running > 0) others.push_back(record.name);
-        } catch (const Error&) {
-            // A cluster that is just coming or going.
-        }
-    }
-
+    const auto [others, taken] = running_clusters(own.root.parent_path(), own.root);
     const std::uint64_t usable = usable_memory();
     const auto sums = fmt::format(
         "the nodes need {} of the host's {}{}", rounded_size_text(needed), rounded_size_text(usable),
@@ -128,6 +114,23 @@ void add_fixed_ports(const Plan& plan, std::vector<Check>& checks) {
 }
 
 }  // namespace
+
+RunningClusters running_clusters(const fs::path& clusters, const fs::path& except) {
+    RunningClusters found;
+    for (const auto& folder : list_directory(clusters)) {
+        try {
+            const ClusterPaths paths{folder};
+            if (folder == except || !fs::is_directory(folder)) continue;
+            const ClusterRecord record = read_record(paths.record());
+            const auto running = running_nodes(paths, record);
+            found.memory += record.guest.machine.memory * running;
+            if (running > 0) found.names.push_back(record.name);
+        } catch (const Error&) {
+            // A cluster that is just coming or going.
+        }
+    }
+    return found;
+}
 
 std::vector<Check> check_image_tools(const Request& request) {
     std::vector<Check> checks{qemu(request.host), program("qemu-img", "qemu-utils")};

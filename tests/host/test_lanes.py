@@ -167,6 +167,15 @@ def test_statuses_reports_and_logs(project):
     assert {path.name for path in project.leftovers()} == {"stuck@k8s-1.34-1"}
 
 
+def test_a_new_run_removes_old_cluster_logs_but_no_other_folder(project):
+    files = [project.artifacts / "one" / name for name in ("cluster-logs/missing.txt", "kci-k8s-1.34/notes")]
+    for file in files:
+        file.parent.mkdir(parents=True)
+        file.touch()
+    project.lane("lanes: [{name: one, command: exit 0}]", "run")
+    assert [file.exists() for file in files] == [False, True]
+
+
 def test_the_real_up_fails_as_provisioning(project):
     project.lane("lanes: [{name: real, command: touch ran}]", "run", status=125, KUBEVIRTCI_BINARY="", KUBEVIRTCI_QEMU="/absent/qemu")
     assert "/absent/qemu" in project.junit()["real", "up"].text

@@ -277,5 +277,16 @@ def test_nodes_that_do_not_fit_the_host_are_refused(lab, command):
     assert lab.record() == record
 
 
+def test_up_counts_the_memory_of_other_running_clusters(lab):
+    lab.pretend_cluster()
+    record = lab.record()
+    record["guest"]["machine"]["memory"] = 1 << 50
+    (lab.folder() / "cluster.json").write_text(json.dumps(record))
+    assert "your other clusters (k8s-1.34) have" in lab.run("--prefix", "second", "up", status=1).stderr
+    assert not lab.folder("second").exists()
+    lab.end_processes()
+    assert lab.report("--prefix", "second", "doctor")["ok"]
+
+
 def test_a_global_kubeconfig_that_cannot_be_written_is_refused_first(lab):
     assert "GLOBAL_KUBECONFIG=" in lab.refusal("up", GLOBAL_KUBECONFIG=lab.root)
