@@ -19,7 +19,7 @@ packages_of() {
             libcurl4-openssl-dev libarchive-dev libssl-dev nlohmann-json3-dev libfmt-dev libzstd-dev \
             qemu-system-x86 qemu-utils mmdebstrap gpg uidmap fakeroot e2fsprogs ca-certificates debian-archive-keyring
         ;;
-    test) echo "$(catch2_package)" python3-pytest python3-yaml skopeo faketime openssh-client openssl dpkg-dev file ;;
+    test) echo "$(catch2_package)" python3-pytest python3-yaml skopeo faketime openssh-client openssl dpkg-dev file zsh ;;
     lint) echo clang-format clang-tidy shellcheck python3 ;;
     package) echo dpkg-dev file ;;
     *)

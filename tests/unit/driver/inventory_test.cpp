@@ -55,6 +55,11 @@ TEST_CASE_METHOD(Bench, "a restarted driver still knows a device that a pod has 
     }
 }
 
+TEST_CASE_METHOD(Bench, "version 1 identities load") {
+    write_file(paths().identities(), read_file(KCI_DRIVER_FIXTURES "/identities-v1.json").value());
+    CHECK(Node(config, hardware).inventory.devices().at(0).identity.model == "A stored model");
+}
+
 TEST_CASE_METHOD(Bench, "a device plugged in at the same address and group is identified afresh") {
     CHECK(serials_of(Node(config, hardware)) == Strings{"nvme-0", "nvme-1"});
     plug("nvme-12", 1, 10);

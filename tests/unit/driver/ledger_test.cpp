@@ -171,6 +171,15 @@ TEST_CASE_METHOD(LedgerBench, "a version 1 checkpoint loads") {
     CHECK(hardware.erased() == Strings{"nvme-0"});
 }
 
+TEST_CASE_METHOD(Bench, "a version 1 history loads whole") {
+    write_file(paths().reports() / "history.json", read_file(KCI_DRIVER_FIXTURES "/history-v1.json").value());
+    Reports reports(paths());
+    const Holders holders = reports.last_known_holders();
+    CHECK(holders.at("nvme-0").pods == Strings{"lab/user"});
+    reports.update({}, holders);
+    CHECK(history() == read_json(KCI_DRIVER_FIXTURES "/history-v1.json")["entries"]);
+}
+
 TEST_CASE_METHOD(LedgerBench, "a damaged checkpoint neither frees nor wipes a held device") {
     ledger->prepare(claim_of("earlier"));
     ledger->unprepare("earlier");
