@@ -9,6 +9,9 @@ namespace kci {
 std::string reissue_with_name(const std::string& certificate, const std::string& dns_name,
                               const std::string& authority_key);
 
+/// The same certificate, for the same key, valid from now.
+std::string reissue_for_a_year(const std::string& certificate, const std::string& authority_key);
+
 /// In Unix seconds.
 std::int64_t certificate_expiry(const std::string& certificate);
 

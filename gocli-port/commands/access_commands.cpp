@@ -35,7 +35,8 @@ Ssh connect(Cluster& cluster, int node, const std::string& user) {
 
 int ssh(Invocation& call) {
     const auto cluster = call.running_cluster();
-    Ssh connection = connect(*cluster, cluster->node_called(call.operand(0)), login_user);
+    const int node = cluster->node_called(call.operand(0));
+    Ssh connection = connect(*cluster, node, login_user);
     // As with OpenSSH, the words are joined with spaces and the node's shell parses them.
     const Strings& words = call.arguments.operands;
     const std::string command = join({words.begin() + (call.operand(1) == "--" ? 2 : 1), words.end()}, " ");
@@ -47,7 +48,7 @@ int ssh(Invocation& call) {
                               .out = print,
                               .err = [](std::string_view text) { write_all(STDERR_FILENO, text, "standard error"); },
                               .terminal = terminal},
-                             until_interrupted);
+                             failing_on_halted_vm(cluster->paths.node(node)));
 }
 
 struct Place {
@@ -66,7 +67,9 @@ void transfer(Invocation& call, const std::string& node, const std::string& comm
     streams.err = [&](std::string_view text) { said += text; };
     if (!streams.out) streams.out = streams.err;
     const std::string user = call.arguments.value("ssh-user").value_or("root");
-    if (connect(*cluster, cluster->node_called(node), user).stream(command, streams, until_interrupted) != 0)
+    const int number = cluster->node_called(node);
+    if (connect(*cluster, number, user).stream(command, streams, failing_on_halted_vm(cluster->paths.node(number))) !=
+        0)
         fail("on {}: {}", node, trim(said));
 }
 

@@ -46,7 +46,7 @@ void init_without(Cluster& cluster, Strings phases) {
 
 /// What kubeadm's kubelet-finalize phase does, less a restart of the kubelet, which has that file open already.
 void use_rotating_certificate(Cluster& cluster) {
-    const std::string path = "/etc/kubernetes/kubelet.conf", pem = "/var/lib/kubelet/pki/kubelet-client-current.pem";
+    const std::string path = "/etc/kubernetes/kubelet.conf", pem = kubelet_certificate_path;
     Json config = read_one_yaml(cluster.shell(1, fmt::format("test -e {} && cat {}", pem, path)), path).tree;
     config["users"][0]["user"] = {{"client-certificate", pem}, {"client-key", pem}};
     cluster.upload(1, path, to_yaml(config));
@@ -68,6 +68,17 @@ void require_container_images(Cluster& cluster, const Strings& images) {
         if (!includes(present, image))
             fail("the node image lacks the container image {}. Run `kci image prune --all`, then `up` again.", image);
     }
+}
+
+void require_cdi(Cluster& cluster) {
+    if (cluster.guest().device_api.empty()) return;
+    cluster.on_each_node([&](int node) {
+        if (contains(cluster.shell(node, "containerd config dump"), "enable_cdi = false"))
+            fail(
+                "CDI is off in containerd on {}, so pods would start without their devices. Keep `enable_cdi = true` "
+                "where your drop-ins change /etc/containerd/config.toml.",
+                node_name(node));
+    });
 }
 
 void init_api_server(Cluster& cluster) {

@@ -31,6 +31,16 @@ std::optional<std::string> fatal_state(const fs::path& folder, const std::string
     return std::nullopt;
 }
 
+constexpr Duration run_state_interval = 3s;
+
+void require_not_halted(const fs::path& folder) {
+    try {
+        if (const auto trouble = fatal_state(folder, run_state(folder))) throw Error(*trouble);
+    } catch (const TransportError&) {
+        // The hub has no such socket, and a node may not have opened it yet.
+    }
+}
+
 }  // namespace
 
 std::optional<std::string> vm_trouble(const ClusterPaths& paths, int number) {
@@ -43,6 +53,15 @@ std::optional<std::string> vm_trouble(const ClusterPaths& paths, int number) {
     } catch (const TransportError& error) {
         return error.what();
     }
+}
+
+Tick failing_on_halted_vm(const fs::path& folder) {
+    return [folder, checked = Clock::now()]() mutable {
+        throw_if_interrupted();
+        if (Clock::now() - checked < run_state_interval) return;
+        require_not_halted(folder);
+        checked = Clock::now();
+    };
 }
 
 std::int64_t running_nodes(const ClusterPaths& paths, const ClusterRecord& record) {
@@ -140,18 +159,14 @@ void Cluster::watch_running_nodes() {
 
 void Cluster::require_alive() {
     const std::scoped_lock lock(guard_);
-    const bool ask_states = Clock::now() - states_checked_ > 3s;
+    const bool ask_states = Clock::now() - states_checked_ > run_state_interval;
     for (const auto& [folder, child] : watched_) {
         const std::string name = folder.filename();
         if (const auto status = child ? child->wait_for(0ms) : std::nullopt)
             fail("QEMU of {} exited with status {}{}", name, *status, last_words(folder));
         if (!child && !qemu_in(folder).running()) fail("QEMU of {} has ended{}", name, last_words(folder));
         if (!ask_states) continue;
-        try {
-            if (const auto trouble = fatal_state(folder, run_state(folder))) throw Error(*trouble);
-        } catch (const TransportError&) {
-            // The hub has no such socket, and a node may not have opened it yet.
-        }
+        require_not_halted(folder);
         states_checked_ = Clock::now();
     }
 }

@@ -95,6 +95,9 @@ class Cluster {
 /// Why a node's VM is not running, or nothing if it is.
 std::optional<std::string> vm_trouble(const ClusterPaths& paths, int number);
 
+/// For work with no deadline. It fails once the VM in `folder` has halted for good, as on a full disk.
+Tick failing_on_halted_vm(const fs::path& folder);
+
 std::int64_t running_nodes(const ClusterPaths& paths, const ClusterRecord& record);
 
 }  // namespace kci

@@ -2,6 +2,8 @@
 
 #include "adapters/digest.hpp"
 #include "adapters/pki.hpp"
+#include "plan/addressing.hpp"
+#include "support/progress.hpp"
 #include "support/shell.hpp"
 #include "support/yaml.hpp"
 
@@ -44,6 +46,22 @@ void fetch_credentials(Cluster& cluster) {
         "kubeadm certs renew all\n"
         "and then `kci stop` and `kci start`. Or make a new cluster with `kci down` and `kci up`.",
         time_text(expiry));
+}
+
+void renew_expired_kubelet_certificates(Cluster& cluster) {
+    for (const int node : cluster.node_numbers()) {
+        const Outcome stored = cluster.try_shell(node, "cat " + kubelet_certificate_path);
+        if (stored.status != 0 || certificate_expiry(stored.out) > unix_time()) continue;
+        note(fmt::format("Renewing the expired certificate of the kubelet on {}.", node_name(node)));
+        const std::string renewed = reissue_for_a_year(stored.out, cluster.shell(1, "cat /etc/kubernetes/pki/ca.key"));
+        // The file holds the key too. Through the link, so that the kubelet can go on rotating.
+        cluster.shell(node,
+                      fmt::format("set -e; file=$(realpath {}); umask 077; {{ cat; sed -n '/BEGIN.*KEY/,/END.*KEY/p' "
+                                  "$file; }} >$file.new; "
+                                  "mv $file.new $file; systemctl reset-failed kubelet; systemctl restart kubelet",
+                                  kubelet_certificate_path),
+                      renewed);
+    }
 }
 
 void personalise(Cluster& cluster) {

@@ -23,7 +23,7 @@ bool has_live_guest(Cluster& cluster, int node) {
     }
 }
 
-/// False if the guest does not answer, as when a killed `stop` left it shutting down.
+/// False if the guest does not answer, as when a killed `stop NODE` left it shutting down.
 bool revive(Cluster& cluster, int node) {
     if (!has_live_guest(cluster, node)) return false;
     try {
@@ -79,6 +79,9 @@ HostFacts adapt_to_host(Cluster& cluster) {
 }
 
 void boot_cluster(Cluster& cluster) {
+    // A node that an interrupted `stop` has told to shut down may still look well.
+    if (cluster.record.stage == Stage::stopped && running_nodes(cluster.paths, cluster.record) > 0)
+        stop_cluster(cluster);
     if (running_nodes(cluster.paths, cluster.record) < std::ssize(cluster.record.nodes))
         require_memory(cluster, std::ssize(cluster.record.nodes));
     cluster.enter(Stage::changing);

@@ -29,6 +29,11 @@ bool is_plugged(Qmp& monitor, const NvmeDisk& disk) {
     return includes(values_of(monitor.execute("qom-list", {{"path", "/machine/peripheral"}}), "name"), disk.serial());
 }
 
+/// The guest lets go of a device seconds after it is asked to, and QEMU does not tell that it has been asked.
+fs::path unplug_mark(const Cluster& cluster, int node, const NvmeDisk& disk) {
+    return cluster.paths.node(node) / (disk.serial() + ".unplugging");
+}
+
 void set_fault(Qmp& monitor, const BlockNodes& nodes, bool wanted, bool has_filter) {
     if (wanted && !has_filter) {
         Json rules;
@@ -79,6 +84,7 @@ void plug_disks(Cluster& cluster, Qmp& monitor, int node) {
         }
         if (!includes(present, nodes.raw)) monitor.execute("blockdev-add", nodes.raw_over(nodes.file));
         if (!is_plugged(monitor, disk)) {
+            fs::remove(unplug_mark(cluster, node, disk));
             monitor.execute("device_add", {{"driver", "nvme"},
                                            {"id", disk.serial()},
                                            {"serial", disk.serial()},
@@ -91,6 +97,7 @@ void plug_disks(Cluster& cluster, Qmp& monitor, int node) {
 
 void unplug_disks(Cluster& cluster, int node, const std::vector<NvmeDisk>& disks) {
     Qmp monitor = cluster.monitor(cluster.paths.node(node));
+    for (const auto& disk : disks) write_file(unplug_mark(cluster, node, disk), "");
     const auto gone = [&](const NvmeDisk& disk) {
         if (!is_plugged(monitor, disk)) return true;
         try {
@@ -103,14 +110,20 @@ void unplug_disks(Cluster& cluster, int node, const std::vector<NvmeDisk>& disks
     const Awaited release{node_name(node) + " to let go of its NVMe devices",
                           [] { return "A process in the node has one open."; }, 500ms};
     cluster.waiter.until(release, [&] { return std::count_if(disks.begin(), disks.end(), gone) == std::ssize(disks); });
-    for (const auto& disk : disks) release_block_nodes(cluster, monitor, disk);
+    for (const auto& disk : disks) {
+        release_block_nodes(cluster, monitor, disk);
+        fs::remove(unplug_mark(cluster, node, disk));
+    }
+}
+
+void finish_unplugging(Cluster& cluster, int node) {
+    auto leaving = cluster.node(node).nvme;
+    std::erase_if(leaving, [&](const NvmeDisk& disk) { return !fs::exists(unplug_mark(cluster, node, disk)); });
+    if (!leaving.empty()) unplug_disks(cluster, node, leaving);
 }
 
 void report_failed_disks(Cluster& cluster, int node) {
-    Strings failed;
-    for (const auto& disk : cluster.node(node).nvme) {
-        if (disk.failed) failed.push_back(disk.serial());
-    }
+    const Strings failed = cluster.node(node).failed_serials();
     std::string keep;
     for (const auto& serial : failed) keep += " ! -name " + serial;
     cluster.shell(node, fmt::format("mkdir -p {0}/failed && cd {0}/failed && find . -type f{1} -delete && touch . {2}",

@@ -13,6 +13,9 @@ void plug_disks(Cluster& cluster, Qmp& monitor, int node);
 /// Returns once the guest has let go of each disk. Their files stay.
 void unplug_disks(Cluster& cluster, int node, const std::vector<NvmeDisk>& disks);
 
+/// Completes an `unplug_disks` that was cut short. Its disks would else seem plugged, and then vanish.
+void finish_unplugging(Cluster& cluster, int node);
+
 /// Tells the driver which disks have failed, since it cannot open a device that a pod holds.
 void report_failed_disks(Cluster& cluster, int node);
 

@@ -10,6 +10,7 @@ namespace kci {
 
 void attach_devices(Cluster& cluster) {
     for (const int node : cluster.node_numbers()) {
+        finish_unplugging(cluster, node);
         Qmp monitor = cluster.monitor(cluster.paths.node(node));
         plug_disks(cluster, monitor, node);
     }
@@ -22,6 +23,7 @@ void await_usable(Cluster& cluster) {
     in_phase("Waiting for Kubernetes", [&] {
         fetch_credentials(cluster);
         write_client_files(cluster);
+        renew_expired_kubelet_certificates(cluster);
         await_api(cluster);
         await_workloads(cluster);
         require_gates(read_gates(cluster));

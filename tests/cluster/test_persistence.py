@@ -13,6 +13,16 @@ from harness import clock, driver, host, markers, waiting
 from harness.cluster import BOTH_DEVICES, DRA
 from harness.manifests import core
 
+KUBELET_CERTIFICATE = "/var/lib/kubelet/pki/kubelet-client-current.pem"
+
+
+def expired_certificate(folder, key, subject):
+    """A client's, signed by the folder's ca.pem."""
+    host.write_files(folder, {"key.pem": key})
+    request = host.run("openssl", "req", "-new", "-key", "key.pem", "-subj", subject, "-addext", "extendedKeyUsage=clientAuth", cwd=folder).stdout
+    return host.run(host.require_program("faketime"), "-f", "-3d", "openssl", "x509", "-req", "-CA", "ca.pem", "-set_serial", 22, "-days", 1,
+                    "-copy_extensions", "copy", input=request, cwd=folder).stdout
+
 
 class TestRestarts:
     @pytest.fixture(scope="class")
@@ -73,18 +83,18 @@ class TestRestarts:
         kube.apply(core("ConfigMap", "older-than-the-certificates"))
         admin = yaml.safe_load(cluster.ssh("cat /etc/kubernetes/admin.conf"))
         user = admin["users"][0]["user"]
-        host.write_files(tmp_path, {"ca.pem": cluster.ssh("cat /etc/kubernetes/pki/ca.{crt,key}"), "key.pem": base64.b64decode(user["client-key-data"])})
-        signing_request = host.run("openssl", "req", "-new", "-key", "key.pem", "-subj", "/O=kubeadm:cluster-admins/CN=kubernetes-admin", cwd=tmp_path)
-        expired = host.run(host.require_program("faketime"), "-f", "-3d", "openssl", "x509", "-req", "-CA", "ca.pem", "-set_serial", 22, "-days", 1,
-                           input=signing_request.stdout.encode(), cwd=tmp_path).stdout
-        user["client-certificate-data"] = base64.b64encode(expired).decode()
+        host.write_files(tmp_path, {"ca.pem": cluster.ssh("cat /etc/kubernetes/pki/ca.{crt,key}")})
+        certificate = expired_certificate(tmp_path, base64.b64decode(user["client-key-data"]), "/O=kubeadm:cluster-admins/CN=kubernetes-admin")
+        user["client-certificate-data"] = base64.b64encode(certificate.encode()).decode()
         cluster.kci("scp", "-", "node01:/etc/kubernetes/admin.conf", input=yaml.safe_dump(admin))
+        key = cluster.ssh(f"cat {KUBELET_CERTIFICATE}").rpartition("-----END CERTIFICATE-----\n")[2] + "\n"
+        cluster.ssh(f"cat >{KUBELET_CERTIFICATE}", input=expired_certificate(tmp_path, key, "/O=system:nodes/CN=system:node:node01") + key)
 
         said = cluster.kci("start", status=1).stderr
         assert re.search(r"certificates expired on \d{4}-\d\d-\d\d", said)
         cluster.kci(*re.search("kci (ssh node01 .*)", said)[1].split())
         cluster.kci("stop")
-        cluster.kci("start")
+        assert "Renewing the expired certificate of the kubelet on node01" in cluster.kci("start").stderr
         assert "older-than-the-certificates" in kube.named("configmaps")
 
 

@@ -24,8 +24,24 @@ SIGNALS = [signal.SIGKILL, signal.SIGINT, signal.SIGTERM]
 NOBODY = 65534
 
 # A command, about how many seconds it takes, and the command that must work after it was killed.
-KILLS = ([("up", 15, "down")] * 12 + [("up", 15, "up")] * 6 + [("down", 0.3, "down")] * 3 + [("down", 0.3, "up")]
-         + [("snapshot save second", 15, "start")] * 3 + [("snapshot restore first", 15, "start")] * 3 + [("stop", 10, "start")] * 2)
+VICTIMS = ([("up", 12, "down")] * 3 + [("up", 12, "up")] * 2 + [("down", 0.3, "down"), ("down", 0.3, "up")]
+           + [("snapshot save second", 15, "start"), ("snapshot restore first", 15, "start"), ("stop", 10, "start")])
+KILLS = [(*victim, number) for victim in VICTIMS for number in SIGNALS]
+
+
+def kill_after(cluster, command, delay, number):
+    """False if the command ended first."""
+    with cluster.in_background(*command.split()) as victim:
+        with suppress(subprocess.TimeoutExpired):
+            assert victim.wait(delay) == 0, victim.stdout.read()
+            return False
+        victim.send_signal(number)
+        victim.wait(waiting.DEADLINE)
+    return True
+
+
+def read_until(victim, phase):
+    assert any(f"✓ {phase}" in line for line in victim.stdout)
 
 
 def assert_recovers(cluster, command):
@@ -55,32 +71,56 @@ class TestLifeCycle:
             cluster.down()
             assert cluster.leftovers() == []
 
-    @pytest.mark.parametrize("seed", range(len(KILLS)), ids=lambda seed: f"{seed}-{KILLS[seed][0].replace(' ', '-')}-then-{KILLS[seed][2]}")
+    @pytest.mark.parametrize("seed", range(len(KILLS)), ids=[f"{name.replace(' ', '-')}-{number.name}-then-{remedy}" for name, _, remedy, number in KILLS])
     def test_a_kill_at_a_seeded_moment_needs_no_repair(self, cluster, seed):
-        command, seconds, remedy = KILLS[seed]
-        if command != "up":
-            cluster.up()
-        if "restore" in command:
-            cluster.kci("snapshot", "save", "first")
-        with cluster.in_background(*command.split()) as victim:
-            with suppress(subprocess.TimeoutExpired):
-                victim.wait(random.Random(seed).uniform(0, seconds))
-            victim.send_signal(SIGNALS[seed % len(SIGNALS)])
-            victim.wait(waiting.DEADLINE)
+        command, seconds, remedy, number = KILLS[seed]
+        delay = random.Random(seed).uniform(0, seconds)
+        while True:
+            if command != "up":
+                cluster.up()
+            if "restore" in command:
+                cluster.kci("snapshot", "save", "first")
+            if kill_after(cluster, command, delay, number):
+                break
+            cluster.down()
+            delay /= 2
         assert_recovers(cluster, remedy)
 
-    @pytest.mark.parametrize("phase, warm, remedy", [
-        ("Restoring a warm cluster", "true", "up"), ("Making keys", "true", "up"), ("Checking nodes", "true", "up"),
-        ("Booting node01", "false", "down"), ("Starting etcd and the API server", "false", "down")])
-    def test_a_kill_at_the_end_of_a_phase_needs_no_repair(self, cluster, phase, warm, remedy):
-        with cluster.in_background("up", f"--warm={warm}") as victim:
-            assert any(f"✓ {phase}" in line for line in victim.stdout)
-        assert_recovers(cluster, remedy)
+    @pytest.mark.parametrize("phase", ["Restoring a warm cluster", "Making keys", "Checking nodes"])
+    def test_a_kill_at_the_end_of_a_warm_phase_needs_no_repair(self, cluster, phase):
+        with cluster.in_background("up") as victim:
+            read_until(victim, phase)
+        assert_recovers(cluster, "up")
+
+    @pytest.mark.parametrize("phase", ["Booting node01", "Starting etcd", "Starting the controllers", "Reading the feature gates"])
+    def test_a_kill_at_the_end_of_a_cold_phase_needs_no_repair(self, cluster, phase):
+        with cluster.in_background("up", "--warm=false") as victim:
+            read_until(victim, phase)
+        assert_recovers(cluster, "down")
+
+    def test_a_kill_while_the_warm_entry_is_saved_leaves_none_that_is_trusted(self, cluster):
+        cache = use_private_cache(cluster)
+        with cluster.in_background("up") as victim:
+            read_until(victim, "Waiting for DNS")
+            waiting.until("the save to begin", lambda: list(cache.glob("warm/*.partial")), interval=0.05)
+        assert_recovers(cluster, "down")
+        assert [entry.suffix for entry in cache.glob("warm/k8s-*")] == [".partial"]
+        cluster.kci("image", "prune")
+        assert list(cache.glob("warm/k8s-*")) == []
+
+    @pytest.mark.parametrize("command", ["snapshot save cut", "device remove node01 nvme-1"])
+    def test_a_kill_while_the_guest_lets_go_of_a_device_does_not_lose_it(self, cluster, command):
+        cluster.up()
+        with cluster.in_background(*command.split()):
+            waiting.until("the guest to hear of it", lambda: cluster.ssh("dmesg | grep -iE 'power(ing)? off' || true"), interval=0.2)
+        cluster.kci("start")
+        # Linux powers a slot off five seconds after it is asked to.
+        waiting.throughout("both devices are offered", lambda: cluster.kube.offered() == BOTH_DEVICES, 10)
 
     def test_an_interrupted_snapshot_plugs_the_devices_in_again(self, cluster):
         cluster.up()
         with cluster.in_background("snapshot", "save", "cut") as victim:
-            assert any("✓ Unplugging" in line for line in victim.stdout)
+            read_until(victim, "Unplugging")
             victim.send_signal(signal.SIGINT)
             assert victim.wait(waiting.DEADLINE) == 128 + signal.SIGINT
         # Not through kci, which would repair the cluster first.
@@ -109,6 +149,11 @@ class TestLifeCycle:
         said = cluster.kci("up", status=1).stderr
         assert re.search("lacks the container image .*/pause:0.0", said) and "Starting etcd" not in said
 
+    def test_f27_a_runtime_with_cdi_off_is_refused_at_once(self, cluster):
+        dropins = host.write_files(cluster.scratch / "dropins", {"boot.sh": "sed -i /enable_cdi/s/true/false/ /etc/containerd/config.toml\n"})
+        said = cluster.kci("up", "--dropins", dropins, status=1).stderr
+        assert "CDI is off in containerd on node01" in said and "Starting etcd" not in said
+
 
 @contextmanager
 def own_file_system(folder, size):
@@ -132,9 +177,9 @@ class TestFullDisk:
         with own_file_system(scratch / "filling", "6G") as state, new_cluster(KUBEVIRTCI_STATE_DIR=state) as cluster:
             cluster.up()
             host.run("mount", "-o", f"remount,size={shutil.disk_usage(state).used + (64 << 20)}", state)
-            cluster.ssh("systemd-run dd if=/dev/zero of=/var/filler bs=1M count=2000 oflag=direct")
-            [problem] = waiting.until("status to name the full disk", lambda: [
-                problem for problem in cluster.report("status", status=None)["problems"] if "no space left" in problem])
+            filling = cluster.kci("ssh", "node01", "sudo dd if=/dev/zero of=/var/filler bs=1M count=2000 oflag=direct", status=1, timeout=300)
+            assert "no space left" in filling.stderr
+            [problem] = [problem for problem in cluster.report("status", status=3)["problems"] if "no space left" in problem]
             assert str(state) in problem
             cluster.down()
             assert cluster.leftovers() == []
@@ -157,7 +202,7 @@ class TestSecrets:
         files = {str(file.relative_to(folder)): file.read_text(errors="replace") for file in folder.rglob("*") if file.is_file()}
         keys = cluster.folder / "secrets"
         secrets = [self.PASSWORD, "PRIVATE KEY-----", yaml.safe_load((keys / "admin.conf").read_text())["users"][0]["user"]["client-key-data"]]
-        secrets += [(keys / name).read_text().splitlines()[3] for name in ("ssh_client", "ssh_host")]
+        secrets += [(keys / name).read_text().splitlines()[1] for name in ("ssh_client", "ssh_host")]
         assert [name for name, text in files.items() if any(secret in text for secret in secrets)] == []
         return files
 

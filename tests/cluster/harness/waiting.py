@@ -10,14 +10,14 @@ AFTER_RETRY = 240
 INTERVAL = 1
 
 
-def until(what, probe, timeout=DEADLINE, explain=str):
+def until(what, probe, timeout=DEADLINE, explain=str, interval=INTERVAL):
     """Returns the first true answer of `probe`."""
     __tracebackhide__ = True
     end = time.monotonic() + timeout
     while not (answer := probe()):
         if time.monotonic() > end:
             pytest.fail(f"waited {timeout} s for {what}\n{explain()}")
-        time.sleep(INTERVAL)
+        time.sleep(interval)
     return answer
 
 
