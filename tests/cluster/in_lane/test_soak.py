@@ -1,14 +1,15 @@
-"""100 claim cycles, two at a time, among restarts and force deletes."""
+"""100 claim cycles, five at a time, among restarts and force deletes."""
 
 import re
 
 from harness import driver, waiting
-from harness.cluster import BOTH_DEVICES
 from harness.kube import serials
 
-ROUNDS = 50
+# As many as tests/soak.yaml gives the node.
+DEVICES = [f"nvme-{index}" for index in range(5)]
+ROUNDS = 20
 # The driver runs undisturbed from here on, so that growth of its memory would show.
-LAST_DRIVER_RESTART = 20
+LAST_DRIVER_RESTART = 8
 ALLOWED_GROWTH_KIB = 2048
 
 
@@ -24,26 +25,26 @@ def test_no_device_is_given_twice_or_leaked_and_memory_stays_flat(cluster, kube,
     kube.create(make.template("disk"))
     memory, disturbances = [], {"kubelet restarts": 0, "driver restarts": 0, "force deletes": 0}
     for number in range(1, ROUNDS + 1):
-        pods = [f"cycle-{number}-{side}" for side in "ab"]
+        pods = [f"cycle-{number}-{place}" for place in range(len(DEVICES))]
         kube.create(*(make.pod(pod, f"nvme-probe --read && nvme-probe --write {pod} >/dev/null && exec nvme-probe --watch", templates=["disk"])
                       for pod in pods))
-        if number % 5 == 2:
+        if number % 4 == 2:
             kube.hasten_retry(*pods)  # after a force delete, the driver may refuse the first prepare
         # Each pod keeps its device open, and VFIO lets only one process do that: a pod that got a held one fails.
         kube.await_phase("Running", *pods, timeout=waiting.AFTER_RETRY)
         said = "".join(kube.until(f"{pod} to open its device", lambda: opened(pod)) for pod in pods)
-        assert sorted(set(serials(said))) == BOTH_DEVICES
-        assert re.findall("data=(.*)", said) == ["", ""], "a claim read its predecessor's data"
+        assert sorted(set(serials(said))) == DEVICES
+        assert re.findall("data=(.*)", said) == [""] * len(DEVICES), "a claim read its predecessor's data"
 
-        if number % 10 == 3:
+        if number % 4 == 3:
             driver.restart_kubelet(cluster)
             disturbances["kubelet restarts"] += 1
-        if number % 4 == 0 and number <= LAST_DRIVER_RESTART:
+        if number % 2 == 0 and number <= LAST_DRIVER_RESTART:
             driver.restart(cluster)
             disturbances["driver restarts"] += 1
-        if number % 5 == 0 and number > LAST_DRIVER_RESTART:
+        if number % 2 == 0 and number > LAST_DRIVER_RESTART:
             memory.append(driver_memory_kib(cluster))
-        if number % 5 == 1:
+        for _ in range(2 if number % 4 == 1 else 0):
             kube.force_delete(pods.pop())
             disturbances["force deletes"] += 1
         kube.delete("pods", *pods)
@@ -52,7 +53,7 @@ def test_no_device_is_given_twice_or_leaked_and_memory_stays_flat(cluster, kube,
     history = cluster.report("devices", "--history")["history"]
     with capsys.disabled():
         print(f"\n{len(history)} claim cycles; {disturbances}; the driver's anonymous memory in KiB, every 10 cycles: {memory}")
-    assert len(history) == 2 * ROUNDS and all(entry["releasedAt"] for entry in history)
+    assert len(history) == len(DEVICES) * ROUNDS and all(entry["releasedAt"] for entry in history)
     assert cluster.ssh(f"ls /var/run/cdi; jq '.data.claims | length' {driver.CHECKPOINT}") == "0"
-    assert kube.offered() == BOTH_DEVICES
+    assert kube.offered() == DEVICES
     assert memory[-1] - memory[0] < ALLOWED_GROWTH_KIB
