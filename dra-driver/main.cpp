@@ -1,5 +1,7 @@
 // kci-dra-driver: offers the node's emulated NVMe devices to pods.
 
+#include <malloc.h>
+
 #include <csignal>
 #include <cstdlib>
 #include <thread>
@@ -53,6 +55,8 @@ class StopOnSignal {
 };
 
 void serve(const Config& config) {
+    // gRPC's threads come and go, and glibc would give each an arena that keeps its peak size.
+    ::mallopt(M_ARENA_MAX, 1);
     std::signal(SIGPIPE, SIG_IGN);
     const StopOnSignal stop;
     std::optional<HttpsApi> api;

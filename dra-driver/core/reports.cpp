@@ -74,7 +74,9 @@ void Reports::update(const Devices& devices, const Holders& holders) {
     const std::lock_guard lock(mutex_);
     extend_history(devices, holders);
     try {
-        write_file(folder_ / "history.json", Json{{"version", report_version}, {"entries", history_}}.dump() + "\n");
+        // Not through a Json object, which would copy the whole history at every change.
+        write_file(folder_ / "history.json",
+                   fmt::format("{{\"entries\":{},\"version\":{}}}\n", history_.dump(), report_version));
         const Json report = {
             {"version", report_version}, {"bootId", boot_id_}, {"devices", describe(devices, holders)}};
         write_file(folder_ / "devices.json", report.dump() + "\n");
