@@ -4,7 +4,7 @@
 #include "lanes/lane_report.hpp"
 #include "lanes/scheduler.hpp"
 #include "settings/values.hpp"
-#include "steps/doctor.hpp"
+#include "steps/cluster.hpp"
 #include "steps/request.hpp"
 #include "support/progress.hpp"
 #include "support/yaml.hpp"

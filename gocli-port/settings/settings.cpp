@@ -79,23 +79,24 @@ Settings::Settings(const Environment& environment, const Arguments& arguments, S
         const auto found = environment.find(std::string(setting.variable));
         if (found != environment.end() && in_scope(setting, scope)) assign(setting, found->second, found->first);
     }
+    std::optional<std::string> extra_prefix;
     if (const std::string extra = "KUBEVIRT_PROVIDER_EXTRA_ARGS"; is_set(extra)) {
         const Arguments given = parse_arguments(values_[extra].get<Strings>(), setting_options(scope), extra);
         if (!given.operands.empty())
             refuse("{}: \"{}\" belongs to no flag. Quote a value that holds spaces.", extra,
                    printable(given.operands.front()));
         assign_flags(given);
+        extra_prefix = given.value("prefix");
     }
     if (scope == Scope::location) assign_flags(location_flags(environment));
     assign_flags(arguments);
     if (scope == Scope::location) return;
     // The scripts give --prefix themselves, so their user cannot see which one wins.
-    if (const auto prefix = location_flags(environment).value("prefix");
-        prefix && trim(*prefix) != text("KUBEVIRTCI_PREFIX")) {
+    if (extra_prefix && trim(*extra_prefix) != text("KUBEVIRTCI_PREFIX")) {
         warnings_.push_back(
             fmt::format("--prefix={} in KUBEVIRT_PROVIDER_EXTRA_ARGS has no effect beside {}. With the scripts, set "
                         "KUBEVIRTCI_PREFIX.",
-                        printable(*prefix), quote("KUBEVIRTCI_PREFIX")));
+                        printable(*extra_prefix), quote("KUBEVIRTCI_PREFIX")));
     }
     check_roles();
     check_spelling(environment);

@@ -26,11 +26,12 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NodeRecord, number, nvme, ports, joined)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ClusterRecord, name, id, config_path, created, stage, restoring, request, guest,
                                    image_variables, initial_nvme, fixed_ports, own_driver, qemu, nodes)
 
-Strings NodeRecord::failed_serials() const {
+Strings NodeRecord::serials_where(bool failed) const {
     Strings serials;
     for (const auto& disk : nvme) {
-        if (disk.failed) serials.push_back(disk.serial());
+        if (disk.failed == failed) serials.push_back(disk.serial());
     }
+    std::sort(serials.begin(), serials.end());
     return serials;
 }
 

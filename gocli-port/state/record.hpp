@@ -19,7 +19,11 @@ struct NodeRecord {
     std::map<std::string, int> ports;  // on the host's loopback, by name
     bool joined = false;
 
-    [[nodiscard]] Strings failed_serials() const;
+    [[nodiscard]] Strings failed_serials() const { return serials_where(true); }
+    [[nodiscard]] Strings healthy_serials() const { return serials_where(false); }
+
+  private:
+    [[nodiscard]] Strings serials_where(bool failed) const;
 };
 
 /// What was last intended. A command that is killed leaves its stage behind, and the next one takes it from there.

@@ -70,17 +70,6 @@ void require_container_images(Cluster& cluster, const Strings& images) {
     }
 }
 
-void require_cdi(Cluster& cluster) {
-    if (cluster.guest().device_api.empty()) return;
-    cluster.on_each_node([&](int node) {
-        if (contains(cluster.shell(node, "containerd config dump"), "enable_cdi = false"))
-            fail(
-                "CDI is off in containerd on {}, so pods would start without their devices. Keep `enable_cdi = true` "
-                "where your drop-ins change /etc/containerd/config.toml.",
-                node_name(node));
-    });
-}
-
 void init_api_server(Cluster& cluster) {
     init_without(cluster, after_api);
     fetch_credentials(cluster);

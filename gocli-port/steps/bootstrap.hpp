@@ -7,8 +7,6 @@ namespace kci {
 
 /// Fails by name for a container image that the control plane needs and node01 lacks.
 void require_container_images(Cluster& cluster, const Strings& images);
-/// Fails if the cluster has devices to hand out and a node's runtime would ignore them.
-void require_cdi(Cluster& cluster);
 /// `kubeadm init` runs in two halves. Started together with the API server, the controller manager takes CPU from
 /// it, gives up on it, and then waits out a restart back-off.
 void init_api_server(Cluster& cluster);

@@ -69,6 +69,23 @@ std::int64_t running_nodes(const ClusterPaths& paths, const ClusterRecord& recor
                          [&](const NodeRecord& node) { return qemu_in(paths.node(node.number)).running(); });
 }
 
+RunningClusters running_clusters(const fs::path& clusters, const fs::path& except) {
+    RunningClusters found;
+    for (const auto& folder : list_directory(clusters)) {
+        try {
+            const ClusterPaths paths{folder};
+            if (folder == except || !fs::is_directory(folder)) continue;
+            const ClusterRecord record = read_record(paths.record());
+            const auto running = running_nodes(paths, record);
+            found.memory += record.guest.machine.memory * running;
+            if (running > 0) found.names.push_back(record.name);
+        } catch (const Error&) {
+            // A cluster that is just coming or going.
+        }
+    }
+    return found;
+}
+
 Cluster::Cluster(ClusterPaths where, ClusterRecord stored, RunSettings given)
     : paths(std::move(where)),
       record(std::move(stored)),
@@ -93,9 +110,9 @@ void Cluster::shorten_deadline() {
     if (!asked.timeout) waiter.restart(time_for_quick_work());
 }
 
-void Cluster::begin_round() { waiter.restart(asked.timeout.value_or(time_for_quick_work())); }
+void Cluster::begin_round() { waiter.restart(asked.timeout.value_or(180s)); }
 
-void Cluster::begin_repair() { waiter.restart(time_for_quick_work()); }
+void Cluster::begin_repair() { waiter.restart(std::max<Duration>(time_for_quick_work(), 120s)); }
 
 bool Cluster::out_of_time_or_space() const {
     return (asked.timeout && waiter.expired()) || free_space(paths.root) < 16 * MiB;

@@ -100,4 +100,11 @@ Tick failing_on_halted_vm(const fs::path& folder);
 
 std::int64_t running_nodes(const ClusterPaths& paths, const ClusterRecord& record);
 
+struct RunningClusters {
+    Strings names;
+    std::uint64_t memory = 0;
+};
+
+RunningClusters running_clusters(const fs::path& clusters, const fs::path& except = {});
+
 }  // namespace kci

@@ -115,23 +115,6 @@ void add_fixed_ports(const Plan& plan, std::vector<Check>& checks) {
 
 }  // namespace
 
-RunningClusters running_clusters(const fs::path& clusters, const fs::path& except) {
-    RunningClusters found;
-    for (const auto& folder : list_directory(clusters)) {
-        try {
-            const ClusterPaths paths{folder};
-            if (folder == except || !fs::is_directory(folder)) continue;
-            const ClusterRecord record = read_record(paths.record());
-            const auto running = running_nodes(paths, record);
-            found.memory += record.guest.machine.memory * running;
-            if (running > 0) found.names.push_back(record.name);
-        } catch (const Error&) {
-            // A cluster that is just coming or going.
-        }
-    }
-    return found;
-}
-
 std::vector<Check> check_image_tools(const Request& request) {
     std::vector<Check> checks{qemu(request.host), program("qemu-img", "qemu-utils")};
     if (!request.images.cached_facts())

@@ -12,13 +12,6 @@ struct Check {
     std::string detail;  // with the remedy, unless the verdict is ok
 };
 
-struct RunningClusters {
-    Strings names;
-    std::uint64_t memory = 0;
-};
-
-RunningClusters running_clusters(const fs::path& clusters, const fs::path& except = {});
-
 /// Whether this host can make the requested cluster at `cluster`.
 std::vector<Check> check_host(const Request& request, const ClusterPaths& cluster);
 /// Only what building the node image needs.

@@ -84,6 +84,14 @@ void await_guest(Cluster& cluster, int node, std::size_t console_start) {
 
 std::size_t console_size(Cluster& cluster, int node) { return read_file_or_empty(cluster.paths.console(node)).size(); }
 
+void require_cdi(Cluster& cluster, int node) {
+    if (contains(cluster.shell(node, "containerd config dump"), "enable_cdi = false"))
+        fail(
+            "CDI is off in containerd on {}, so pods would start without their devices. Keep `enable_cdi = true` "
+            "where your drop-ins change /etc/containerd/config.toml.",
+            node_name(node));
+}
+
 }  // namespace
 
 void adopt_image(const ClusterPaths& paths, const Machine& machine, const NodeImage& image) {
@@ -122,6 +130,7 @@ void boot_new_node(Cluster& cluster, int node, const FileTree& files) {
     start_qemu(cluster, {.node = node, .initrd = node_name(node) + "/initrd"}).execute("cont");
     fs::remove(folder / "initrd");  // QEMU has mapped it
     await_guest(cluster, node, 0);
+    if (!cluster.guest().device_api.empty()) require_cdi(cluster, node);
 }
 
 void boot_node(Cluster& cluster, int node) {

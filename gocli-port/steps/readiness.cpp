@@ -17,15 +17,6 @@ std::string boot_id(Cluster& cluster, int node) {
 
 Json node_object(Cluster& cluster, int node) { return cluster.api().get("/api/v1/nodes/" + node_name(node)); }
 
-Strings healthy_serials(const NodeRecord& node) {
-    Strings serials;
-    for (const auto& disk : node.nvme) {
-        if (!disk.failed) serials.push_back(disk.serial());
-    }
-    std::sort(serials.begin(), serials.end());
-    return serials;
-}
-
 std::string plugin_gap(Cluster& cluster, const NodeRecord& node) {
     const Json object = node_object(cluster, node.number);
     const auto count = [&](const std::string& field) {
@@ -33,7 +24,7 @@ std::string plugin_gap(Cluster& cluster, const NodeRecord& node) {
         return amounts.contains(plugin_resource) ? amounts[plugin_resource].get<std::string>() : "0";
     };
     if (count("capacity") == std::to_string(node.nvme.size()) &&
-        count("allocatable") == std::to_string(healthy_serials(node).size()))
+        count("allocatable") == std::to_string(node.healthy_serials().size()))
         return {};
     return fmt::format("{} has {} of {} and offers {}", node_name(node.number), count("capacity"), plugin_resource,
                        count("allocatable"));
@@ -45,9 +36,9 @@ std::string slice_gap(const std::vector<OfferedDevice>& devices, const NodeRecor
         if (device.id.driver == driver_name && device.node == node_name(node.number)) offered.push_back(device.id.name);
     }
     std::sort(offered.begin(), offered.end());
-    if (offered == healthy_serials(node)) return {};
+    if (offered == node.healthy_serials()) return {};
     return fmt::format("the slice of {} lists [{}] and should list [{}]", node_name(node.number), join(offered, " "),
-                       join(healthy_serials(node), " "));
+                       join(node.healthy_serials(), " "));
 }
 
 std::string binding_gap(Cluster& cluster, int node) {
@@ -56,7 +47,7 @@ std::string binding_gap(Cluster& cluster, int node) {
                                                            "-r id <$d/device; [ $id != 0x0010 ] || echo $d; done"
                                                          : "for d in /dev/nvme?n1; do [ ! -b $d ] || echo $d; done");
     const auto found = split(listing, '\n').size(),
-               wanted = vfio ? cluster.node(node).nvme.size() : healthy_serials(cluster.node(node)).size();
+               wanted = vfio ? cluster.node(node).nvme.size() : cluster.node(node).healthy_serials().size();
     if (vfio ? found == wanted : found >= wanted) return {};
     return fmt::format("{} has {} of {} NVMe devices under {}", node_name(node), found, wanted,
                        vfio ? "vfio-pci" : "the nvme driver");

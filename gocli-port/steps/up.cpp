@@ -56,7 +56,6 @@ void start_cold(Cluster& cluster, const ImageFacts& image) {
         cluster.on_each_node([&](int node) { boot_new_node(cluster, node, node_files(guest, node, image.variables)); });
         cluster.save();
         require_container_images(cluster, image.container_images);
-        require_cdi(cluster);
     });
     in_phase("Starting etcd and the API server", [&] { init_api_server(cluster); });
     in_phase("Starting the controllers", [&] {
