@@ -14,11 +14,11 @@ from pathlib import Path
 import pytest
 import yaml
 
-from harness import host, waiting
+from harness import driver, host, waiting
 from harness.cache import use_private_cache
 from harness.cluster import BOTH_DEVICES, DRA
 from harness.kube import slice_devices
-from harness.manifests import core
+from harness.manifests import DRIVER_NAMESPACE, core
 
 SIGNALS = [signal.SIGKILL, signal.SIGINT, signal.SIGTERM]
 NOBODY = 65534
@@ -107,6 +107,28 @@ class TestLifeCycle:
         assert [entry.suffix for entry in cache.glob("warm/k8s-*")] == [".partial"]
         cluster.kci("image", "prune")
         assert list(cache.glob("warm/k8s-*")) == []
+
+    @pytest.mark.parametrize("command, phase", [("save second", "Unplugging"), ("save second", "Saving the snapshot"),
+                                                ("restore first", "Restoring the disks"), ("restore first", "Restoring the memory")])
+    def test_a_kill_at_the_end_of_a_snapshot_phase_needs_no_repair(self, cluster, command, phase):
+        cluster.up()
+        if "restore" in command:
+            cluster.kci("snapshot", "save", "first")
+        with cluster.in_background("snapshot", *command.split()) as victim:
+            read_until(victim, phase)
+        assert_recovers(cluster, "start")
+
+    def test_a_kill_while_the_node_image_is_built_leaves_no_vm_and_no_trusted_layer(self, cluster):
+        cache = use_private_cache(cluster)
+        for layer in cache.glob("images/k8s-1.34-*"):
+            host.remove_tree(layer)
+        with cluster.in_background("image", "build"):
+            waiting.until("the build's VM to start", lambda: list(cache.glob("images/*.partial/console.log")), 600)
+            assert host.processes_in(cache)
+        waiting.until("the build's VM to end", lambda: not host.processes_in(cache), 10)
+        assert not cluster.report("plan")["imageCached"]
+        cluster.kci("image", "build", timeout=3600)
+        assert cluster.report("plan")["imageCached"] and list(cache.glob("images/*.partial")) == []
 
     @pytest.mark.parametrize("command", ["snapshot save cut", "device remove node01 nvme-1"])
     def test_a_kill_while_the_guest_lets_go_of_a_device_does_not_lose_it(self, cluster, command):
@@ -232,6 +254,23 @@ class TestSecrets:
                     "node01/generated/etc/kubernetes/kubelet.conf.d/50-dra.conf": "DynamicResourceAllocation"}
         assert [name for name, text in expected.items() if text not in files[name]] == []
         assert json.loads(files["cluster.json"])["stage"] == "running" and "node01/console.log" in files
+
+    def test_the_driver_uses_a_token_that_replaces_its_first(self, cluster, kube):
+        pod = driver.pod(cluster)
+
+        def give_token(account, namespace):
+            cluster.ssh(f"tee /var/lib/kubelet/pods/{pod['metadata']['uid']}/volumes/*projected/*/token >/dev/null",
+                        input=kube.run("create", "token", account, f"--namespace={namespace}").stdout)
+
+        def refused_as_another():
+            give_token("default", "default")  # each time, since the kubelet puts its own back
+            kube.delete("resourceslices", "--all")
+            return "system:serviceaccount:default:default" in driver.log(cluster)
+
+        kube.until("the driver to act as the other account", refused_as_another)
+        give_token(pod["spec"]["serviceAccountName"], DRIVER_NAMESPACE)
+        kube.await_offered(*BOTH_DEVICES)
+        assert driver.pod(cluster)["status"]["containerStatuses"] == pod["status"]["containerStatuses"]
 
     # Last, because it leaves the cluster without its API server.
     def test_status_and_logs_explain_a_half_dead_cluster(self, cluster, tmp_path):
