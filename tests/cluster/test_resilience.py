@@ -98,6 +98,11 @@ class TestLifeCycle:
             read_until(victim, phase)
         assert_recovers(cluster, "down")
 
+    def test_a_kill_once_the_workers_have_joined_needs_no_repair(self, cluster):
+        with cluster.in_background("up", "--warm=false", "--nodes=2") as victim:
+            read_until(victim, "Joining the workers")
+        assert_recovers(cluster, "up")
+
     def test_a_kill_while_the_warm_entry_is_saved_leaves_none_that_is_trusted(self, cluster):
         cache = use_private_cache(cluster)
         with cluster.in_background("up") as victim:
