@@ -7,6 +7,7 @@
 #include "image/gate_probe.hpp"
 #include "image/oci.hpp"
 #include "plan/qemu_arguments.hpp"
+#include "support/emulator_fault.hpp"
 #include "support/error.hpp"
 #include "support/progress.hpp"
 
@@ -76,8 +77,10 @@ void run_provisioning_guest(const fs::path& folder, const HostFacts& host) {
     const Tick limit = time_limit(30min, "importing the container images");
     run_checked(command, [&] {
         limit();
+        require_no_emulator_fault(host.accel, console());
         Phase::detail(last_lines(console(), 1));
     });
+    require_no_emulator_fault(host.accel, console());
     if (!contains(console(), "kci: provisioned"))
         fail("the guest did not finish the node image. Its console ends:\n{}", indent(last_lines(console(), 15)));
 }
@@ -106,8 +109,11 @@ void build_provider_layer(const fs::path& folder, const fs::path& base, ImageFac
     }
     retag(facts, bin, parts);
     write_payload(bin, parts, facts);
-    create_overlay(folder / "provider.qcow2", "base.qcow2");
-    run_provisioning_guest(folder, host);
+    boot_despite_emulator_faults("the image build's guest", [&] {
+        for (const char* stale : {"provider.qcow2", "console.log"}) fs::remove(folder / stale);
+        create_overlay(folder / "provider.qcow2", "base.qcow2");
+        run_provisioning_guest(folder, host);
+    });
     remove_tree(bin);
     write_image_facts(folder, facts);
 }

@@ -44,7 +44,6 @@ void start_nodes(Cluster& cluster) {
     cluster.on_each_node([&](int node) {
         if (revive(cluster, node)) return;
         if (has_live_guest(cluster, node)) shut_down_node(cluster, node);
-        cluster.kill(cluster.paths.node(node));
         boot_node(cluster, node);
     });
     cluster.watch_running_nodes();

@@ -10,6 +10,7 @@
 #include "steps/memory.hpp"
 #include "steps/network.hpp"
 #include "steps/nvme.hpp"
+#include "support/emulator_fault.hpp"
 #include "support/progress.hpp"
 
 namespace kci {
@@ -69,12 +70,14 @@ void await_guest(Cluster& cluster, int node, std::size_t console_start) {
                                  : fmt::format("{} ends:\n{}", log.string(), indent(last_lines(console(), 8)));
     };
     cluster.waiter.until({node_name(node) + " to boot", hint, 50ms}, [&] {
-        if (contains(console(), "Kernel panic")) fail("the kernel of {} panicked. {}", node_name(node), hint());
-        if (contains(console(), "kci-network.service"))
-            fail("{} could not set up its network. {}", node_name(node), hint());
-        return contains(console(), "kci: network is up");
+        const std::string said = console();
+        require_no_emulator_fault(cluster.guest().machine.accel, said);
+        if (contains(said, "Kernel panic")) fail("the kernel of {} panicked. {}", node_name(node), hint());
+        if (contains(said, "kci-network.service")) fail("{} could not set up its network. {}", node_name(node), hint());
+        return contains(said, "kci: network is up");
     });
     cluster.waiter.until({"SSH on " + node_name(node), hint}, [&] {
+        require_no_emulator_fault(cluster.guest().machine.accel, console());
         cluster.shell(node,
                       "systemctl start kci-setup containerd || ! journalctl --boot --unit kci-setup --unit containerd "
                       "--output cat");
@@ -121,27 +124,33 @@ Strings boot_disks(const ClusterRecord& record) {
 
 void boot_new_node(Cluster& cluster, int node, const FileTree& files) {
     const fs::path folder = cluster.paths.node(node);
-    remove_tree(folder);
-    make_private_directory(folder);
-    create_overlay(folder / "root.qcow2", "../image/provider.qcow2");
-    for (const auto& [name, bytes] : extra_disks(cluster.guest().machine, node))
-        create_sparse_file(cluster.paths.root / name, bytes);
-    write_seeded_initrd(cluster, node, files, folder / "initrd");
-    start_qemu(cluster, {.node = node, .initrd = node_name(node) + "/initrd"}).execute("cont");
-    fs::remove(folder / "initrd");  // QEMU has mapped it
-    await_guest(cluster, node, 0);
+    boot_despite_emulator_faults(node_name(node), [&] {
+        cluster.kill(folder);
+        remove_tree(folder);
+        make_private_directory(folder);
+        create_overlay(folder / "root.qcow2", "../image/provider.qcow2");
+        for (const auto& [name, bytes] : extra_disks(cluster.guest().machine, node))
+            create_sparse_file(cluster.paths.root / name, bytes);
+        write_seeded_initrd(cluster, node, files, folder / "initrd");
+        start_qemu(cluster, {.node = node, .initrd = node_name(node) + "/initrd"}).execute("cont");
+        fs::remove(folder / "initrd");  // QEMU has mapped it
+        await_guest(cluster, node, 0);
+    });
     if (!cluster.guest().device_api.empty()) require_cdi(cluster, node);
 }
 
 void boot_node(Cluster& cluster, int node) {
-    const std::size_t console_start = console_size(cluster, node);
-    {
-        Qmp monitor = start_qemu(cluster, {.node = node, .initrd = "image/initrd"});
-        plug_disks(cluster, monitor, node);
-        monitor.execute("system_reset");  // powers the slots, as if the disks had always been there
-        monitor.execute("cont");
-    }
-    await_guest(cluster, node, console_start);
+    boot_despite_emulator_faults(node_name(node), [&] {
+        cluster.kill(cluster.paths.node(node));
+        const std::size_t console_start = console_size(cluster, node);
+        {
+            Qmp monitor = start_qemu(cluster, {.node = node, .initrd = "image/initrd"});
+            plug_disks(cluster, monitor, node);
+            monitor.execute("system_reset");  // powers the slots, as if the disks had always been there
+            monitor.execute("cont");
+        }
+        await_guest(cluster, node, console_start);
+    });
 }
 
 void restore_node(Cluster& cluster, int node, const fs::path& memory) {

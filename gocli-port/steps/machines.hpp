@@ -15,7 +15,7 @@ Strings boot_disks(const ClusterRecord& record);
 
 /// Gives a node new disks, and boots it with `files` put in place before its first program runs.
 void boot_new_node(Cluster& cluster, int node, const FileTree& files);
-/// Boots a node from the disks that it has, NVMe included.
+/// Ends the node's QEMU if it has one, and boots it from the disks that it has, NVMe included.
 void boot_node(Cluster& cluster, int node);
 /// Starts a node's QEMU from saved memory, and leaves it paused.
 void restore_node(Cluster& cluster, int node, const fs::path& memory);

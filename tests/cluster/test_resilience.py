@@ -170,6 +170,30 @@ class TestLifeCycle:
             assert cluster.report("ports")["k8s"] != other.report("ports")["k8s"]
         assert cluster.report("status")["state"] == "running"
 
+    def test_a_guest_that_the_emulator_crashes_is_booted_again(self, cluster):
+        def crash(command, folder, pattern, guest):
+            """The real fault is a rare race, so only its words are put on the console."""
+            [console] = waiting.until(f"{guest} to start", lambda: list(folder.glob(pattern)), 600, interval=0.1)
+            with console.open("a") as lines:
+                lines.write("Oops: int3: 0000 [#1] PREEMPT SMP NOPTI\n")
+            assert any(f"kernel of {guest} (Oops: int3). Booting it again" in line for line in command.stdout)
+
+        cache = use_private_cache(cluster)
+        for layer in cache.glob("images/k8s-1.34-*"):
+            host.remove_tree(layer)
+        with cluster.in_background("up", "--warm=false", limit=3600) as up:
+            crash(up, cache, "images/*.partial/console.log", "the image build's guest")
+            crash(up, cluster.state, "clusters/*/node01/console.log", "node01")
+            said = up.communicate()[0]
+            assert up.returncode == 0, said
+        cluster.kci("stop")
+        (cluster.folder / "node01/console.log").unlink()
+        with cluster.in_background("start") as start:
+            crash(start, cluster.state, "clusters/*/node01/console.log", "node01")
+            said = start.communicate()[0]
+            assert start.returncode == 0, said
+        assert cluster.kube.offered() == BOTH_DEVICES and len(cluster.processes()) == 2
+
     def test_f20_an_image_without_pause_is_named_at_once(self, cluster):
         for facts in use_private_cache(cluster).glob("images/k8s-1.34-*/image.json"):
             host.write_files(facts.parent, {facts.name: re.sub(r"/pause:[\d.]+", "/pause:0.0", facts.read_text())})

@@ -108,6 +108,17 @@ def test_f14_a_stuck_qemu_ends_at_the_timeout(lab, behaviour):
     assert lab.leftovers() == []
 
 
+@pytest.mark.parametrize("faults, boots_again, cause", [(0, 0, "the kernel of node01 panicked"), (2, 2, "the kernel of node01 panicked"),
+                                                        (3, 2, "(Oops: int3) 3 times in a row. Use KVM, or set KUBEVIRTCI_QEMU")])
+def test_only_a_crash_of_the_emulators_making_is_booted_again_and_at_most_twice(lab, tmp_path_factory, faults, boots_again, cause):
+    folder = tmp_path_factory.mktemp("mistranslations")
+    for number in range(faults):
+        (folder / str(number)).touch()
+    message = lab.run("up", status=1, STAND_IN_MISTRANSLATIONS=str(folder)).stderr
+    assert message.count("Booting it again") == boots_again and cause in message
+    assert lab.leftovers() == []
+
+
 def test_f15_a_qemu_without_nvme_is_named(lab):
     message = lab.refusal("up", status=1, KUBEVIRTCI_DRA="true", STAND_IN_LACKS="nvme")
     assert f"{STAND_INS / 'qemu'} lacks the device nvme. Set KUBEVIRTCI_QEMU" in message
