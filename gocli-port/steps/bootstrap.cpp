@@ -34,7 +34,7 @@ void run_kubeadm(Cluster& cluster, int node, const std::string& verb, const Stri
             kubeadm_config_path, join(skipped, ",")),
         {}, [&] {
             patience();
-            diagnose();
+            cluster.waiter.on_behalf_of({what}, diagnose);
         });
     if (outcome.status != 0) fail("{} failed:\n{}", what, indent(outcome.out));
 }

@@ -10,6 +10,21 @@ namespace {
 /// Unwinds a job whose sibling has failed. Never the error that is reported.
 struct Abandoned {};
 
+/// The deadline has passed. `state` is kept apart, so that an enclosing wait can tell it after its own.
+struct TimedOut : Error {
+    TimedOut(Duration allowed, std::string awaited)
+        : Error(fmt::format("timed out after {} s waiting for {}\nKUBEVIRTCI_TIMEOUT allows more seconds.",
+                            allowed / 1s, awaited)),
+          state(std::move(awaited)) {}
+    std::string state;
+};
+
+std::string state_of(const Awaited& awaited, const std::string& last_error) {
+    const std::string hint = awaited.hint ? awaited.hint() : "";
+    return fmt::format("{}.{}{}", awaited.what, last_error.empty() ? "" : "\nThe last error was: " + last_error,
+                       hint.empty() ? "" : "\n" + hint);
+}
+
 }  // namespace
 
 Tick time_limit(Duration limit, std::string what) {
@@ -32,21 +47,28 @@ void Waiter::check(const Awaited& awaited, const std::string& last_error) const 
     throw_if_interrupted();
     if (failed_groups_ > 0) throw Abandoned{};
     if (hopeless_) hopeless_();
-    if (!expired()) return;
-    fail("timed out after {} s waiting for {}.{}{}\nKUBEVIRTCI_TIMEOUT allows more seconds.", allowed_ / 1s,
-         awaited.what, last_error.empty() ? "" : "\nThe last error was: " + last_error,
-         awaited.hint ? "\n" + awaited.hint() : "");
+    if (expired()) throw TimedOut(allowed_, state_of(awaited, last_error));
 }
 
 Tick Waiter::tick(Awaited awaited) const {
     return [this, awaited = std::move(awaited)] { check(awaited, ""); };
 }
 
+void Waiter::on_behalf_of(const Awaited& awaited, const std::function<void()>& step) const {
+    try {
+        step();
+    } catch (const TimedOut& inner) {
+        throw TimedOut(allowed_, state_of(awaited, "") + "\nThe step under way was waiting for " + inner.state);
+    }
+}
+
 void Waiter::until(const Awaited& awaited, const std::function<bool()>& done) const {
     std::string last_error;
     while (true) {
         try {
-            if (done()) return;
+            bool finished = false;
+            on_behalf_of(awaited, [&] { finished = done(); });
+            if (finished) return;
             last_error.clear();
         } catch (const TransportError& error) {
             last_error = error.what();

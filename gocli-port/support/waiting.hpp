@@ -41,6 +41,8 @@ class Waiter {
     void give_up_when(Tick check) { hopeless_ = std::move(check); }
 
     [[nodiscard]] Tick tick(Awaited awaited) const;
+    /// Runs `step`, which has waits of its own. If time runs out in one of them, the error names `awaited` first.
+    void on_behalf_of(const Awaited& awaited, const std::function<void()>& step) const;
     /// Polls until `done`. A `TransportError` counts as "not yet".
     void until(const Awaited& awaited, const std::function<bool()>& done) const;
     /// Runs the jobs at once. The first failure ends the waits of the others and is rethrown.
