@@ -2,11 +2,13 @@
 
 #include "plan/node_files.hpp"
 #include "steps/identity.hpp"
+#include "steps/logs.hpp"
 #include "steps/machines.hpp"
 #include "steps/network.hpp"
 #include "steps/nvme.hpp"
 #include "steps/readiness.hpp"
 #include "steps/up.hpp"
+#include "support/progress.hpp"
 #include "support/shell.hpp"
 
 namespace kci::bench {
@@ -25,6 +27,30 @@ Json driver_manifests(const GuestSpec& guest) {
     return manifests;
 }
 
+void start(Cluster& cluster, const Json& versions) {
+    in_phase("Booting the stock node", [&] {
+        create_ssh_keys(cluster.paths);
+        ensure_hub(cluster);
+        boot_new_node(cluster, 1, network_files(cluster.guest(), 1));
+        cluster.save();
+        Qmp monitor = cluster.monitor(cluster.paths.node(1));
+        plug_disks(cluster, monitor, 1);
+    });
+    in_phase("Running kubeadm init", [&] {
+        cluster.shell(1,
+                      shell_join({"bash", "-s", versions.at("kubernetesVersion"), versions.at("etcdTag"),
+                                  versions.at("corednsTag")}),
+                      read_file(KCI_STOCK_SCRIPT));
+        fetch_credentials(cluster);
+    });
+    in_phase("Waiting for DNS and the driver", [&] {
+        cluster.api().merge_patch("/api/v1/namespaces/kube-system/configmaps/coredns", corefile);
+        cluster.api().apply(driver_manifests(cluster.guest()));
+        await_devices(cluster);
+        await_workloads(cluster);
+    });
+}
+
 }  // namespace
 
 void bring_up_stock(const Request& request, const ClusterLocation& location) {
@@ -33,23 +59,14 @@ void bring_up_stock(const Request& request, const ClusterLocation& location) {
     cluster->record.guest.machine.kernel_arguments = {
         "console=ttyS0", "quiet", "net.ifnames=0", "intel_iommu=on", "iommu=pt", "mitigations=off", "no_timer_check"};
     cluster->server_name = "kubernetes";
-    create_ssh_keys(cluster->paths);
-    ensure_hub(*cluster);
-    boot_new_node(*cluster, 1, network_files(cluster->guest(), 1));
-    {
-        Qmp monitor = cluster->monitor(cluster->paths.node(1));
-        plug_disks(*cluster, monitor, 1);
+    try {
+        start(*cluster, image.facts.variables);
+    } catch (const Error& error) {
+        const fs::path logs = request.folders.failure_logs() / "stock";
+        remove_tree(logs);
+        collect_logs(*cluster, logs);
+        fail("the stock cluster failed: {}\nThe logs are kept in {}", error.what(), logs.string());
     }
-    const Json& versions = image.facts.variables;
-    cluster->shell(
-        1,
-        shell_join({"bash", "-s", versions.at("kubernetesVersion"), versions.at("etcdTag"), versions.at("corednsTag")}),
-        read_file(KCI_STOCK_SCRIPT));
-    fetch_credentials(*cluster);
-    cluster->api().merge_patch("/api/v1/namespaces/kube-system/configmaps/coredns", corefile);
-    cluster->api().apply(driver_manifests(cluster->guest()));
-    await_devices(*cluster);
-    await_workloads(*cluster);
     cluster->enter(Stage::running);
 }
 
