@@ -55,7 +55,7 @@ void start(Cluster& cluster, const Json& versions) {
 
 void bring_up_stock(const Request& request, const ClusterLocation& location) {
     const NodeImage image = request.images.ensure(request.host, [](const ImageFacts&) {});
-    const auto cluster = create_cluster(request, location, image, {});
+    const auto cluster = create_cluster(request, location, image, {.timeout = 1h});
     cluster->record.guest.machine.kernel_arguments = {
         "console=ttyS0", "quiet", "net.ifnames=0", "intel_iommu=on", "iommu=pt", "mitigations=off", "no_timer_check"};
     cluster->server_name = "kubernetes";
