@@ -49,8 +49,9 @@ void run_claiming_pod(Cluster& cluster) {
 class Benchmark {
   public:
     /// In folders of its own, so that the user's clusters and cache neither help nor suffer.
-    explicit Benchmark(const fs::path& scratch)
-        : environment_{{"KUBEVIRTCI_DRA", "true"},
+    Benchmark(const fs::path& scratch, std::string stock_kernel_arguments)
+        : stock_kernel_arguments_(std::move(stock_kernel_arguments)),
+          environment_{{"KUBEVIRTCI_DRA", "true"},
                        {"KUBEVIRTCI_OFFLINE", "true"},
                        {"KUBEVIRTCI_WARM", "true"},
                        {"KUBEVIRTCI_PREFIX", "bench"},
@@ -79,7 +80,8 @@ class Benchmark {
     }
 
     void time_all_starts() {
-        measure("stock", [&] { bring_up_stock(make_request(settings_, folders_), location_); });
+        measure("stock",
+                [&] { bring_up_stock(make_request(settings_, folders_), location_, stock_kernel_arguments_); });
         remove_tree(folders_.warm());
         for (const std::string start : {"cold", "warm"}) {
             measure(start, [&] {
@@ -101,6 +103,7 @@ class Benchmark {
             {"Accelerator", machine.accel},
             {"Kubernetes", request.plan.guest.provider.kubernetes},
             {"Node", fmt::format("{} CPUs, {}", machine.cpus, size_text(machine.memory))},
+            {"Kernel arguments added to stock", stock_kernel_arguments_.empty() ? "None" : stock_kernel_arguments_},
             {"Runs", samples.at("warm").at("upSeconds").size()}};
     }
 
@@ -156,6 +159,7 @@ class Benchmark {
         record(start, "diskMiB", static_cast<double>(disk_usage(paths.root) - disk_usage(paths.image())) / MiB);
     }
 
+    std::string stock_kernel_arguments_;
     Environment environment_;
     Settings settings_;
     Folders folders_;
@@ -164,8 +168,8 @@ class Benchmark {
 };
 
 int run_benchmark(const Strings& words) {
-    const Arguments arguments =
-        parse_arguments(words, {{"output", "DIR"}, {"runs", "N"}, {"image-runs", "N"}}, "kci-bench");
+    const Arguments arguments = parse_arguments(
+        words, {{"output", "DIR"}, {"runs", "N"}, {"image-runs", "N"}, {"stock-kernel-args", "TEXT"}}, "kci-bench");
     const auto count = [&](const std::string& flag) {
         return parse_value({.type = ValueType::integer, .least = 1, .most = 100}, arguments.value(flag).value_or("3"),
                            "--" + flag)
@@ -175,7 +179,7 @@ int run_benchmark(const Strings& words) {
     const Environment environment = process_environment();
     const fs::path scratch = user_folders(Settings(environment, {}, Scope::location), environment).cache / "bench";
     const Lock lock(lock_of(scratch), "the benchmark");
-    Benchmark benchmark(scratch);
+    Benchmark benchmark(scratch, arguments.value("stock-kernel-args").value_or(""));
     benchmark.clear();
     for (int run = 0; run < image_runs; ++run) benchmark.time_image_build();
     for (int run = 0; run < runs; ++run) benchmark.time_all_starts();

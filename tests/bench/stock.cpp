@@ -53,11 +53,14 @@ void start(Cluster& cluster, const Json& versions) {
 
 }  // namespace
 
-void bring_up_stock(const Request& request, const ClusterLocation& location) {
+void bring_up_stock(const Request& request, const ClusterLocation& location, const std::string& kernel_arguments) {
     const NodeImage image = request.images.ensure(request.host, [](const ImageFacts&) {});
-    const auto cluster = create_cluster(request, location, image, {.timeout = 1h});
-    cluster->record.guest.machine.kernel_arguments = {
-        "console=ttyS0", "quiet", "net.ifnames=0", "intel_iommu=on", "iommu=pt", "mitigations=off", "no_timer_check"};
+    const Json& given = request.settings["KUBEVIRTCI_TIMEOUT"];
+    const Duration allowed = given.is_number() ? std::chrono::seconds(given.get<int>()) : 20min;
+    const auto cluster = create_cluster(request, location, image, {.timeout = allowed});
+    cluster->record.guest.machine.kernel_arguments = {"console=ttyS0",  "quiet",         "net.ifnames=0",
+                                                      "intel_iommu=on", "iommu=pt",      "mitigations=off",
+                                                      "no_timer_check", kernel_arguments};
     cluster->server_name = "kubernetes";
     try {
         start(*cluster, image.facts.variables);
@@ -65,7 +68,10 @@ void bring_up_stock(const Request& request, const ClusterLocation& location) {
         const fs::path logs = request.folders.failure_logs() / "stock";
         remove_tree(logs);
         collect_logs(*cluster, logs);
-        fail("the stock cluster failed: {}\nThe logs are kept in {}", error.what(), logs.string());
+        fail(
+            "the stock cluster failed: {}\nThe logs are kept in {}\nOn a slow host, see --stock-kernel-args in "
+            "docs/performance.md.",
+            error.what(), logs.string());
     }
     cluster->enter(Stage::running);
 }
