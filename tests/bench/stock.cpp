@@ -55,8 +55,8 @@ void start(Cluster& cluster, const Json& versions) {
 
 void bring_up_stock(const Request& request, const ClusterLocation& location, const std::string& kernel_arguments) {
     const NodeImage image = request.images.ensure(request.host, [](const ImageFacts&) {});
-    const Json& given = request.settings["KUBEVIRTCI_TIMEOUT"];
-    const Duration allowed = given.is_number() ? std::chrono::seconds(given.get<int>()) : 20min;
+    const Duration allowed =
+        request.settings.is_set("KUBEVIRTCI_TIMEOUT") ? request.settings.number("KUBEVIRTCI_TIMEOUT") * 1s : 20min;
     const auto cluster = create_cluster(request, location, image, {.timeout = allowed});
     cluster->record.guest.machine.kernel_arguments = {"console=ttyS0",  "quiet",         "net.ifnames=0",
                                                       "intel_iommu=on", "iommu=pt",      "mitigations=off",

@@ -3,7 +3,7 @@
 set -euo pipefail
 kubernetes=$1 etcd=$2 coredns=$3
 
-# Under emulation on a slow host, the default time limits end a control plane that is only slow. Longer ones add no wait.
+# Under emulation on a slow host, the default time limits end a control plane that is only slow.
 cat >/root/kubeadm.yaml <<END
 apiVersion: kubeadm.k8s.io/v1beta4
 kind: InitConfiguration
