@@ -21,6 +21,7 @@ void register_with_kubelet(const Paths& paths, const std::stop_token& stop) {
     const auto kubelet = v1beta1::Registration::NewStub(connect_to(paths.device_plugins() / "kubelet.sock"));
     wire::Nothing reply;
     call_kubelet(stop, [&](grpc::ClientContext* context) { return kubelet->Register(context, announcement, &reply); });
+    // `kci driver reload` waits for these words.
     log("the kubelet registered {}", resource_name);
 }
 

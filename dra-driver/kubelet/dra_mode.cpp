@@ -110,6 +110,7 @@ class RegistrationService final : public pluginregistration::Registration::Servi
 
     grpc::Status NotifyRegistrationStatus(grpc::ServerContext*, const pluginregistration::Verdict* verdict,
                                           wire::Nothing*) override {
+        // `kci driver reload` waits for these words.
         log("the kubelet {}",
             verdict->registered() ? "registered the driver" : "refused the driver: " + verdict->error());
         return grpc::Status::OK;

@@ -93,6 +93,7 @@ int driver_reload(Invocation& call) {
     cluster->save();
     in_phase("Reloading the driver", [&] {
         install_user_driver(*cluster, driver, true);
+        await_registration(*cluster);
         await_devices(*cluster);
     });
     return 0;

@@ -133,6 +133,22 @@ void await_driver(Cluster& cluster) {
     }
 }
 
+void await_registration(Cluster& cluster) {
+    if (!cluster.guest().builtin_driver) return;
+    const auto pods = fmt::format("/api/v1/namespaces/{}/pods", driver_namespace);
+    await_no_gap(cluster, "the kubelet to register the driver", [&]() -> std::string {
+        for (const auto& pod : cluster.api().list(pods + "?labelSelector=app.kubernetes.io/name%3Ddra-pci-driver")) {
+            const std::string name = text_at(pod, "/metadata/name");
+            // The API does not show a registration, and a log cannot be an earlier container's.
+            if (!has_condition(pod, "Ready") ||
+                !contains(cluster.api().get_text(fmt::format("{}/{}/log", pods, name)).value_or(""),
+                          "the kubelet registered"))
+                return fmt::format("the pod {} is not registered", name);
+        }
+        return {};
+    });
+}
+
 std::string offer_gap(Cluster& cluster) {
     if (!cluster.guest().builtin_driver) return {};
     const bool dra = cluster.guest().device_api == "dra";

@@ -10,6 +10,9 @@ void await_api(Cluster& cluster);
 void await_workloads(Cluster& cluster);
 /// Our driver's pod runs on every node, in this boot. Returns at once where it is not installed.
 void await_driver(Cluster& cluster);
+/// The kubelet has registered each pod of our driver. Until then the offer may be that of the pod before, which the
+/// kubelet is about to withdraw. Returns at once where our driver is not installed.
+void await_registration(Cluster& cluster);
 /// Each node has its recorded NVMe disks under the right kernel driver, and our driver offers the healthy ones.
 void await_devices(Cluster& cluster);
 

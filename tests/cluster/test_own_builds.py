@@ -93,5 +93,6 @@ class TestOwnDriver:
 def test_reload_restarts_the_built_in_driver(cluster, kube):
     before = driver.pod(cluster)["metadata"]["uid"]
     cluster.kci("driver", "reload")
+    assert driver.REGISTERED in driver.log(cluster)
     assert driver.pod(cluster)["metadata"]["uid"] != before
     assert kube.offered() == BOTH_DEVICES
