@@ -64,13 +64,11 @@ class TestDraCluster:
         assert serials(*kube.results("third")) == serials(first)
 
     def test_one_container_holds_two_claims_across_a_driver_restart(self, cluster, kube, make):
-        def published():
-            return [slice_devices(item) for item in kube.get("resourceslices")["items"]]
-
         kube.start(make.claim("one"), make.claim("other"), make.pod("both", claims=["one", "other"]))
-        before = published()
+        before = kube.published()
         driver.restart(cluster)
-        assert published() == before
+        # The kubelet deletes the slice if the restart took 30 s. The first that the new driver publishes must be whole.
+        assert kube.until("the slice", kube.published) == before
         said = kube.exec("both", "nvme-probe && env")
         assert serials(said) == BOTH_DEVICES
         for attributes in before[0].values():

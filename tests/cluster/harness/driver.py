@@ -2,6 +2,7 @@
 
 from contextlib import contextmanager
 
+from .kube import main_status
 from .manifests import DRIVER, DRIVER_DAEMONSET, DRIVER_NAMESPACE
 
 CHECKPOINT = f"/var/lib/kubelet/plugins/{DRIVER}/checkpoint.json"
@@ -32,6 +33,17 @@ def await_log(cluster, text, times=1):
 def restart(cluster, saying=REGISTERED):
     cluster.kube.delete("pods", "--all", IN_NAMESPACE)
     await_log(cluster, saying)
+
+
+def restart_process(cluster):
+    """The pod stays, so the driver is away for far less time than in `restart`."""
+    def restarts():
+        return main_status(pod(cluster))["restartCount"]
+
+    before = restarts()
+    cluster.ssh("kill $(pidof kci-dra-driver)")
+    cluster.kube.until("the driver's container to restart", lambda: restarts() > before)
+    await_log(cluster, REGISTERED)
 
 
 @contextmanager

@@ -189,12 +189,16 @@ class Kube:
         """The serials of the devices that the container can drive."""
         return serials(self.exec(name, "nvme-probe", container))
 
+    def published(self):
+        """Each slice's devices, with their attributes."""
+        return [slice_devices(item) for item in self.get("resourceslices")["items"]]
+
     def offered(self):
         """The names of the devices in all slices. One that is listed twice shows twice."""
-        return sorted(name for item in self.get("resourceslices")["items"] for name in slice_devices(item))
+        return sorted(name for devices in self.published() for name in devices)
 
-    def await_offered(self, *names):
-        self.until(f"the slices to list {names}", lambda: self.offered() == list(names))
+    def await_offered(self, *names, timeout=waiting.DEADLINE):
+        self.until(f"the slices to list {names}", lambda: self.offered() == list(names), timeout)
 
     def kubelet_configuration(self, node="node01"):
         return json.loads(self.raw(f"/api/v1/nodes/{node}/proxy/configz"))["kubeletconfig"]

@@ -4,9 +4,10 @@ import time
 
 import pytest
 
-DEADLINE = 120
+# It only bounds a hang. On a slow host two pods can take over a minute to start and reach each other.
+DEADLINE = 240
 # The kubelet tries a failed prepare or unprepare again after 60 to 90 s, and one may have to follow the other.
-AFTER_RETRY = 240
+AFTER_RETRY = DEADLINE + 120
 INTERVAL = 1
 
 

@@ -11,6 +11,8 @@ PREPARE_FAILED = "FailedPrepareDynamicResources"
 UPSTREAM = "https://github.com/kubernetes/kubernetes"
 # Long enough for a pod to start, and short enough to spend on a known bug.
 KNOWN_BUG_DEADLINE = 60
+# How long the kubelet keeps the slices of an absent driver, from 1.33.
+WIPING_DELAY = 30
 
 
 def applies_from(first, minor):
@@ -195,21 +197,23 @@ class TestBehaviours:
                 cluster.restart_kubelet()
         assert len(serials(*kube.results("meanwhile", timeout=waiting.AFTER_RETRY))) == 1
 
-    def test_19_a_restarted_driver_registers_again(self, cluster, kube, make, minor):
-        kube.await_offered(*BOTH_DEVICES)
-        before = slice_uids(kube)
+    def test_19_a_restarted_driver_registers_again(self, cluster, kube, make):
         driver.restart(cluster)
         kube.await_offered(*BOTH_DEVICES)
         [said] = kube.complete(make.template("disk"), make.pod("after", "nvme-probe", templates=["disk"]))
         assert len(serials(said)) == 1
-        if minor >= 33:
-            assert slice_uids(kube) == before
 
-    def test_20_the_slices_of_a_stopped_driver_are_deleted(self, cluster, kube):
-        assert slice_uids(kube)
+    def test_19_the_slice_outlasts_a_short_absence_of_the_driver(self, cluster, kube, minor):
+        applies_from(33, minor)
+        before = kube.until("the slice", lambda: slice_uids(kube))
+        driver.restart_process(cluster)
+        waiting.throughout("the slice is the same", lambda: slice_uids(kube) == before, WIPING_DELAY)
+
+    def test_20_the_slices_of_a_stopped_driver_are_deleted_and_return_whole(self, cluster, kube):
+        before = kube.until("the slice", kube.published)
         with driver.stopped(cluster):
             kube.until("the slices to go", lambda: not slice_uids(kube))
-        kube.await_offered(*BOTH_DEVICES)
+        assert kube.until("the slice", kube.published) == before
 
     def test_21_a_quota_limits_claims(self, kube, make, minor):
         applies_from(31, minor)
@@ -220,7 +224,8 @@ class TestBehaviours:
     def test_22_a_new_claim_listed_after_a_prepared_one_is_prepared(self, kube, make, minor, request):
         kube.start(make.claim("prepared"), make.claim("new"), make.pod("first", claims=["prepared"]))
         request.applymarker(pytest.mark.xfail(minor == 34, reason=f"{UPSTREAM}/issues/135901", strict=True))
-        [said] = kube.complete(make.pod("second", "nvme-probe", claims=["prepared", "new"]), timeout=KNOWN_BUG_DEADLINE)
+        [said] = kube.complete(make.pod("second", "nvme-probe", claims=["prepared", "new"]),
+                               timeout=KNOWN_BUG_DEADLINE if minor == 34 else waiting.DEADLINE)
         assert serials(said) == BOTH_DEVICES
 
     @pytest.mark.parametrize("source", ["claim", "template"])

@@ -15,6 +15,8 @@ from harness.manifests import DRIVER, KEEP_DATA
 METADATA = f"{DRIVER}-metadata.json"
 KUBEVIRT_1_8 = "/var/run/dra-device-attributes"
 KUBEVIRT_1_9 = "/var/run/kubernetes.io/dra-device-attributes"
+# As docs/driver.md promises.
+SLICE_RETURNS_WITHIN = 120
 
 
 class TestHardware:
@@ -131,9 +133,9 @@ class TestKnownFaults:
         before = driver_identity()
         for _ in range(2):
             kube.delete("resourceslices", "--all")
-            kube.await_offered(*BOTH_DEVICES)
+            kube.await_offered(*BOTH_DEVICES, timeout=SLICE_RETURNS_WITHIN)
             driver.restart_kubelet(cluster)
-            kube.await_offered(*BOTH_DEVICES)
+            kube.await_offered(*BOTH_DEVICES, timeout=SLICE_RETURNS_WITHIN)
         assert cluster.verify()["ok"]
         assert (driver_identity(), kube.offered()) == (before, BOTH_DEVICES)
 
