@@ -38,7 +38,7 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "qemu-system-x86 (>= 1:7.2), qemu-utils")
-# Only building a node image needs these; a host that imports its image can do without.
+# Only building a node image needs these, and only add-ons' images need skopeo.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS
-    "mmdebstrap, gpg, uidmap, fakeroot, e2fsprogs, ca-certificates, debian-archive-keyring (>= 2023.3+deb12u2)")
+    "mmdebstrap, skopeo, gpg, uidmap, fakeroot, e2fsprogs, ca-certificates, debian-archive-keyring (>= 2023.3+deb12u2)")
 include(CPack)

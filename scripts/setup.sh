@@ -21,10 +21,11 @@ packages_of() {
             libcxxopts-dev libgrpc++-dev protobuf-compiler-grpc libprotobuf-dev protobuf-compiler \
             libcurl4-openssl-dev libarchive-dev libssl-dev nlohmann-json3-dev libfmt-dev libzstd-dev \
             libutfcpp-dev libvalijson-dev \
-            qemu-system-x86 qemu-utils mmdebstrap gpg uidmap fakeroot e2fsprogs ca-certificates debian-archive-keyring
+            qemu-system-x86 qemu-utils mmdebstrap gpg uidmap fakeroot e2fsprogs ca-certificates debian-archive-keyring \
+            skopeo
         ;;
     test)
-        echo "$(catch2_package)" python3-pytest python3-yaml skopeo faketime openssh-client openssl dpkg-dev file zsh \
+        echo "$(catch2_package)" python3-pytest python3-yaml faketime openssh-client openssl dpkg-dev file zsh \
             git bzip2 xz-utils zstd
         ;;
     lint) echo clang-format clang-tidy shellcheck python3 flake8 mypy ;;

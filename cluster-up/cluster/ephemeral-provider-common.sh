@@ -22,7 +22,7 @@ _kci_binary() {
 _kci() (
     { set +x; } 2>/dev/null
     binary=$(_kci_binary) || exit 1
-    for name in "${!KUBEVIRT@}" "${!KUBVIRT_@}" "${!K8S_@}" GLOBAL_KUBECONFIG ARTIFACTS \
+    for name in "${!KUBEVIRT@}" "${!KUBVIRT_@}" "${!K8S_@}" GLOBAL_KUBECONFIG ARTIFACTS TARGET \
         WINDOWS_NFS_DIR WINDOWS_SYSPREP_NFS_DIR RHEL_NFS_DIR; do
         if [[ -n ${!name:-} && ${!name} != "${_kci_defaults[$name]:-}" ]]; then export "${name?}"; fi
     done

@@ -1,5 +1,4 @@
 #include "cli/command.hpp"
-#include "install/addon_install.hpp"
 #include "lifecycle/driver_reload.hpp"
 #include "lifecycle/nodes.hpp"
 #include "lifecycle/snapshots.hpp"
@@ -40,7 +39,7 @@ int snapshot_remove(Invocation& call) {
 }
 
 int node_add(Invocation& call) {
-    const std::string name = node_name(add_node(call.whole_cluster()));
+    const std::string name = node_name(add_node(call.whole_cluster(), {call.folders.downloads()}));
     call.report({{"name", name}}, name + "\n");
     return 0;
 }
@@ -57,18 +56,6 @@ int driver_reload(Invocation& call) {
     return 0;
 }
 
-int addon(Invocation& call) {
-    Strings names;
-    for (const auto& known : known_addons(call.settings)) {
-        names.push_back(known.name);
-        if (known.name != call.operand(0)) continue;
-        const Json objects = fetch_addon(known, call.settings.text("KUBEVIRTCI_MIRROR"));
-        install_addon(call.whole_cluster(), known, objects);
-        return 0;
-    }
-    refuse("there is no add-on \"{}\". Give one of {}.", printable(call.operand(0)), join(names, ", "));
-}
-
 }  // namespace
 
 Subcommands change_commands() {
@@ -78,8 +65,7 @@ Subcommands change_commands() {
             {"snapshot rm", "NAME", "Delete a snapshot.", snapshot_remove},
             {"node add", "", "Add a worker, and print its name.", node_add, {output_option}},
             {"node remove", "NODE", "Remove a worker, with its pods and disks.", node_remove},
-            {"driver reload", "[PATH]", "Swap in a new build of the driver.", driver_reload},
-            {"addon", "NAME", "Install an add-on in the running cluster.", addon, {}, Scope::everything}};
+            {"driver reload", "[PATH]", "Swap in a new build of the driver.", driver_reload}};
 }
 
 }  // namespace kci

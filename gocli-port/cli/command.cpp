@@ -14,6 +14,10 @@ std::vector<fs::path> likely_checkouts() {
         places.push_back(place);
         // Inside one checkout, the cluster of another is never meant.
         if (fs::is_directory(place / "cluster-up", deleted)) return places;
+        if (fs::is_directory(place / "kubevirtci/cluster-up", deleted)) {
+            places.push_back(place / "kubevirtci");
+            return places;
+        }
     }
     places.push_back(own_executable().parent_path().parent_path());
     return places;

@@ -35,6 +35,7 @@ View current_view(const Cluster& cluster, const std::string& pod_name) {
     const auto devices = device_rows(sources);
     View view{{{"devices", Json::array()}}};
     std::vector<Strings> rows{{"NODE", "SERIAL", "PCI ADDRESS", "UUID", "HEALTH", "CLAIM", "POD"}};
+    if (!sources.vms.empty()) rows.front().emplace_back("VM");
     for (const auto& row : devices) {
         if (!pod_name.empty() && !includes(row.pods, pod_name)) continue;
         view.json["devices"].push_back({{"node", row.device.node},
@@ -46,9 +47,11 @@ View current_view(const Cluster& cluster, const std::string& pod_name) {
                                         {"uuid", row.uuid},
                                         {"health", row.health},
                                         {"claim", row.claim},
-                                        {"pods", row.pods}});
+                                        {"pods", row.pods},
+                                        {"vms", row.vms}});
         rows.push_back(
             {row.device.node, row.serial, row.pci_address, row.uuid, row.health, row.claim, join(row.pods, ",")});
+        if (!sources.vms.empty()) rows.back().push_back(join(row.vms, ","));
     }
     view.text = table_text(rows);
     if (pod_name.empty()) return view;

@@ -92,9 +92,10 @@ int dispatch(Strings words) {
 const Subcommands& all_subcommands() {
     static const Subcommands all = [] {
         Subcommands list;
-        for (const auto& group : {lifecycle_commands(), planning_commands(), inspection_commands(), access_commands(),
-                                  device_commands(), change_commands(), image_commands(), lane_commands(),
-                                  vendor_commands(), completion_commands(), manual_commands(), help_commands()}) {
+        for (const auto& group :
+             {lifecycle_commands(), planning_commands(), inspection_commands(), access_commands(), device_commands(),
+              change_commands(), addon_commands(), image_commands(), lane_commands(), vendor_commands(),
+              completion_commands(), manual_commands(), help_commands()}) {
             list.insert(list.end(), group.begin(), group.end());
         }
         return list;

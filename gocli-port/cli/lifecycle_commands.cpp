@@ -31,8 +31,12 @@ int up(Invocation& call) {
     const auto start = Clock::now();
     const bool timings = call.arguments.flag("timings");
     const UpOptions options{call.run_settings(), call.arguments.flag("retain"), call.environment["ARTIFACTS"]};
-    require_writable_file(call.settings, "GLOBAL_KUBECONFIG");
-    const Request request = make_request(call.settings, call.folders);
+    Problems problems;
+    std::optional<Request> made;
+    problems.check([&] { made.emplace(make_request(call.settings, call.folders)); });
+    problems.check([&] { require_writable_file(call.settings, "GLOBAL_KUBECONFIG"); });
+    problems.require_none();
+    const Request& request = made.value();
     for (const auto& warning : request.plan.warnings) warn(warning);
     for (const auto& remark : request.plan.notes) note(remark);
     const StartKind kind = bring_up(request, call.location, options);
@@ -87,8 +91,8 @@ int start(Invocation& call) {
 Subcommands lifecycle_commands() {
     const std::vector<Option> up_options{
         {"retain", "", "Keep the VMs if `up` fails."}, {"timings", "", "Show where the time went."}, output_option};
-    return {{"up", "", "Make the cluster, and return when it is usable.", up, up_options, Scope::everything},
-            {"run", "PROVIDER", "The same, under gocli's name.", up, up_options, Scope::everything},
+    return {{"up", "", "Make the cluster, and return when it is usable.", up, up_options, Scope::plan},
+            {"run", "PROVIDER", "The same, under gocli's name.", up, up_options, Scope::plan},
             {"down", "", "Remove the cluster, with its disks and snapshots.", down},
             {"rm", "", "The same, under gocli's name.", down},
             {"stop", "[NODE]", "Shut the cluster down, or one node, and keep all data.", stop},

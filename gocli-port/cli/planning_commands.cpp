@@ -17,6 +17,12 @@ std::vector<std::uint64_t> nvme_sizes(const GuestSpec& guest) {
     return sizes;
 }
 
+Strings addon_names_in(const Plan& plan) {
+    Strings names;
+    for (const auto& addon : plan.addons) names.push_back(addon.name);
+    return names;
+}
+
 std::string plan_text(const Plan& plan, const std::string& name) {
     const GuestSpec& guest = plan.guest;
     Strings sizes, settings;
@@ -30,6 +36,7 @@ std::string plan_text(const Plan& plan, const std::string& name) {
         {"NVMe",
          join(sizes, ", ") + (guest.device_api == DeviceApi::none ? "" : " through " + name_of(guest.device_api))},
         {"Settings", join(settings, " ")}};
+    if (!plan.addons.empty()) rows.push_back({"Add-ons", join(addon_names_in(plan), ", ")});
     for (const auto& [component, gates] : guest.control_plane.gates) {
         Strings states;
         for (const auto& [gate, on] : gates)
@@ -74,6 +81,7 @@ int plan(Invocation& call) {
                  {"nvmeBytes", nvme_sizes(guest)},
                  {"deviceApi", name_of(guest.device_api)},
                  {"nodeRuntime", guest.runtime},
+                 {"addons", addon_names_in(request.plan)},
                  {"imageCached", facts.has_value()},
                  {"binarySource", facts ? facts->source : name_of(request.images.source())},
                  {"settings", call.settings.values()},
@@ -122,7 +130,11 @@ int examples(Invocation& call) {
     GuestSpec guest{.provider = chosen_provider(call.settings),
                     .device_api = *named<DeviceApi>(call.settings.text("KUBEVIRTCI_DEVICE_MODE"))};
     if (fs::exists(call.location.paths.record())) guest = call.cluster().spec;
-    const Json manifests = example_manifests(guest.provider, guest.device_api);
+    const std::string name = call.operand(0);
+    if (!name.empty() && name != "vm")
+        refuse("there is no example \"{}\". Give vm, or no name for a claim and pods.", printable(name));
+    const Json manifests = name.empty() ? example_manifests(guest.provider, guest.device_api)
+                                        : example_vm(guest.provider, guest.device_api);
     call.report({{"apiVersion", "v1"}, {"kind", "List"}, {"items", manifests}}, to_yaml_documents(manifests));
     return 0;
 }
@@ -135,12 +147,12 @@ Subcommands planning_commands() {
              "Show what `up` would make.",
              plan,
              {{"files", "", "Show the files' contents too."}, output_option},
-             Scope::everything},
-            {"doctor", "", "Check that this host can run it.", doctor, {output_option}, Scope::everything},
+             Scope::plan},
+            {"doctor", "", "Check that this host can run it.", doctor, {output_option}, Scope::plan},
             {"providers", "", "List the Kubernetes versions.", providers, {output_option}},
             {"examples",
-             "",
-             "Print a claim, a template and pods for this provider.",
+             "[NAME]",
+             "Print a claim, a template and pods. With `vm`, print a KubeVirt VM that claims a device.",
              examples,
              {output_option},
              Scope::everything}};

@@ -51,7 +51,11 @@ int vendor(Invocation& call) {
     if (call.operand(0).empty()) refuse("the folder's name is empty. Name the root of your repository.");
     fs::path folder = fs::weakly_canonical(fs::absolute(call.operand(0)));
     if (!folder.has_filename()) folder = folder.parent_path();  // a trailing slash
-    if (folder.filename() != "cluster-up") folder /= "cluster-up";
+    if (folder.filename() != "cluster-up") {
+        // KubeVirt reads the scripts from there, and would silently go on with its old ones.
+        if (fs::is_directory(folder / "kubevirtci/cluster-up")) folder /= "kubevirtci";
+        folder /= "cluster-up";
+    }
     for (const auto& place : {folder.parent_path(), folder}) {
         if (occupied(place) && !fs::is_directory(place))
             refuse("{} is not a folder. Name the root of your repository.", place.string());
@@ -79,6 +83,12 @@ int vendor(Invocation& call) {
         fs::remove((folder / name).parent_path(), not_empty);
     }
     write_file(folder / vendor_manifest, manifest, 0644);
+    if (const fs::path sync = folder.parent_path().parent_path() / "hack/sync-kubevirtci.sh"; fs::exists(sync)) {
+        warn(
+            fmt::format("`make generate` runs {}, which puts kubevirtci's scripts back. Remove that call, or run "
+                        "`kci vendor --force` again after it.",
+                        sync.string()));
+    }
     print(folder.string() + "\n");
     return 0;
 }
@@ -88,7 +98,7 @@ int vendor(Invocation& call) {
 Subcommands vendor_commands() {
     return {{"vendor",
              "DIR",
-             "Write kubevirtci's scripts to DIR/cluster-up.",
+             "Write kubevirtci's scripts to DIR/cluster-up, or to DIR/kubevirtci/cluster-up if that exists.",
              vendor,
              {{"force", "", "Replace files that kci did not write, and keep each as NAME.orig."}}}};
 }

@@ -35,6 +35,10 @@ class Cluster {
     [[nodiscard]] Cluster afresh() const { return asked.timeout ? *this : allowing(usual_time()); }
     /// The same, for work that takes seconds when all is well.
     [[nodiscard]] Cluster briefly() const { return asked.timeout ? *this : allowing(usual_time() / 5); }
+    /// The same, for add-ons, whose operators may take many minutes when all is well.
+    [[nodiscard]] Cluster patiently() const { return asked.timeout ? *this : unhurried(); }
+    /// With that much time, whatever the user has set.
+    [[nodiscard]] Cluster unhurried() const { return allowing(usual_time() * 4); }
     /// For undoing a failed change, which must happen even if the user's time has run out.
     [[nodiscard]] Cluster for_repair() const { return allowing(std::max<Duration>(usual_time() / 5, 120s)); }
 

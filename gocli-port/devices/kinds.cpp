@@ -6,7 +6,8 @@
     KIND(scsi)                 \
     KIND(usb)                  \
     KIND(shared)               \
-    KIND(host)
+    KIND(host)                 \
+    KIND(addon)
 
 namespace kci {
 

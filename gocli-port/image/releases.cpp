@@ -19,17 +19,43 @@ std::string published_checksum(const std::string& url, const std::string& checks
     fail<TransportError>("{} holds no SHA-256 for {}", checksums_url, url);
 }
 
-/// The file in `entry` is named for its digest, and is checked against that at each use.
-fs::path checked_download(const fs::path& entry, const std::string& url, const std::string& checksums_url) {
+/// The file in an entry is named for its digest. Empty if there is none.
+fs::path stored_file(const fs::path& entry) {
     for (const auto& file : list_directory(entry)) {
-        if (!is_hex(file.filename().string(), 64)) continue;
-        if (sha256_of_file(file) == file.filename()) return file;
-        fs::remove(file);
+        if (is_hex(file.filename().string(), 64)) return file;
     }
-    const std::string digest = published_checksum(url, checksums_url);
+    return {};
+}
+
+bool is_whole(const fs::path& file) { return !file.empty() && sha256_of_file(file) == file.filename(); }
+
+std::string reachable_url(const Releases& releases, const std::string& url) {
+    if (url.starts_with("http://127.0.0.1:") || url.starts_with("http://localhost:")) return url;
+    if (releases.offline && releases.mirror.empty()) {
+        refuse(
+            "KUBEVIRTCI_OFFLINE=true, and the cache lacks {}. Run `kci addon fetch` while you are online, or set "
+            "KUBEVIRTCI_MIRROR.",
+            url);
+    }
+    return mirrored(url, releases.mirror);
+}
+
+fs::path checked_download(const Releases& releases, const fs::path& entry, const Json& release) {
+    fs::path stored = stored_file(entry);
+    if (is_whole(stored)) return stored;
+    if (!stored.empty()) fs::remove(stored);
+    const std::string url = reachable_url(releases, release.at("url"));
+    const std::string digest = published_checksum(url, reachable_url(releases, release.at("checksums")));
     make_private_directory(entry);
     download(url, digest, entry / digest);
     return entry / digest;
+}
+
+fs::path entry_of_file(const fs::path& cache, const std::string& url, const std::string& sha256) {
+    std::string name = url.substr(url.rfind('/') + 1, 60);
+    std::replace_if(
+        name.begin(), name.end(), [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
+    return cache / fmt::format("file-{}-{}", name, short_digest(url + sha256));
 }
 
 }  // namespace
@@ -44,7 +70,7 @@ void Releases::from_makers(const std::string& project, const std::string& versio
     const Lock lock(lock_of(entry), "the download of " + program);
     fs::path file;
     try {
-        file = checked_download(entry, mirrored(url, mirror), mirrored(release.at("checksums"), mirror));
+        file = checked_download(*this, entry, release);
     } catch (const TransportError& error) {
         fail<Unreachable>("cannot download {} {}: {}", program, version, error.what());
     }
@@ -64,6 +90,36 @@ void Releases::from_makers(const std::string& project, const std::string& versio
         if (!fs::exists(folder / needed)) fail("{} holds no program named {}", url, needed);
         fs::permissions(folder / needed, fs::perms::owner_all);
     }
+}
+
+void Releases::with_file(const std::string& url, const std::string& sha256,
+                         const std::function<void(const fs::path&)>& use) const {
+    const fs::path entry = entry_of_file(cache, url, sha256);
+    const Lock lock(lock_of(entry), "the download of " + url);
+    fs::path file = stored_file(entry);
+    const std::string expected = file.empty() ? sha256 : file.filename().string();
+    try {
+        if (!is_whole(file)) {
+            const std::string source = reachable_url(*this, url);
+            make_private_directory(entry);
+            file = expected.empty() ? download_unpinned(source, entry) : entry / expected;
+            if (!expected.empty()) download(source, expected, file);
+        }
+    } catch (const TransportError& error) {
+        fail<Unreachable>("cannot download a file: {}\nCheck the network or KUBEVIRTCI_MIRROR, and try again.",
+                          error.what());
+    }
+    mark_used(entry);
+    try {
+        use(file);
+    } catch (const Error&) {
+        if (expected.empty()) fs::remove(file);  // it may be a proxy's error page
+        throw;
+    }
+}
+
+bool Releases::has_file(const std::string& url, const std::string& sha256) const {
+    return !stored_file(entry_of_file(cache, url, sha256)).empty();
 }
 
 void Releases::from_conda(const Strings& packages, const Strings& programs, const fs::path& folder) const {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
@@ -11,15 +13,22 @@ struct Unreachable : Error {
     using Error::Error;
 };
 
-/// Fetches other projects' programs. Each download is kept in a folder of the cache, so none is fetched twice.
+/// Fetches other projects' programs and manifests. Each download is kept in a folder of the cache, so none is fetched
+/// twice.
 struct Releases {
     fs::path cache;
     std::string mirror;
+    bool offline = false;  // refuses to download from anywhere but the mirror and loopback
 
     /// Puts `programs` in `folder`, from one file of a release that templates/image/downloads.yaml lists. It also takes
     /// those of `extras` that the file has and `folder` lacks.
     void from_makers(const std::string& project, const std::string& version, const Strings& programs,
                      const fs::path& folder, const Strings& extras = {}) const;
+    /// Hands `use` one file, which is named for its SHA-256. Without `sha256`, the first download that `use` accepts
+    /// sets the digest that later ones must have.
+    void with_file(const std::string& url, const std::string& sha256,
+                   const std::function<void(const fs::path&)>& use) const;
+    [[nodiscard]] bool has_file(const std::string& url, const std::string& sha256) const;
     /// Puts in `folder` those of `programs` that it lacks and that the packages have.
     void from_conda(const Strings& packages, const Strings& programs, const fs::path& folder) const;
 };

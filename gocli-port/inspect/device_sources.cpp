@@ -27,6 +27,12 @@ DeviceSources read_device_sources(const Cluster& cluster) {
             if (device.failed) sources.failed[node_name(node.number)].push_back(device.name());
         }
     }
+    for (const auto& pod : cluster.api().list("/api/v1/pods?labelSelector=kubevirt.io%3Dvirt-launcher")) {
+        for (const auto& owner : dig(pod, "/metadata/ownerReferences")) {
+            if (text_at(owner, "/kind") == "VirtualMachineInstance")
+                sources.vms[qualified_name(pod)] = text_at(pod, "/metadata/namespace") + "/" + text_at(owner, "/name");
+        }
+    }
     return sources;
 }
 

@@ -123,7 +123,13 @@ std::vector<DeviceRow> device_rows(const DeviceSources& sources) {
         for (const auto& serial : serials) mark_failed(node, serial, by_id);
     }
     std::vector<DeviceRow> rows;
-    for (auto& entry : by_id) rows.push_back(std::move(entry.second));
+    for (auto& entry : by_id) {
+        DeviceRow& row = rows.emplace_back(std::move(entry.second));
+        for (const auto& pod : row.pods) {
+            if (const auto vm = sources.vms.find(pod); vm != sources.vms.end() && !includes(row.vms, vm->second))
+                row.vms.push_back(vm->second);
+        }
+    }
     return rows;
 }
 

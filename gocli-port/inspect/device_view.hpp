@@ -11,7 +11,8 @@ namespace kci {
 struct DeviceSources {
     Json slices, claims;
     std::map<std::string, std::vector<side_channel::ReportedDevice>> reports;  // our driver's, by node
-    std::map<std::string, Strings> failed;  // the serials that `device fail` has broken, by node
+    std::map<std::string, Strings> failed;   // the serials that `device fail` has broken, by node
+    std::map<std::string, std::string> vms;  // KubeVirt's, by the namespace/name of their pods
 };
 
 struct DeviceRow {
@@ -20,9 +21,11 @@ struct DeviceRow {
     std::string health;  // Healthy or Unhealthy; Unknown for another driver's device that has left its slice
     std::string claim;   // namespace/name
     Strings pods;        // likewise
+    Strings vms;         // likewise, for those of the pods that run one
 
     [[nodiscard]] bool held() const { return !claim.empty() || !pods.empty(); }
     [[nodiscard]] std::string holder() const {
+        if (!vms.empty()) return "the VM " + join(vms, ", ");
         return pods.empty() ? "the claim " + claim : "the pod " + join(pods, ", ");
     }
 };

@@ -1,12 +1,19 @@
 #pragma once
 
 #include "cluster/cluster.hpp"
-#include "plan/addons.hpp"
+#include "install/addon_supply.hpp"
 
 namespace kci {
 
-/// Downloads and checks an add-on's manifests. `up` does so before it boots anything.
-Json fetch_addon(const Addon& addon, const std::string& mirror);
-void install_addon(const Cluster& cluster, const Addon& addon, const Json& objects);
+/// Gives a node the add-on's kernel modules and these of its images.
+void equip_node(const Cluster& cluster, int node, const AddonRecord& addon, const std::vector<PulledImage>& images);
+
+/// Starts each add-on once those before it are ready, so that all others come up side by side.
+/// `on_ready` hears of each as it becomes ready. The time allowed starts again then.
+void install_addons(const Cluster& cluster, const std::vector<SuppliedAddon>& addons,
+                    const std::function<void(const std::string& name)>& on_ready);
+
+/// What "ready" means for it: its workloads, and then what it lists.
+Json awaited_objects(const SuppliedAddon& supplied);
 
 }  // namespace kci

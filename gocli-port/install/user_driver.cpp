@@ -1,6 +1,7 @@
 #include "install/user_driver.hpp"
 
 #include "cluster/readiness.hpp"
+#include "documents/objects.hpp"
 #include "guest/container_images.hpp"
 #include "install/workloads.hpp"
 
@@ -34,7 +35,7 @@ void install_user_driver(const Cluster& cluster, const UserDriver& driver, bool 
     });
     apply_manifests(cluster, driver.objects);
     if (replace) restart_workloads(cluster, driver.objects);
-    await_objects(cluster, driver.objects);
+    await_objects(cluster, workloads_among(driver.objects));
     if (cluster.spec.device_api != DeviceApi::dra) return;
     await_no_gap(cluster, "your driver's ResourceSlices", [&] {
         return cluster.api().list(dra_path(cluster.spec.provider.dra_api, "resourceslices")).empty()

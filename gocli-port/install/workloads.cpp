@@ -2,14 +2,9 @@
 
 #include "base/digest.hpp"
 #include "cluster/readiness.hpp"
-#include "documents/yaml.hpp"
 
 namespace kci {
 namespace {
-
-bool is_workload(const Json& object) {
-    return includes(Strings{"DaemonSet", "Deployment", "StatefulSet"}, text_at(object, "/kind"));
-}
 
 bool has_rolled_out(const Json& live) {
     const auto count = [&](const std::string& pointer) {
@@ -25,16 +20,34 @@ bool has_rolled_out(const Json& live) {
            count("/status/replicas") == wanted;
 }
 
-/// Why the first of a workload's containers waits. An image that can never come ends the wait at once.
-std::string waiting_reason(const Cluster& cluster, const Json& live) {
+std::string rollout_gap(const Cluster& cluster, const Json& live) {
+    if (has_rolled_out(live)) return {};
     Strings labels;
     for (const auto& label : dig(live, "/spec/selector/matchLabels").items())
         labels.push_back(label.key() + "=" + scalar_text(label.value()));
-    if (labels.empty()) return {};
+    const std::string reason =
+        labels.empty() ? "" : waiting_reason(cluster, text_at(live, "/metadata/namespace"), join(labels, ","));
+    return reason.empty() ? "its pods are not ready" : reason;
+}
+
+/// What a registry says that no later attempt will change.
+bool is_final_refusal(const std::string& message) {
+    const Strings refusals{": not found", "manifest unknown", "pull access denied"};
+    return std::any_of(refusals.begin(), refusals.end(),
+                       [&](const std::string& text) { return contains(message, text); });
+}
+
+}  // namespace
+
+bool is_workload(const Json& object) {
+    return text_at(object, "/apiVersion") == "apps/v1" &&
+           includes(Strings{"DaemonSet", "Deployment", "StatefulSet"}, text_at(object, "/kind"));
+}
+
+std::string waiting_reason(const Cluster& cluster, const std::string& space, const std::string& selector) {
     std::string first;
-    for (const auto& pod :
-         cluster.api().list(fmt::format("/api/v1/namespaces/{}/pods?labelSelector={}",
-                                        text_at(live, "/metadata/namespace"), url_encode(join(labels, ","))))) {
+    for (const auto& pod : cluster.api().list(
+             fmt::format("/api/v1/namespaces/{}/pods?labelSelector={}", url_encode(space), url_encode(selector)))) {
         // While an init container waits, the others say only that the pod is initialising.
         Json containers = dig(pod, "/status/initContainerStatuses");
         for (const auto& container : dig(pod, "/status/containerStatuses")) containers.push_back(container);
@@ -43,8 +56,9 @@ std::string waiting_reason(const Cluster& cluster, const Json& live) {
             if (reason.empty()) continue;
             const auto detail = fmt::format("the pod {} is in {}: {}", text_at(pod, "/metadata/name"), reason,
                                             text_at(container, "/state/waiting/message"));
-            const bool no_image = reason == "InvalidImageName" || reason == "ErrImageNeverPull" ||
-                                  (reason == "ImagePullBackOff" && cluster.spec.machine.offline);
+            const bool no_image =
+                reason == "InvalidImageName" || reason == "ErrImageNeverPull" ||
+                (reason == "ImagePullBackOff" && (cluster.spec.machine.offline || is_final_refusal(detail)));
             if (no_image)
                 fail("{}\nLoad the image with `kci image load`, or push it to the cluster's registry.", detail);
             if (first.empty()) first = detail;
@@ -53,46 +67,49 @@ std::string waiting_reason(const Cluster& cluster, const Json& live) {
     return first;
 }
 
-}  // namespace
-
-Json read_manifests(std::string_view text, const std::string& origin) {
-    Json objects = Json::array();
-    for (const auto& document : read_yaml(text, origin)) {
-        const bool is_list = text_at(document.tree, "/kind") == "List";
-        for (const auto& object : is_list ? dig(document.tree, "/items") : Json::array({document.tree})) {
-            for (const std::string field : {"/apiVersion", "/kind", "/metadata/name"}) {
-                if (text_at(object, field).empty())
-                    refuse("{}: this is not a Kubernetes object: it has no {}.", document.where(""), field.substr(1));
-            }
-            objects.push_back(object);
-        }
-    }
+Json in_applying_order(Json objects) {
+    std::stable_partition(objects.begin(), objects.end(), [](const Json& object) {
+        return includes(Strings{"Namespace", "CustomResourceDefinition"}, text_at(object, "/kind"));
+    });
     return objects;
 }
 
-void apply_manifests(const Cluster& cluster, const Json& objects) {
-    Json ordered = objects;
-    std::stable_partition(ordered.begin(), ordered.end(), [](const Json& object) {
-        return includes(Strings{"Namespace", "CustomResourceDefinition"}, text_at(object, "/kind"));
-    });
-    cluster.api().apply(ordered);
+void apply_manifests(const Cluster& cluster, const Json& objects) { cluster.api().apply(in_applying_order(objects)); }
+
+std::string object_title(const Json& object) {
+    return fmt::format("the {} {}", text_at(object, "/kind"), text_at(object, "/metadata/name"));
 }
 
-void await_objects(const Cluster& cluster, const Json& objects) {
-    for (const auto& object : objects) {
-        if (!is_workload(object) && !object.contains("condition")) continue;
-        const std::string path = cluster.api().path_of(object);
-        await_no_gap(
-            cluster, fmt::format("the {} {}", text_at(object, "/kind"), text_at(object, "/metadata/name")),
-            [&]() -> std::string {
-                const Json live = cluster.api().get(path);
-                if (object.contains("condition"))
-                    return has_condition(live, object["condition"]) ? "" : "it is not " + text_at(object, "/condition");
-                if (has_rolled_out(live)) return {};
-                const std::string reason = waiting_reason(cluster, live);
-                return reason.empty() ? "its pods are not ready" : reason;
-            });
+std::string object_gap(const Cluster& cluster, const Json& awaited) {
+    const Json live = cluster.api().get(cluster.api().path_of(awaited));
+    if (live.is_null()) return "it does not exist";
+    if (awaited.contains("condition") && !has_condition(live, awaited["condition"]))
+        return "it is not " + text_at(awaited, "/condition");
+    for (const auto& field : dig(awaited, "/status").items()) {
+        const Json& actual = dig(live, (Json::json_pointer("/status") / field.key()).to_string());
+        if (scalar_text(actual) != scalar_text(field.value()))
+            return fmt::format("its {} is {}, not {}", field.key(), actual.is_null() ? "unset" : scalar_text(actual),
+                               scalar_text(field.value()));
     }
+    return is_workload(awaited) && !awaited.contains("condition") ? rollout_gap(cluster, live) : "";
+}
+
+void await_objects(const Cluster& cluster, const Json& awaited) {
+    for (const auto& object : awaited)
+        await_no_gap(cluster, object_title(object), [&] { return object_gap(cluster, object); });
+}
+
+Json workloads_among(const Json& objects) {
+    Json workloads = Json::array();
+    for (const auto& object : objects) {
+        if (!is_workload(object)) continue;
+        workloads.push_back(
+            {{"apiVersion", object["apiVersion"]},
+             {"kind", object["kind"]},
+             {"metadata",
+              {{"name", text_at(object, "/metadata/name")}, {"namespace", text_at(object, "/metadata/namespace")}}}});
+    }
+    return workloads;
 }
 
 void restart_workloads(const Cluster& cluster, const Json& objects) {

@@ -5,14 +5,22 @@
 /// Manifests that come from users and add-ons.
 namespace kci {
 
-/// The objects of a YAML text, with lists flattened. One without a kind or a name is refused with its line.
-Json read_manifests(std::string_view text, const std::string& origin);
-
-/// Applies namespaces and definitions first, so that the order of files does not matter.
+/// Namespaces and definitions first, so that the order of files does not matter.
+Json in_applying_order(Json objects);
 void apply_manifests(const Cluster& cluster, const Json& objects);
 
-/// Waits until each DaemonSet, Deployment and StatefulSet has rolled out, and each object with a `condition` has it.
-void await_objects(const Cluster& cluster, const Json& objects);
+/// A DaemonSet, a Deployment or a StatefulSet.
+bool is_workload(const Json& object);
+/// Their kinds and names alone.
+Json workloads_among(const Json& objects);
+std::string object_title(const Json& object);
+
+/// What an object lacks. `awaited` names it, and may give a `condition` and fields of its `status`. Without a
+/// condition, a workload must have rolled out.
+std::string object_gap(const Cluster& cluster, const Json& awaited);
+void await_objects(const Cluster& cluster, const Json& awaited);
+/// Why the first of these pods' containers waits. An image that can never come is an error.
+std::string waiting_reason(const Cluster& cluster, const std::string& space, const std::string& selector);
 
 /// Replaces the pods of each such workload.
 void restart_workloads(const Cluster& cluster, const Json& objects);

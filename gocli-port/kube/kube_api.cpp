@@ -20,7 +20,9 @@ HttpResponse KubeApi::send(const HttpRequest& request, bool may_be_absent) {
         const std::string reason = status.is_object() ? text_at(status, "/message") : trim(response.body);
         const auto problem = fmt::format("the API server answered {} to {} {}: {}", response.status, request.method,
                                          request.path, reason);
-        const bool transient = response.status == 429 || response.status == 410 || response.status >= 500 ||
+        // An applied object with an unknown field gets a 500 too.
+        const bool server_fault = response.status >= 500 && !contains(reason, "failed to create typed patch object");
+        const bool transient = response.status == 429 || response.status == 410 || server_fault ||
                                (response.status == 409 && text_at(status, "/reason") == "Conflict");
         if (!transient) throw Error(problem);
         if (attempt == attempts || response.status == 410) throw TransportError(problem);
@@ -78,12 +80,13 @@ std::string KubeApi::path_of(const Json& object) {
         if (Clock::now() - start > 5ms) std::this_thread::sleep_for(250ms);
         transport_->discovered[version] = get(root);
     }
-    fail("this cluster does not serve {} in {}", kind, version);
+    fail<NotServed>("this cluster does not serve {} in {}", kind, version);
 }
 
-void KubeApi::apply(const Json& objects) {
+void KubeApi::apply(const Json& objects, const std::string& manager) {
     for (const auto& object : objects) {
-        send({"PATCH", path_of(object) + "?fieldManager=kci&force=true", "application/apply-patch+yaml", object.dump()},
+        send({"PATCH", path_of(object) + "?force=true&fieldManager=" + url_encode(manager),
+              "application/apply-patch+yaml", object.dump()},
              false);
     }
 }

@@ -18,6 +18,11 @@ class ApiTransport {
     std::map<std::string, Json> discovered;  // what the server serves, by group and version
 };
 
+/// The API server knows no such kind.
+struct NotServed : Error {
+    using Error::Error;
+};
+
 /// The Kubernetes API. Answers that mean "later" (429, 5xx, a write conflict) are retried for a while and then
 /// become a `TransportError`.
 class KubeApi {
@@ -36,7 +41,7 @@ class KubeApi {
     void remove(const std::string& path);
 
     /// Server-side apply of each object in a list. Objects without a namespace go to `default`.
-    void apply(const Json& objects);
+    void apply(const Json& objects, const std::string& manager = "kci");
     std::string path_of(const Json& object);
     /// Whether a health endpoint answers 200, at the first try.
     bool healthy(const std::string& path);

@@ -17,7 +17,8 @@ Strings withheld_variables(const Environment& caller) {
     for (const auto& setting : setting_table()) {
         const std::string name(setting.variable);
         const bool shapes_cluster = setting.role == Role::cluster || setting.role == Role::refused ||
-                                    name == "KUBEVIRT_PROVIDER" || name == "KUBEVIRT_PROVIDER_EXTRA_ARGS";
+                                    name.ends_with("_NFS_DIR") || name == "KUBEVIRT_PROVIDER" ||
+                                    name == "KUBEVIRT_PROVIDER_EXTRA_ARGS";
         if (caller.contains(name) && (shapes_cluster || is_set_by_runner(name)) && !includes(of_the_host, name))
             withheld.push_back(name);
     }

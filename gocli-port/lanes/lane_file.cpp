@@ -149,7 +149,7 @@ class LaneReader {
             refuse("{}: \"{}\" is not a variable's name. Use letters, digits and _.", where, printable(name));
         }
         if (is_set_by_runner(name)) refuse("{}: {} is the lane runner's to set. Remove it.", where, name);
-        if (setting_of_variable(name) != nullptr)
+        if (const Setting* setting = setting_of_variable(name); setting != nullptr && !setting->of_consumer)
             refuse("{}: {} is a setting of kci. Move it under `settings`.", where, name);
         // `on` would arrive as true, and 010 as 8.
         if (const Json& value = dig(document_.tree, at); value.is_boolean() || value.is_number()) {

@@ -4,6 +4,7 @@
 #include "cluster/machines.hpp"
 #include "devices/kinds.hpp"
 #include "install/user_driver.hpp"
+#include "lifecycle/addons.hpp"
 #include "lifecycle/power.hpp"
 #include "lifecycle/reconciler.hpp"
 #include "model/addressing.hpp"
@@ -36,7 +37,7 @@ NodeRecord new_node_record(const GuestSpec& guest, int number) {
     return node;
 }
 
-int add_node(const Cluster& cluster) {
+int add_node(const Cluster& cluster, const PulledImages& images) {
     int node = 2;
     while (includes(cluster.record.node_numbers(), node)) ++node;
     if (node > max_nodes) fail("the cluster has {} nodes, which is the limit", max_nodes);
@@ -48,15 +49,18 @@ int add_node(const Cluster& cluster) {
             ensure_hub(cluster);
             boot_new_node(cluster, node, node_files(cluster.spec, node, cluster.record.image_variables));
         });
+        if (!cluster.record.addons.empty())
+            in_phase("Loading the add-ons' images and modules", [&] { equip_new_node(cluster, node, images); });
+        const Cluster joining = cluster.afresh();
         in_phase("Joining it", [&] {
-            save_record(cluster);
-            join_workers(cluster, {node});
-            register_nodes(cluster, {node});
+            save_record(joining);
+            join_workers(joining, {node});
+            register_nodes(joining, {node});
         });
-        await_usable(cluster);
+        await_usable(joining);
         if (fs::exists(cluster.record.own_driver))
             in_phase("Installing your driver",
-                     [&] { install_user_driver(cluster, read_user_driver(cluster.record.own_driver), false); });
+                     [&] { install_user_driver(joining, read_user_driver(cluster.record.own_driver), false); });
     });
     return node;
 }

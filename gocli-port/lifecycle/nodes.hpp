@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cluster/cluster.hpp"
+#include "image/pulled_images.hpp"
 
 /// Adding and removing workers. The caller holds the cluster's lock.
 namespace kci {
@@ -9,7 +10,7 @@ namespace kci {
 NodeRecord new_node_record(const GuestSpec& guest, int number);
 
 /// Returns the new node's number, the lowest that is free.
-int add_node(const Cluster& cluster);
+int add_node(const Cluster& cluster, const PulledImages& images = {});
 void remove_node(const Cluster& cluster, int node);
 
 /// Ends a node, deletes its disks, and takes it out of the record.

@@ -72,6 +72,7 @@ void adopt_nodes(const Cluster& cluster, ClusterRecord saved) {
         }
     }
     cluster.record.nodes = std::move(saved.nodes);
+    cluster.record.addons = std::move(saved.addons);
     save_record(cluster);
 }
 

@@ -10,14 +10,16 @@
 #include "cluster/offer.hpp"
 #include "cluster/readiness.hpp"
 #include "devices/kinds.hpp"
-#include "install/addon_install.hpp"
+#include "install/nfs_data.hpp"
 #include "install/user_driver.hpp"
+#include "lifecycle/addons.hpp"
 #include "lifecycle/failed_up.hpp"
 #include "lifecycle/nodes.hpp"
 #include "lifecycle/power.hpp"
 #include "lifecycle/reconciler.hpp"
 #include "lifecycle/warm_cache.hpp"
 #include "plan/node_files.hpp"
+#include "request/addon_request.hpp"
 #include "request/doctor.hpp"
 #include "system/progress.hpp"
 
@@ -63,8 +65,31 @@ void require_same_request(const ClusterRecord& record, const Plan& plan) {
         record.name, differences);
 }
 
+AddonSupplier supplier_for(const Request& request) {
+    AddonSupplier supplier = addon_supplier(request.settings, request.folders, request.plan.guest);
+    if (const auto facts = request.images.cached_facts()) supplier.on_nodes = facts->container_images;
+    return supplier;
+}
+
+/// Installs the add-ons that the cluster lacks or has unready, and those of the user's own that have changed.
+void catch_up_on_addons(const Cluster& cluster, const Request& request) {
+    std::vector<Addon> behind = request.plan.addons;
+    std::erase_if(behind, [&](const Addon& addon) {
+        const AddonRecord* known = find_addon(cluster.record, addon.name);
+        if (known != nullptr) return known->ready && (!addon.own || known->digest == addon.digest);
+        // The released kci installed these two, and recorded none.
+        return cluster.record.addons.empty() && (addon.name == "cdi" || addon.name == "multus");
+    });
+    if (behind.empty()) return;
+    require_fit(cluster, behind);
+    AddonSupplier supplier = supplier_for(request);
+    supplier.cluster_may_have_images = true;
+    put_addons(cluster, supplier.supply(behind));
+}
+
 /// False if there is no cluster, or only what an interrupted `up` left.
-bool start_existing(const Plan& plan, const ClusterLocation& location, const UpOptions& options, Backend& backend) {
+bool start_existing(const Request& request, const ClusterLocation& location, const UpOptions& options,
+                    Backend& backend) {
     if (!fs::exists(location.paths.record())) return false;
     const Cluster existing(location.paths, read_record(location.paths.record()), options.run, backend);
     if (existing.record.stage == Stage::failed)
@@ -73,8 +98,9 @@ bool start_existing(const Plan& plan, const ClusterLocation& location, const UpO
         note("Removing what an interrupted `up` left.");
         return false;
     }
-    require_same_request(existing.record, plan);
+    require_same_request(existing.record, request.plan);
     reconcile(existing);
+    catch_up_on_addons(existing, request);
     return true;
 }
 
@@ -116,12 +142,42 @@ void make_own(const Cluster& cluster) {
     });
 }
 
-void finish_warm_start(const Cluster& cluster) {
-    make_own(cluster);
+void check_restored(const Cluster& cluster) {
     in_phase("Checking nodes, DNS and feature gates", [&] {
         await_workloads(cluster);
         require_gates(read_gates(cluster));
     });
+}
+
+void finish_warm_start(const Cluster& cluster) {
+    make_own(cluster);
+    check_restored(cluster);
+}
+
+/// For a restored cluster that will be saved again, and so keeps the entry's keys for now.
+void check_shared_start(const Cluster& cluster) {
+    cluster.expect_server_name(common_server_name);
+    await_api(cluster);
+    check_restored(cluster);
+}
+
+/// An add-on that is only slow must not cost the user a healthy cluster.
+std::optional<std::string> lateness_of(const std::function<void()>& work) {
+    try {
+        work();
+        return std::nullopt;
+    } catch (const TimedOut& error) {
+        return error.what();
+    }
+}
+
+/// What no warm entry may hold.
+void add_users_own(const Cluster& cluster, const Plan& plan) {
+    if (!plan.own_driver.empty()) {
+        in_phase("Installing your driver",
+                 [&] { install_user_driver(cluster.afresh(), read_user_driver(plan.own_driver), false); });
+    }
+    if (!plan.nfs_data.empty()) in_phase("Filling the NFS export", [&] { copy_nfs_data(cluster, plan.nfs_data); });
 }
 
 }  // namespace
@@ -141,6 +197,7 @@ Cluster create_cluster(const Request& request, const ClusterLocation& location, 
                          .own_driver = plan.own_driver,
                          .qemu = request.host.qemu};
     for (int node = 1; node <= plan.guest.nodes; ++node) record.nodes.push_back(new_node_record(plan.guest, node));
+    for (const auto& addon : plan.addons) record.addons.push_back(planned_record(addon));
     // The folder never exists without its record, which is what marks it as ours.
     StagedDirectory staged(location.paths.root);
     write_record(ClusterPaths{staged.path()}.record(), record);
@@ -153,37 +210,48 @@ StartKind bring_up(const Request& request, const ClusterLocation& location, cons
                    Backend& backend) {
     const Plan& plan = request.plan;
     const Lock lock(lock_of(location.paths.root), "the cluster " + location.name);
-    if (start_existing(plan, location, options, backend)) return StartKind::existing;
+    if (start_existing(request, location, options, backend)) return StartKind::existing;
     remove_cluster(location.paths, backend);
 
     // All that can fail without a VM comes first.
     require_passed(check_host(request, location.paths));
-    std::vector<Json> addons;
-    for (const auto& addon : plan.addons)
-        addons.push_back(fetch_addon(addon, request.settings.text("KUBEVIRTCI_MIRROR")));
+    std::optional<std::vector<SuppliedAddon>> addons;
+    const auto fetch_addons = [&]() -> const std::vector<SuppliedAddon>& {
+        if (!addons) addons = supplier_for(request).supply(plan.addons);
+        return *addons;
+    };
+    // Without a node image there is no warm entry either, so this need not wait for the build.
+    if (!plan.addons.empty() && !request.images.cached_facts()) fetch_addons();
     NodeImage image =
         request.images.ensure(request.host, [&](const ImageFacts& facts) { request.check_against(facts); });
-    auto entry = WarmEntry::of(request, image);
+    auto bare = WarmEntry::of(request, image);
+    auto whole = bare && !plan.addons.empty() ? std::optional(bare->with_addons()) : std::nullopt;
+    if (!plan.addons.empty() && !(whole && whole->exists())) fetch_addons();
     const Cluster cluster = create_cluster(request, location, image, options.run, backend);
     image.locks.clear();
 
+    bool warm = false;
+    std::optional<std::string> late;
     try {
-        const bool warm = entry && entry->start(cluster, finish_warm_start);
-        if (!warm) {
+        auto& best = plan.addons.empty() ? bare : whole;
+        warm = best && best->start(cluster, finish_warm_start);
+        if (!warm && !(whole && bare->start(cluster.afresh(), check_shared_start))) {
             const Cluster cold = cluster.afresh();
             start_cold(cold, image.facts);
-            if (entry) entry->save(cold);
-            make_own(cold);
+            if (bare) bare->save(cold);
         }
-        write_client_files(cluster);
-        if (!plan.own_driver.empty()) {
-            in_phase("Installing your driver",
-                     [&] { install_user_driver(cluster.afresh(), read_user_driver(plan.own_driver), false); });
+        if (!plan.addons.empty()) {
+            write_client_files(cluster);  // so that the user can watch them start
+            late = lateness_of([&] { warm ? recheck_addons(cluster) : put_addons(cluster, fetch_addons()); });
         }
-        for (std::size_t i = 0; i < addons.size(); ++i) install_addon(cluster.afresh(), plan.addons[i], addons[i]);
+        // Add-ons may have used up the user's time, and the rest must not fail for that.
+        const Cluster rest = plan.addons.empty() ? cluster : cluster.unhurried();
+        if (!warm && whole && !late) whole->save(rest);
+        if (!warm) make_own(rest.afresh());
+        write_client_files(rest);
+        add_users_own(rest, plan);
         cluster.record.stage = Stage::running;
         save_record(cluster);
-        return warm ? StartKind::warm : StartKind::cold;
     } catch (const Interrupted&) {
         const Uninterruptible finish_first;
         remove_cluster(location.paths, backend);
@@ -191,6 +259,11 @@ StartKind bring_up(const Request& request, const ClusterLocation& location, cons
     } catch (const std::exception& error) {
         end_failed_up(cluster, request.folders, options, error.what());
     }
+    if (late) {
+        fail("{}\nThe cluster itself is healthy, and is kept. Run the same `up` again to go on waiting, or `kci down`.",
+             *late);
+    }
+    return warm ? StartKind::warm : StartKind::cold;
 }
 
 }  // namespace kci

@@ -15,6 +15,12 @@ namespace {
 /// Keeps a restored cluster's certificates far from their end, which is a year after the save.
 constexpr std::chrono::days warm_lifetime{30};
 
+/// Every node of such an entry holds all the add-ons' images, which for Ceph alone are several gigabytes.
+constexpr std::uint64_t usual_room_for_addons = 60 * GiB;
+const std::string addons_file = "addons.json";
+
+bool holds_addons(const fs::path& entry) { return contains(entry.filename().string(), "-addons-"); }
+
 void copy_keys(const fs::path& from, const fs::path& to, const ClusterPaths& names) {
     make_private_directory(to);
     for (const auto& key : {names.client_key(), names.host_key(), names.admin_conf()})
@@ -41,6 +47,11 @@ std::string warm_key(GuestSpec guest, const NodeImage& image, const HostFacts& h
                             .dump());
 }
 
+std::string warm_key_with_addons(std::string bare_key, const std::vector<Addon>& addons) {
+    for (const auto& addon : addons) bare_key += addon.digest;
+    return short_digest(bare_key);
+}
+
 std::optional<WarmEntry> WarmEntry::of(const Request& request, const NodeImage& image) {
     const GuestSpec& guest = request.plan.guest;
     if (!request.settings.on("KUBEVIRTCI_WARM")) return std::nullopt;
@@ -51,6 +62,11 @@ std::optional<WarmEntry> WarmEntry::of(const Request& request, const NodeImage& 
     }
     return WarmEntry(request,
                      request.folders.warm() / (guest.provider.name + "-" + warm_key(guest, image, request.host)));
+}
+
+WarmEntry WarmEntry::with_addons() const {
+    const std::string key = warm_key_with_addons(folder_.filename(), request_.plan.addons);
+    return {request_, folder_.parent_path() / (request_.plan.guest.provider.name + "-addons-" + key)};
 }
 
 bool WarmEntry::start(const Cluster& cluster, const std::function<void(const Cluster&)>& use) {
@@ -66,7 +82,9 @@ bool WarmEntry::start(const Cluster& cluster, const std::function<void(const Clu
             resume_nodes(cluster);
         });
         mark_used(folder_);
+        const auto addons = holds_addons(folder_) ? read_addon_records(folder_ / addons_file) : cluster.record.addons;
         use(cluster.briefly());
+        cluster.record.addons = addons;
         return true;
     } catch (const std::exception& error) {
         throw_if_interrupted();
@@ -80,13 +98,17 @@ bool WarmEntry::start(const Cluster& cluster, const std::function<void(const Clu
 }
 
 void WarmEntry::save(const Cluster& cluster) const {
-    const std::uint64_t limit = request_.settings["KUBEVIRTCI_WARM_LIMIT"];
+    const Settings& settings = request_.settings;
+    const bool one_limit = settings.is_given("KUBEVIRTCI_WARM_LIMIT"), with_addons = holds_addons(folder_);
+    const std::uint64_t limit =
+        with_addons && !one_limit ? usual_room_for_addons : settings["KUBEVIRTCI_WARM_LIMIT"].get<std::uint64_t>();
     const auto problem = breakage_of([&] {
         auto lock = Lock::if_free(lock_of(folder_));
         if (!lock || (fs::exists(folder_) && !doubted_)) return;  // another `up` of this plan was first
         in_phase("Saving it for warm starts", [&] {
             SavedImageDraft draft(folder_, std::move(*lock));
             copy_keys(cluster.paths.secrets(), draft.folder(), cluster.paths);
+            if (with_addons) write_addon_records(draft.folder() / addons_file, cluster.record.addons);
             save_memories(cluster, draft);
             save_disks(cluster, draft, Disks::without_hot_plugged);
             if (const auto bytes = disk_usage(draft.folder()); bytes > limit)
@@ -95,7 +117,8 @@ void WarmEntry::save(const Cluster& cluster) const {
             resume_nodes(cluster);
         });
         const auto kept = SavedImage::lease(folder_);
-        trim_warm_cache(request_.folders, limit);
+        trim_warm_cache(request_.folders, limit,
+                        [&](const fs::path& other) { return one_limit || holds_addons(other) == with_addons; });
     });
     if (!problem) return;
     warn("the next `up` may be cold too, because this cluster could not be saved: " + *problem);

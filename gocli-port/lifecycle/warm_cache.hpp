@@ -9,11 +9,17 @@ namespace kci {
 /// Covers everything that shapes the guests, and nothing of one instance.
 std::string warm_key(GuestSpec guest, const NodeImage& image, const HostFacts& host);
 
+std::string warm_key_with_addons(std::string bare_key, const std::vector<Addon>& addons);
+
 /// One plan's entry in the warm cache. A bad entry and a failed save cost only time: each says so, and returns.
 class WarmEntry {
   public:
     /// Nothing where the request rules warm starts out.
     static std::optional<WarmEntry> of(const Request& request, const NodeImage& image);
+
+    /// The entry of the same cluster once its add-ons are installed.
+    [[nodiscard]] WarmEntry with_addons() const;
+    [[nodiscard]] bool exists() const { return fs::exists(folder_); }
 
     /// Restores the entry, and has `use` finish the start. False if there is none or either fails; no VM runs then.
     bool start(const Cluster& cluster, const std::function<void(const Cluster&)>& use);

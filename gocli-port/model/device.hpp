@@ -20,6 +20,9 @@ struct Device {
     bool operator==(const Device&) const = default;
 };
 
+/// The kind of the disks that add-ons require.
+inline const std::string addon_disk_kind = "addon";
+
 using Devices = std::vector<Device>;
 
 inline Devices of_kind(Devices devices, const std::string& kind) {

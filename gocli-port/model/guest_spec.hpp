@@ -10,6 +10,8 @@ namespace kci {
 inline const std::string dra_gate = "DynamicResourceAllocation";
 inline const Strings gate_components{"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet"};
 
+inline constexpr int first_minor_with_image_volumes = 35;
+
 using Gates = std::map<std::string, bool>;
 
 /// What the features ask of one kind of node.

@@ -1,11 +1,36 @@
 #include "plan/dropin_text.hpp"
 
 #include "documents/placeholders.hpp"
+#include "documents/scalars.hpp"
 #include "documents/shell_script.hpp"
 #include "settings/values.hpp"
 
 namespace kci {
 namespace {
+
+/// Kubelet fields and patches are read as Kubernetes reads them, but not below the keys that take only text.
+Json dropin_scalar(const std::string& text, const std::string& pointer) {
+    static const Strings text_keys = split(
+        "when flags node name value command args labels annotations resources providerID containerLogMaxSize "
+        "evictionHard evictionSoft evictionMinimumReclaim systemReserved kubeReserved qosReserved "
+        "staticPodURLHeader cpuManagerPolicyOptions topologyManagerPolicyOptions",
+        ' ');
+    const Strings keys = split(pointer, '/');
+    const bool for_text =
+        std::find_first_of(keys.begin(), keys.end(), text_keys.begin(), text_keys.end()) != keys.end();
+    const Json cautious = cautious_scalar(text);
+    return for_text || cautious.is_number_float() ? cautious : kubernetes_scalar(text);
+}
+
+/// A name that only looks right would be passed on to a component, which would ignore it or fail to start.
+void require_visible_keys(const YamlDocument& document) {
+    for (const auto& [pointer, line] : document.lines) {
+        const std::string key = pointer.substr(pointer.rfind('/') + 1), shown = printable(key);
+        if (contains(shown, "\\") && shown != key)
+            refuse("{}:{}: the key \"{}\" holds an invisible character. Type the line again, with plain spaces.",
+                   document.origin, line, shown);
+    }
+}
 
 /// A list or a set of switches reads as the user would type it. A single size stays a number of bytes.
 std::string placeholder_text(const std::string& name, const Json& variables) {
@@ -33,6 +58,12 @@ bool is_shell_script(const std::string& text, const std::string& origin) {
 }
 
 }  // namespace
+
+YamlDocument read_dropin_yaml(std::string_view text, const std::string& origin) {
+    YamlDocument document = read_one_yaml(text, origin, dropin_scalar);
+    require_visible_keys(document);
+    return document;
+}
 
 Json fill_dropin_yaml(const YamlDocument& document, const Json& variables, Strings& warnings) {
     return fill_tree(document.tree, variables, [&](const std::string& text, const std::string& pointer) {

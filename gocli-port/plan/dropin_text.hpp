@@ -5,6 +5,9 @@
 /// Fills the placeholders of drop-in files. Names that look like a misspelt setting are added to `warnings`.
 namespace kci {
 
+/// Reads scalars as Kubernetes would, except where only text can be meant.
+YamlDocument read_dropin_yaml(std::string_view text, const std::string& origin);
+
 /// Refuses a name that `variables` lacks, except in a container's command, where it may be the shell's.
 Json fill_dropin_yaml(const YamlDocument& document, const Json& variables, Strings& warnings);
 

@@ -1,56 +1,13 @@
 #include "plan/feature.hpp"
 
-#include "base/error.hpp"
 #include "base/files.hpp"
-#include "documents/scalars.hpp"
+#include "base/problems.hpp"
+#include "plan/conditions.hpp"
 #include "plan/dropin_text.hpp"
 #include "plan/feature_check.hpp"
-#include "settings/values.hpp"
 
 namespace kci {
 namespace {
-
-/// Kubelet fields and patches are read as Kubernetes reads them, but not below the keys that take only text.
-Json dropin_scalar(const std::string& text, const std::string& pointer) {
-    static const Strings text_keys = split(
-        "when flags node name value command args labels annotations resources providerID containerLogMaxSize "
-        "evictionHard evictionSoft evictionMinimumReclaim systemReserved kubeReserved qosReserved "
-        "staticPodURLHeader cpuManagerPolicyOptions topologyManagerPolicyOptions",
-        ' ');
-    const Strings keys = split(pointer, '/');
-    const bool for_text =
-        std::find_first_of(keys.begin(), keys.end(), text_keys.begin(), text_keys.end()) != keys.end();
-    const Json cautious = cautious_scalar(text);
-    return for_text || cautious.is_number_float() ? cautious : kubernetes_scalar(text);
-}
-
-/// A name that only looks right would be passed on to a component, which would ignore it or fail to start.
-void require_visible_keys(const YamlDocument& document) {
-    for (const auto& [pointer, line] : document.lines) {
-        const std::string key = pointer.substr(pointer.rfind('/') + 1), shown = printable(key);
-        if (contains(shown, "\\") && shown != key)
-            refuse("{}:{}: the key \"{}\" holds an invisible character. Type the line again, with plain spaces.",
-                   document.origin, line, shown);
-    }
-}
-
-/// A condition is written as the setting is typed, so 4G and "true" mean what they mean there.
-bool matches(const YamlDocument& document, const std::string& name, const Json& actual) {
-    const std::string pointer = (Json::json_pointer("/when") / name).to_string();
-    const Json& wanted = dig(document.tree, pointer);
-    if (wanted == "set") return !actual.is_null();
-    if (wanted.is_null()) return actual.is_null();
-    if (const Setting* setting = find_setting(name))
-        return actual == parse_value(*setting, scalar_text(wanted), document.where(pointer) + ": " + name);
-    return scalar_text(actual) == scalar_text(wanted);
-}
-
-bool holds(const YamlDocument& document, const Json& variables) {
-    bool all = true;
-    for (const auto& condition : dig(document.tree, "/when").items())
-        all &= matches(document, condition.key(), variables.at(condition.key()));
-    return all;
-}
 
 /// Null stands for an unset placeholder, and is skipped. Typed out, it is a value that someone forgot.
 void require_values(const YamlDocument& document) {
@@ -88,7 +45,7 @@ class FeatureReader {
         Feature feature{.name = name, .folder = folder};
         for (const auto& [path, content] : files) add(feature, path, content, folder + path);
         for (const auto& document : feature.settings) {
-            if (!holds(document, variables_)) return std::nullopt;
+            if (!conditions_hold(document, "/when", variables_)) return std::nullopt;
             feature.yields |= dig(document.tree, "/defaults") == true;
             feature.workers_only |= dig(document.tree, "/workersOnly") == true;
         }
@@ -112,7 +69,7 @@ class FeatureReader {
                 feature.boot_script = text.starts_with("#!") ? text : "#!/bin/sh\nset -e\n" + text;
             }
         } else if (includes(Strings{".conf", ".yaml", ".yml", ".json"}, suffix)) {
-            add_document(feature, path, read_one_yaml(content, origin, dropin_scalar), suffix == ".conf");
+            add_document(feature, path, read_dropin_yaml(content, origin), suffix == ".conf");
         } else if (suffix != ".md") {
             refuse(
                 "{}:1: kci does not know what this file is. A feature holds *.conf, *.yaml, boot.sh and files/. Rename "
@@ -122,7 +79,6 @@ class FeatureReader {
     }
 
     void add_document(Feature& feature, const fs::path& path, YamlDocument document, bool for_kubelet) {
-        require_visible_keys(document);
         require_values(document);
         document.tree = fill_dropin_yaml(document, variables_, warnings_);
         if (!for_kubelet && !document.tree.contains("kind") && !document.tree.contains("apiVersion")) {
@@ -145,7 +101,7 @@ class FeatureReader {
 }  // namespace
 
 std::vector<Feature> read_features(const FileTree& tree, const std::string& origin, const Json& variables,
-                                   Strings& warnings) {
+                                   Strings& warnings, const std::string& loose_name) {
     std::map<std::string, FileTree> folders;
     for (const auto& [path, content] : tree) {
         const auto slash = path.starts_with("files/") ? path.npos : path.find('/');
@@ -153,11 +109,16 @@ std::vector<Feature> read_features(const FileTree& tree, const std::string& orig
     }
     FeatureReader reader(variables, warnings);
     std::vector<Feature> features;
-    for (const auto& [folder, files] : folders) {
-        auto feature = folder.empty() ? reader.read("user", files, origin + "/")
-                                      : reader.read(folder, files, fmt::format("{}/{}/", origin, folder));
-        if (feature) features.push_back(std::move(*feature));
+    Problems problems;
+    for (const auto& entry : folders) {
+        problems.check([&] {
+            const auto& [folder, files] = entry;
+            auto feature = folder.empty() ? reader.read(loose_name, files, origin + "/")
+                                          : reader.read(folder, files, fmt::format("{}/{}/", origin, folder));
+            if (feature) features.push_back(std::move(*feature));
+        });
     }
+    problems.require_none();
     return features;
 }
 

@@ -20,7 +20,7 @@ struct Feature {
 /// The features in a tree whose `when` holds for `variables`. Each folder is one feature, and so are loose files.
 /// Doubts that are no reason to refuse a file are added to `warnings`.
 std::vector<Feature> read_features(const FileTree& tree, const std::string& origin, const Json& variables,
-                                   Strings& warnings);
+                                   Strings& warnings, const std::string& loose_name = "user");
 
 /// The sections of a feature's settings, by component.
 inline const std::map<std::string, std::string> component_sections{{"kube-apiserver", "apiServer"},

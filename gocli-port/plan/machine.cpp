@@ -30,13 +30,16 @@ std::uint64_t plan_memory(const Settings& settings, const HostFacts& host, int n
     return memory;
 }
 
-void check_fit(const Settings& settings, const Machine& machine) {
+void check_numa(const Settings& settings, const Machine& machine) {
     if (machine.cpus % machine.numa_nodes != 0 || machine.memory / MiB % machine.numa_nodes != 0) {
         refuse(
             "{} does not divide {} CPUs and {}M evenly. Set KUBEVIRT_NUM_VCPU and KUBEVIRT_MEMORY_SIZE to multiples of "
             "it.",
             settings.quote("KUBEVIRT_NUM_NUMA_NODES"), machine.cpus, machine.memory / MiB);
     }
+}
+
+void check_huge_pages(const Settings& settings, const Machine& machine) {
     constexpr std::uint64_t kubeadm_minimum = 1700 * MiB;
     const bool gigantic = settings.is_set("KUBEVIRT_HUGEPAGES_1G");
     const std::uint64_t huge = settings.number("KUBEVIRT_HUGEPAGES_2M") * 2 * MiB +
@@ -47,6 +50,9 @@ void check_fit(const Settings& settings, const Machine& machine) {
                gigantic ? " with " + settings.quote("KUBEVIRT_HUGEPAGES_1G") : "", size_text(kubeadm_minimum),
                size_text(machine.memory));
     }
+}
+
+void check_reserved_cpus(const Settings& settings, const Machine& machine) {
     const auto reserved = parse_cpu_list(settings.text("KUBEVIRT_RESERVED_SYSTEM_CPUS"));
     if (reserved && (reserved->back() >= machine.cpus || std::ssize(*reserved) == machine.cpus)) {
         refuse(
@@ -73,7 +79,10 @@ Machine plan_machine(const Settings& settings, const HostFacts& host, Strings& n
         .display = settings.is_set("--vnc-port"),
         .kernel = settings.is_set("--vnc-port") ? Kernel::generic : Kernel::cloud,
         .qemu_arguments = settings.is_set("--qemu-args") ? settings["--qemu-args"].get<Strings>() : Strings()};
-    check_fit(settings, machine);
+    Problems problems;
+    for (const auto check : {check_numa, check_huge_pages, check_reserved_cpus})
+        problems.check([&] { check(settings, machine); });
+    problems.require_none();
     return machine;
 }
 

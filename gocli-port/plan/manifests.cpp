@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/error.hpp"
 #include "model/addressing.hpp"
 
 namespace kci {
@@ -53,6 +54,18 @@ Json example_manifests(const Provider& provider, DeviceApi device_api) {
     variables.update(forms.at("common"));
     variables["api"] = name_of(provider.dra_api);
     return render_template("examples/dra.yaml", variables);
+}
+
+Json example_vm(const Provider& provider, DeviceApi device_api) {
+    if (device_api == DeviceApi::device_plugin)
+        refuse(
+            "the example VM claims its device through DRA. Make the cluster without "
+            "KUBEVIRTCI_DEVICE_MODE=device-plugin.");
+    if (provider.dra_api < DraVersion::v1beta1)
+        refuse("KubeVirt cannot use the DRA API of {}. Choose k8s-1.34 or later.", provider.name);
+    Json variables = render_template("examples/forms.yaml").front().at(name_of(provider.dra_api));
+    variables["api"] = name_of(provider.dra_api);
+    return render_template("examples/vm.yaml", variables);
 }
 
 }  // namespace kci

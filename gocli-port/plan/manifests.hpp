@@ -13,4 +13,7 @@ Json local_volumes(int node);
 /// A claim, a template, and a pod for each, in the provider's API version. For the device plugin, one pod.
 Json example_manifests(const Provider& provider, DeviceApi device_api);
 
+/// A KubeVirt VM that holds one NVMe device.
+Json example_vm(const Provider& provider, DeviceApi device_api);
+
 }  // namespace kci

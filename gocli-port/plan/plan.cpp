@@ -1,15 +1,15 @@
 #include "plan/plan.hpp"
 
-#include <boost/algorithm/string/replace.hpp>
-
 #include "base/digest.hpp"
 #include "base/error.hpp"
 #include "devices/kinds.hpp"
 #include "model/addressing.hpp"
 #include "model/ports.hpp"
+#include "plan/addon_catalogue.hpp"
 #include "plan/kubeadm.hpp"
 #include "plan/machine.hpp"
 #include "plan/manifests.hpp"
+#include "plan/variables.hpp"
 
 namespace kci {
 namespace {
@@ -17,24 +17,6 @@ namespace {
 DeviceApi plan_device_api(const Settings& settings) {
     const DeviceApi mode = *named<DeviceApi>(settings.text("KUBEVIRTCI_DEVICE_MODE"));
     return mode == DeviceApi::device_plugin || settings.on("KUBEVIRTCI_DRA") ? mode : DeviceApi::none;
-}
-
-/// What features may test in `when` and use in placeholders: every setting, and a few facts.
-Json feature_variables(const Settings& settings, const GuestSpec& guest) {
-    const Provider& provider = guest.provider;
-    const std::string proxy = url_for_nodes(settings.text("KUBEVIRTCI_PROXY"));
-    Json variables = settings.values();
-    variables.update({{"accel", name_of(guest.machine.accel)},
-                      {"draApi", name_of(provider.dra_api)},
-                      {"draApiNeedsFlag", provider.dra_api != DraVersion::v1},
-                      {"draGateLocked", provider.dra_locked},
-                      {"hasResourceHealthGate", provider.resource_health},
-                      {"nodeProxy", proxy.empty() ? Json() : Json(proxy)},
-                      {"nodeProxyForSystemd", proxy.empty() ? Json() : Json(boost::replace_all_copy(proxy, "%", "%%"))},
-                      {"runtimeUnit", runtime_called(guest.runtime).unit},
-                      {"nvmeBoundToVfio", guest.device_api != DeviceApi::none},
-                      {"podSecurityLevel", settings.on("KUBEVIRT_PSA") ? "restricted" : "privileged"}});
-    return variables;
 }
 
 /// A setting that holds switches is a feature too, so that it merges and conflicts like one.
@@ -53,6 +35,7 @@ std::vector<Feature> plan_features(const Settings& settings, Plan& plan, const F
     auto features = read_features(built_in, "dropins", variables, plan.warnings);
     features.push_back(switches_feature(settings, "K8S_FEATURE_GATES", "featureGates", gate_components));
     features.push_back(switches_feature(settings, "K8S_API_RUNTIME_CONFIG", "runtimeConfig", {"kube-apiserver"}));
+    for (const auto& addon : plan.addons) features.insert(features.end(), addon.features.begin(), addon.features.end());
     for (auto& feature : read_features(user_dropins, settings.text("KUBEVIRTCI_DROPINS"), variables, plan.warnings))
         features.push_back(std::move(feature));
     return features;
@@ -92,9 +75,6 @@ void plan_devices(const Settings& settings, Plan& plan) {
     for (const DeviceKind* kind : device_kinds()) kind->plan(settings, guest);
 
     const std::string driver = settings.text("KUBEVIRTCI_DRA_DRIVER");
-    if (!driver.empty() && guest.device_api == DeviceApi::none) {
-        refuse("{} needs devices to drive. Set KUBEVIRTCI_DRA=true as well.", settings.quote("KUBEVIRTCI_DRA_DRIVER"));
-    }
     guest.builtin_driver = guest.device_api != DeviceApi::none && driver.empty();
     if (lower(driver) != "none") plan.own_driver = driver;
 
@@ -103,6 +83,12 @@ void plan_devices(const Settings& settings, Plan& plan) {
             fmt::format("{} cannot turn the gate off: Kubernetes {} locks it on. No DRA driver is installed.",
                         settings.quote("KUBEVIRTCI_DRA"), minor_of(guest.provider.kubernetes)));
     }
+    if (!driver.empty() && guest.device_api == DeviceApi::none) {
+        refuse("{} needs devices to drive. Set KUBEVIRTCI_DRA=true as well.", settings.quote("KUBEVIRTCI_DRA_DRIVER"));
+    }
+}
+
+void check_legacy(const Settings& settings, const GuestSpec& guest) {
     if (settings.on("KUBEVIRTCI_KUBEVIRT_LEGACY") && guest.provider.dra_api < DraVersion::v1beta1) {
         refuse("{} needs resource.k8s.io/v1beta1, which {} lacks. Choose k8s-1.32 or later.",
                settings.quote("KUBEVIRTCI_KUBEVIRT_LEGACY"), guest.provider.name);
@@ -123,19 +109,41 @@ void plan_ports(const Settings& settings, Plan& plan) {
     fix("vnc", "--vnc-port", true);
 }
 
-void plan_outside_needs(const Settings& settings, Plan& plan) {
-    const bool offline = plan.guest.machine.offline;
-    for (auto& addon : known_addons(settings)) {
-        if (addon.enabled_by.empty()) continue;
-        if (offline && !settings.is_set("KUBEVIRTCI_MIRROR")) {
-            refuse(
-                "{} needs the internet, but {}. Turn one of them off, or serve the manifests from KUBEVIRTCI_MIRROR, "
-                "push the images to the "
-                "cluster's registry and run `kci addon {}`.",
-                addon.enabled_by, settings.quote("KUBEVIRTCI_OFFLINE"), addon.name);
-        }
-        plan.addons.push_back(std::move(addon));
+void plan_addons(const Settings& settings, const HostFacts& host, const std::vector<AddonFolder>& own, Plan& plan) {
+    const AddonCatalogue catalogue(
+        own, addon_variables(settings, plan.guest, plan.guest.machine.nested || host.nested_kvm()));
+    Strings wanted = catalogue.enabled();
+    for (const auto& given : asked_addons(settings)) wanted.push_back(addon_name(given));
+    plan.addons = catalogue.in_order(wanted, settings.quote("KUBEVIRTCI_ADDONS"), plan.warnings);
+    int disks = 0;
+    for (const auto& addon : plan.addons) {
+        for (const auto bytes : addon.disks) plan.guest.devices.push_back({addon_disk_kind, disks++, bytes});
     }
+    if (disks > max_disks)
+        refuse("{} asks for {} disks. A node takes at most {} for add-ons.", settings.quote("KUBEVIRTCI_ADDONS"), disks,
+               max_disks);
+    if (const Setting* setting = nfs_data_setting(settings))
+        plan.request["--nfs-data"] = plan.nfs_data = settings.text(*setting);
+}
+
+void warn_of_idle_addon_settings(const Settings& settings, Plan& plan) {
+    const auto serves = [&](AnySetting setting, const std::string& name, bool changed) {
+        const auto is_it = [&](const Addon& addon) { return addon.name == name; };
+        if (changed && std::none_of(plan.addons.begin(), plan.addons.end(), is_it))
+            plan.warnings.push_back(
+                fmt::format("{} has no effect without the add-on {}.", settings.quote(setting), name));
+    };
+    serves("KUBEVIRT_CUSTOM_CDI_VERSION", "cdi", plan.request.contains("KUBEVIRT_CUSTOM_CDI_VERSION"));
+    serves("KUBVIRT_WITH_CNAO_SKIP_CONFIG", "cnao", settings.on("KUBVIRT_WITH_CNAO_SKIP_CONFIG"));
+    const Strings storages{"none", "hpp", "rook-ceph-default"};
+    if (const std::string storage = settings.text("KUBEVIRT_STORAGE"); !includes(storages, storage)) {
+        plan.warnings.push_back(fmt::format("{} has no effect, as in kubevirtci. For Ceph, give rook-ceph-default.",
+                                            settings.quote("KUBEVIRT_STORAGE")));
+    }
+}
+
+void plan_proxy(const Settings& settings, Plan& plan) {
+    const bool offline = settings.on("KUBEVIRTCI_OFFLINE");
     if (!offline && !settings.is_set("KUBEVIRTCI_PROXY") && !settings.host_proxy_variable().empty()) {
         plan.notes.push_back(
             fmt::format("Nodes do not use {}. If they need a proxy to pull images, set KUBEVIRTCI_PROXY.",
@@ -149,22 +157,34 @@ void plan_outside_needs(const Settings& settings, Plan& plan) {
 
 }  // namespace
 
-Plan make_plan(const Settings& settings, const Provider& provider, const HostFacts& host,
-               const FileTree& user_dropins) {
+Plan make_plan(const Settings& settings, const Provider& provider, const HostFacts& host, const FileTree& user_dropins,
+               const std::vector<AddonFolder>& own_addons) {
     Plan plan{.request = settings.request(), .warnings = settings.warnings()};
     GuestSpec& guest = plan.guest;
     guest.provider = provider;
-    guest.runtime = settings.text("KUBEVIRTCI_NODE_RUNTIME");
-    guest.nodes = settings.number("KUBEVIRT_NUM_NODES");
-    guest.single_stack = settings.on("KUBEVIRT_SINGLE_STACK");
-    guest.secondary_bridges = settings.on("KUBEVIRT_SECONDARY_NIC_BRIDGES");
-    guest.machine = plan_machine(settings, host, plan.notes);
-    plan_devices(settings, plan);
-    apply_features(settings, plan, user_dropins);
+    // Each step runs even if one before it was refused, and then works with the defaults.
+    Problems problems = settings.problems();
+    problems.check([&] {
+        guest.runtime = settings.text("KUBEVIRTCI_NODE_RUNTIME");
+        guest.nodes = settings.number("KUBEVIRT_NUM_NODES");
+        guest.single_stack = settings.on("KUBEVIRT_SINGLE_STACK");
+        guest.secondary_bridges = settings.on("KUBEVIRT_SECONDARY_NIC_BRIDGES");
+    });
+    problems.check([&] { guest.machine = plan_machine(settings, host, plan.notes); });
+    problems.check([&] { plan_devices(settings, plan); });
+    problems.check([&] { check_legacy(settings, guest); });
+    problems.check([&] { plan_addons(settings, host, own_addons, plan); });
+    problems.check([&] { apply_features(settings, plan, user_dropins); });
+    problems.check([&] { plan_ports(settings, plan); });
+    problems.check([&] { plan_proxy(settings, plan); });
+    problems.require_none();
+    warn_of_idle_addon_settings(settings, plan);
     guest.manifests = cluster_manifests(guest, settings.on("KUBEVIRTCI_KUBEVIRT_LEGACY"));
-    plan_ports(settings, plan);
-    plan_outside_needs(settings, plan);
     return plan;
+}
+
+Strings asked_addons(const Settings& settings) {
+    return settings.is_set("KUBEVIRTCI_ADDONS") ? settings["KUBEVIRTCI_ADDONS"].get<Strings>() : Strings();
 }
 
 std::string effect_of_dropins(const GuestSpec& guest) {

@@ -2,7 +2,8 @@
 
 #include "model/guest_spec.hpp"
 #include "model/host_facts.hpp"
-#include "plan/addons.hpp"
+#include "plan/addon.hpp"
+#include "settings/settings.hpp"
 
 namespace kci {
 
@@ -10,15 +11,21 @@ namespace kci {
 struct Plan {
     GuestSpec guest;
     std::map<std::string, int> fixed_ports;
-    std::vector<Addon> addons;
-    std::string own_driver;  // a path, if the user brings one
+    std::vector<Addon> addons;  // each after those that it waits for
+    std::string nfs_data;       // a folder for the NFS export
+    std::string own_driver;     // a path, if the user brings one
     std::map<std::string, std::string> gate_sources;
     std::map<std::string, std::string> request;  // what a second `up` is compared with
     std::string dropins_digest;
     Strings notes, warnings;
 };
 
-Plan make_plan(const Settings& settings, const Provider& provider, const HostFacts& host, const FileTree& user_dropins);
+/// Refuses with every problem that it finds, those of the settings included.
+Plan make_plan(const Settings& settings, const Provider& provider, const HostFacts& host, const FileTree& user_dropins,
+               const std::vector<AddonFolder>& own_addons = {});
+
+/// The names and paths in KUBEVIRTCI_ADDONS.
+Strings asked_addons(const Settings& settings);
 
 /// A digest of all that drop-ins can change, so that the same drop-ins saved another way are the same request.
 std::string effect_of_dropins(const GuestSpec& guest);

@@ -3,35 +3,15 @@
 #include "base/digest.hpp"
 #include "base/error.hpp"
 #include "install/user_driver.hpp"
+#include "plan/addon_catalogue.hpp"
 #include "plan/provider.hpp"
+#include "plan/variables.hpp"
+#include "request/addon_request.hpp"
 #include "system/process.hpp"
 #include "vm/host.hpp"
 
 namespace kci {
 namespace {
-
-constexpr int first_minor_with_image_volumes = 35;
-
-void read_folder(const fs::path& root, const fs::path& relative, std::size_t depth, FileTree& tree) {
-    if (depth > max_user_folder_depth)
-        refuse("{} is nested deeper than {} folders. Flatten it.", (root / relative).string(), max_user_folder_depth);
-    for (const auto& entry : list_directory(root / relative)) {
-        const std::string name = entry.filename();
-        const bool for_guest = contains("/" + relative.string() + "/", "/files/");
-        if ((name.starts_with('.') && !for_guest) || name.ends_with('~')) continue;
-        if (fs::is_directory(entry)) {
-            read_folder(root, relative / name, depth + 1, tree);
-            continue;
-        }
-        if (!fs::is_regular_file(entry) || !is_utf8(name))
-            refuse("{} is not an ordinary file with a UTF-8 name. Remove it.", entry.string());
-        if (fs::file_size(entry) > max_user_file_size)
-            refuse("{} is larger than {}. Split it.", entry.string(), size_text(max_user_file_size));
-        if (tree.size() == max_user_files)
-            refuse("{} holds more than {} files. Is it the right folder?", root.string(), max_user_files);
-        tree[relative / name] = read_file(entry);
-    }
-}
 
 /// A user's build decides the version, and with it which provider's data applies.
 Provider provider_for_own_build(const Settings& settings, Provider provider) {
@@ -64,16 +44,34 @@ std::vector<BinarySource> sources_in_turn(const Settings& settings, const Provid
     return {official, conda};
 }
 
-}  // namespace
-
-FileTree read_user_folder(const Settings& settings, TextSetting id) {
-    FileTree tree;
-    if (!settings.is_set(id)) return tree;
-    if (!fs::is_directory(settings.text(id)))
-        refuse("{} is not a folder. Name one that exists, or unset it.", settings.quote(id));
-    read_folder(settings.text(id), {}, 0, tree);
-    return tree;
+/// As in kubevirtci, the folder need not exist.
+void check_nfs_data(const Settings& settings, Plan& plan) {
+    const Setting* setting = nfs_data_setting(settings);
+    if (setting == nullptr) return;
+    const fs::path folder = settings.text(*setting);
+    if (std::error_code unseen; !fs::exists(folder, unseen)) {
+        if (setting->id() != "KUBEVIRT_NFS_DIR")
+            plan.warnings.push_back(settings.quote(*setting) + " does not exist, so the NFS export starts empty.");
+        plan.nfs_data.clear();
+    } else if (!fs::is_directory(folder) || ::access(folder.c_str(), R_OK | X_OK) != 0) {
+        refuse("{} is not a folder that you can read. Name one that is.", settings.quote(*setting));
+    }
 }
+
+void note_absent_addons(const Settings& settings, const Folders& folders, Plan& plan) {
+    if (!plan.guest.machine.offline) return;
+    const AddonSupplier supplier = addon_supplier(settings, folders, plan.guest);
+    Strings absent;
+    for (const auto& addon : plan.addons) {
+        if (!supplier.has_files_of(addon)) absent.push_back(addon.name);
+    }
+    if (absent.empty() || settings.is_set("KUBEVIRTCI_MIRROR")) return;
+    plan.notes.push_back(
+        fmt::format("The cache lacks files of the add-ons {}. With {}, they need a warm entry or KUBEVIRTCI_MIRROR.",
+                    join(absent, ", "), settings.quote("KUBEVIRTCI_OFFLINE")));
+}
+
+}  // namespace
 
 std::vector<Provider> all_providers(const Settings& settings) {
     FileTree own = read_user_folder(settings, "KUBEVIRTCI_PROVIDERS_DIR"), built_in = embedded_tree("providers");
@@ -94,25 +92,48 @@ Provider chosen_provider(const Settings& settings) {
 }
 
 Request make_request(const Settings& settings, const Folders& folders) {
-    Provider provider = chosen_provider(settings);
-    if (settings.is_set("KUBEVIRTCI_KUBERNETES_DIR")) provider = provider_for_own_build(settings, provider);
-    const BinarySources sources{settings.text("KUBEVIRTCI_KUBERNETES_DIR"),
-                                {folders.downloads(), settings.text("KUBEVIRTCI_MIRROR")},
-                                sources_in_turn(settings, provider)};
     const HostFacts host =
         probe_host(settings.text("KUBEVIRTCI_QEMU"), named<Accel>(settings.text("KUBEVIRTCI_ACCEL")));
-    const FileTree dropins = read_user_folder(settings, "KUBEVIRTCI_DROPINS");
+    Problems problems = settings.problems();
+    Provider provider = read_providers(embedded_tree("providers"), "providers").back();
+    BinarySources sources{.releases = {folders.downloads(), settings.text("KUBEVIRTCI_MIRROR")}};
+    RuntimeSource runtime;
+    problems.check([&] {
+        provider = chosen_provider(settings);
+        sources.own_folder = settings.text("KUBEVIRTCI_KUBERNETES_DIR");
+        if (!sources.own_folder.empty()) provider = provider_for_own_build(settings, provider);
+        problems.check([&] { sources.in_turn = sources_in_turn(settings, provider); });
+        runtime = choose_runtime_source(runtime_called(settings.text("KUBEVIRTCI_NODE_RUNTIME")),
+                                        settings.text("KUBEVIRTCI_NODE_RUNTIME_DIR"), provider);
+    });
+    FileTree dropins;
+    problems.check([&] { dropins = read_user_folder(settings, "KUBEVIRTCI_DROPINS"); });
+    std::vector<AddonFolder> own_addons;
+    if (!problems.check([&] { own_addons = read_own_addons(asked_addons(settings)); })) {
+        // Empty ones stand in, so that their names are not refused as well.
+        problems.check([&] {
+            for (const auto& given : asked_addons(settings)) {
+                if (contains(given, "/"))
+                    own_addons.push_back({addon_name(given), given, {{"addon.yaml", "version: 1"}}});
+            }
+        });
+    }
+    Plan plan;
+    problems.check([&] { plan = make_plan(settings, provider, host, dropins, own_addons); });
+    problems.check([&] {
+        const std::string driver = settings.text("KUBEVIRTCI_DRA_DRIVER");
+        if (!driver.empty() && lower(driver) != "none") read_user_driver(fs::absolute(driver));
+    });
+    problems.check([&] { check_nfs_data(settings, plan); });
+    problems.require_none();
 
-    Plan plan = make_plan(settings, provider, host, dropins);
+    if (!plan.own_driver.empty()) plan.own_driver = fs::absolute(plan.own_driver);
+    note_absent_addons(settings, folders, plan);
     if (settings.is_set("KUBEVIRTCI_DROPINS")) {
         if (dropins.empty()) plan.warnings.push_back(settings.quote("KUBEVIRTCI_DROPINS") + " holds no file.");
         for (const auto& [path, content] : dropins)
             plan.dropins_digest = short_digest(plan.dropins_digest + path + sha256(content));
         plan.request["KUBEVIRTCI_DROPINS"] = effect_of_dropins(plan.guest);
-    }
-    if (!plan.own_driver.empty()) {
-        plan.own_driver = fs::absolute(plan.own_driver);
-        read_user_driver(plan.own_driver);
     }
     if (provider.name != settings.text("KUBEVIRT_PROVIDER"))
         plan.notes.push_back(fmt::format("The binaries are Kubernetes {}, so the data of {} applies.",
@@ -123,8 +144,6 @@ Request make_request(const Settings& settings, const Folders& folders) {
     if (host.accel == Accel::tcg)
         plan.notes.push_back(fmt::format(
             "Using software emulation, which is slower than KVM and is allowed more time: {}.", host.accel_reason));
-    const RuntimeSource runtime = choose_runtime_source(runtime_called(plan.guest.runtime),
-                                                        settings.text("KUBEVIRTCI_NODE_RUNTIME_DIR"), provider);
     ImageStore images(folders.images(), {provider, runtime, sources, settings.text("KUBEVIRTCI_DEBIAN_MIRROR")},
                       own_executable().parent_path());
     if (!sources.own_folder.empty()) plan.request["KUBEVIRTCI_KUBERNETES_DIR"] = "content " + images.own_build_digest();

@@ -2,6 +2,7 @@
 
 #include "image/image_store.hpp"
 #include "plan/plan.hpp"
+#include "request/user_folder.hpp"
 #include "store/paths.hpp"
 
 namespace kci {
@@ -23,11 +24,5 @@ Request make_request(const Settings& settings, const Folders& folders);
 /// The built-in providers, and those of KUBEVIRTCI_PROVIDERS_DIR, which win.
 std::vector<Provider> all_providers(const Settings& settings);
 Provider chosen_provider(const Settings& settings);
-
-inline constexpr std::uint64_t max_user_file_size = 256 * KiB;
-inline constexpr std::size_t max_user_files = 256, max_user_folder_depth = 12;
-
-/// The files in the folder that a setting names, less hidden ones and editors' backups. Empty if it is unset.
-FileTree read_user_folder(const Settings& settings, TextSetting id);
 
 }  // namespace kci

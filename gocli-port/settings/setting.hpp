@@ -16,8 +16,9 @@ enum class ValueType {
     choice,
     name,  // safe as a file name
     text,
-    words,     // split by shell quoting rules
-    switches,  // A=true,B=false
+    words,           // split by shell quoting rules
+    switches,        // A=true,B=false
+    names_or_paths,  // separated by commas
     path,
     name_or_path,  // a path if it holds a slash
     url,
@@ -44,6 +45,7 @@ struct Setting {
     std::string_view needs;       // a switch without which this setting has no effect
     std::string_view unset_word;  // what kubevirtci's scripts pass when they mean the default
     bool quiet = false;           // tolerated without a warning
+    bool of_consumer = false;     // KubeVirt's scripts own it, and kci only looks at it
 
     [[nodiscard]] std::string long_flag() const { return std::string(flag.substr(flag.find(',') + 1)); }
     [[nodiscard]] constexpr bool has_id(std::string_view wanted) const {

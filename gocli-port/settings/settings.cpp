@@ -10,12 +10,13 @@ namespace kci {
 namespace {
 
 bool in_scope(const Setting& setting, Scope scope) {
-    return scope == Scope::everything || setting.role == Role::location;
+    return scope != Scope::location || setting.role == Role::location;
 }
 
 /// kubevirtci's scripts spell some defaults as a word: `none` for a size, 0 for "leave it alone".
 bool means_default(const Setting& setting, const std::string& typed) {
-    const bool empty_list = setting.type == ValueType::switches && split(typed, ',').empty();  // as from "$A,$B"
+    const bool is_list = setting.type == ValueType::switches || setting.type == ValueType::names_or_paths;
+    const bool empty_list = is_list && split(typed, ',').empty();  // as from "$A,$B"
     return typed.empty() || empty_list || (setting.type == ValueType::size && lower(typed) == "none") ||
            typed == setting.unset_word;
 }
@@ -75,16 +76,13 @@ Settings::Settings(const Environment& environment, const Arguments& arguments, S
         if (found != environment.end() && in_scope(setting, scope)) assign(setting, found->second, found->first);
     }
     std::optional<std::string> extra_prefix;
-    if (const std::string extra = "KUBEVIRT_PROVIDER_EXTRA_ARGS"; is_set(setting_named(extra))) {
-        const Arguments given = parse_arguments(values_[extra].get<Strings>(), setting_options(scope), extra);
-        if (!given.operands.empty())
-            refuse("{}: \"{}\" belongs to no flag. Quote a value that holds spaces.", extra,
-                   printable(given.operands.front()));
-        assign_flags(given);
-        extra_prefix = given.value("prefix");
-    }
+    problems_.check([&] { assign_extra_arguments(scope, extra_prefix); });
     if (scope == Scope::location) assign_flags(location_flags(environment));
     assign_flags(arguments);
+    if (scope != Scope::location) check_roles();
+    // Without its location, a command does not know which cluster or folder is meant.
+    const auto locates = [](const std::string& id) { return setting_named(id).role == Role::location; };
+    if (scope != Scope::plan || std::any_of(refused_.begin(), refused_.end(), locates)) problems_.require_none();
     if (scope == Scope::location) return;
     // The scripts give --prefix themselves, so their user cannot see which one wins.
     if (extra_prefix && trim(*extra_prefix) != text("KUBEVIRTCI_PREFIX")) {
@@ -93,14 +91,33 @@ Settings::Settings(const Environment& environment, const Arguments& arguments, S
                         "KUBEVIRTCI_PREFIX.",
                         printable(*extra_prefix), quote("KUBEVIRTCI_PREFIX")));
     }
-    check_roles();
     check_spelling(environment);
     for (const char* name : {"HTTPS_PROXY", "https_proxy"}) {
         if (environment.contains(name) && !environment.at(name).empty()) host_proxy_variable_ = name;
     }
 }
 
+const Json& Settings::operator[](AnySetting key) const {
+    if (refused_.contains(key->id())) throw Problems::Noted();
+    return values_.at(key->id());
+}
+
+void Settings::assign_extra_arguments(Scope scope, std::optional<std::string>& prefix) {
+    const std::string extra = "KUBEVIRT_PROVIDER_EXTRA_ARGS";
+    if (!is_set(setting_named(extra))) return;
+    const Arguments given = parse_arguments(values_[extra].get<Strings>(), setting_options(scope), extra);
+    assign_flags(given);
+    prefix = given.value("prefix");
+    if (!given.operands.empty())
+        refuse("{}: \"{}\" belongs to no flag. Quote a value that holds spaces.", extra,
+               printable(given.operands.front()));
+}
+
 void Settings::assign(const Setting& setting, const std::string& typed, const std::string& origin) {
+    if (!problems_.check([&] { store(setting, typed, origin); })) refused_.insert(setting.id());
+}
+
+void Settings::store(const Setting& setting, const std::string& typed, const std::string& origin) {
     const std::string id = setting.id();
     if (setting.type != ValueType::sizes && means_default(setting, trim(typed))) {
         values_[id] = defaults_[id];
@@ -133,11 +150,13 @@ void Settings::assign_flags(const Arguments& arguments) {
 void Settings::check_roles() {
     for (const auto& setting : setting_table()) {
         const std::string id = setting.id();
-        if (values_[id] == defaults_[id] || (defaults_[id].is_null() && values_[id] == false)) continue;
-        if (setting.role == Role::refused) refuse("{} is not supported. {}", quote(setting), setting.help);
+        const bool as_default = values_[id] == defaults_[id] || (defaults_[id].is_null() && values_[id] == false);
+        if (as_default || refused_.contains(id)) continue;
+        if (setting.role == Role::refused)
+            problems_.check([&] { refuse("{} is not supported. {}", quote(setting), setting.help); });
         if (setting.role == Role::tolerated && !setting.quiet)
             warnings_.push_back(fmt::format("{} has no effect. {}", quote(setting), setting.help));
-        if (!setting.needs.empty() && !on(setting_named(setting.needs))) {
+        if (!setting.needs.empty() && values_[std::string(setting.needs)] != true) {
             warnings_.push_back(fmt::format("{} has no effect without {}=true.", quote(setting), setting.needs));
         }
     }
@@ -145,10 +164,14 @@ void Settings::check_roles() {
 
 void Settings::check_spelling(const Environment& environment) {
     Strings known{"KUBEVIRTCI_PATH", "KUBEVIRTCI_CLUSTER_PATH", "KUBEVIRTCI_BINARY"};  // read by the scripts
+    // KubeVirt's own, which only look like slips.
+    const Strings others{"KUBEVIRTCI_VERBOSE", "KUBEVIRT_CRI",  "KUBEVIRT_DIR",
+                         "KUBEVIRT_PATH",      "KUBEVIRT_REPO", "KUBEVIRT_SPEC"};
     for (const auto& setting : setting_table()) known.emplace_back(setting.variable);
     for (const auto& [name, value] : environment) {
         const std::string word = lower(name);
-        if (includes(known, name) || !(word.starts_with("kub") || word.starts_with("k8s"))) continue;
+        if (includes(known, name) || includes(others, name) || !(word.starts_with("kub") || word.starts_with("k8s")))
+            continue;
         // KubeVirt has many KUBEVIRT_ variables of its own, so those are reported only when they come close.
         const std::string hint = suggestion(name, known);
         if (!hint.empty() || name.starts_with("KUBEVIRTCI_"))

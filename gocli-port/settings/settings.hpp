@@ -1,8 +1,10 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "base/json.hpp"
+#include "base/problems.hpp"
 #include "settings/arguments.hpp"
 #include "settings/key.hpp"
 
@@ -13,7 +15,8 @@ using Environment = std::map<std::string, std::string>;
 Environment process_environment();
 
 /// Commands that act on an existing cluster read only where it is, so a bad size never blocks `down`.
-enum class Scope { location, everything };
+/// With `plan`, bad values wait for `make_request`, which reports them together with the problems that it finds.
+enum class Scope { location, everything, plan };
 
 /// The flags of the settings in a scope.
 std::vector<Option> setting_options(Scope scope);
@@ -24,8 +27,10 @@ class Settings {
     /// Later wins: defaults, variables, KUBEVIRT_PROVIDER_EXTRA_ARGS, flags.
     Settings(const Environment& environment, const Arguments& arguments, Scope scope);
 
-    /// Null where a setting is unset and has no default.
-    [[nodiscard]] const Json& operator[](AnySetting key) const { return values_.at(key->id()); }
+    /// Null where a setting is unset and has no default. One whose value was refused throws `Problems::Noted`.
+    [[nodiscard]] const Json& operator[](AnySetting key) const;
+    /// Whether the user gave it, even if with its default value.
+    [[nodiscard]] bool is_given(AnySetting key) const { return origins_.contains(key->id()); }
     [[nodiscard]] bool is_set(AnySetting key) const { return !(*this)[key].is_null(); }
     [[nodiscard]] bool on(BooleanSetting key) const { return (*this)[key] == true; }
     [[nodiscard]] int number(NumberSetting key) const { return (*this)[key].get<int>(); }
@@ -37,18 +42,23 @@ class Settings {
     [[nodiscard]] const Json& values() const { return values_; }
     /// The settings that shape a cluster and differ from their defaults, as text.
     [[nodiscard]] std::map<std::string, std::string> request() const;
+    [[nodiscard]] const Problems& problems() const { return problems_; }
     [[nodiscard]] const Strings& warnings() const { return warnings_; }
     /// The variable that gives this host's programs a proxy, if one is set.
     [[nodiscard]] const std::string& host_proxy_variable() const { return host_proxy_variable_; }
 
   private:
     void assign(const Setting& setting, const std::string& typed, const std::string& origin);
+    void store(const Setting& setting, const std::string& typed, const std::string& origin);
+    void assign_extra_arguments(Scope scope, std::optional<std::string>& prefix);
     void assign_flags(const Arguments& arguments);
     void check_roles();
     void check_spelling(const Environment& environment);
 
     Json values_ = Json::object(), defaults_;
     std::map<std::string, std::string> origins_;
+    std::set<std::string> refused_;
+    Problems problems_;
     Strings warnings_;
     std::string host_proxy_variable_;
 };

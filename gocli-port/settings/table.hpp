@@ -26,15 +26,18 @@ constexpr Setting disks(std::string_view flag, std::string_view help) {
 
 constexpr Setting port(std::string_view flag, std::string_view help) { return number({}, flag, {}, 1, 65535, help); }
 
-inline constexpr std::string_view needs_images =
-    "It needs images from the internet and kci has no add-on for it. Apply its manifests with `kci kubectl` after "
-    "`up`.";
-inline constexpr std::string_view needs_nfs =
-    "kci runs no NFS server. Copy the files with `kci scp`, or attach a disk with --scsi.";
+inline constexpr std::string_view no_aaq =
+    "kci has no add-on for the Application Aware Quota. Write one, and name its folder in KUBEVIRTCI_ADDONS.";
 inline constexpr std::string_view no_containers = "kci uses no container engine and builds its own node image.";
 
-constexpr Setting internet_addon(std::string_view variable, std::string_view flag) {
-    return {variable, flag, boolean, {}, needs_images, refused};
+/// A switch that kubevirtci's lanes set for an add-on. The add-on's folder names it under `enabledBy`.
+constexpr Setting addon_switch(std::string_view variable, std::string_view flag, std::string_view help,
+                               std::string_view needs = {}) {
+    return {variable, flag, boolean, {}, help, cluster, 0, 0, {}, needs};
+}
+
+constexpr Setting consumers(std::string_view variable, ValueType type, std::string_view help) {
+    return {.variable = variable, .type = type, .help = help, .role = run, .of_consumer = true};
 }
 
 constexpr Setting container_setting(std::string_view variable, std::string_view flag = {}) {
@@ -52,6 +55,7 @@ inline constexpr Setting table[] = {
     {"KUBEVIRTCI_QEMU", "", name_or_path, "qemu-system-x86_64", "The QEMU binary. If it is set, a stopped cluster changes to it.", location},
     {"KUBEVIRTCI_ACCEL", "accel", choice, "auto", "KVM, emulation, or KVM where it works. With kvm or tcg, a stopped cluster changes to that.", location, 0, 0, "auto|kvm|tcg"},
     {"KUBEVIRTCI_MIRROR", "", url, "", "Fetch https://HOST/PATH from MIRROR/HOST/PATH: official binaries and add-on manifests.", location},
+    {"KUBEVIRTCI_IMAGE_MIRROR", "", url, "", "Pull the add-ons' images HOST/NAME from this registry, as IMAGE_MIRROR/HOST/NAME.", run},
     {"KUBEVIRTCI_TIMEOUT", "timeout", integer, "", "Seconds allowed for `up`, once the node image is built, and for other commands. The default is 300 with KVM and 900 without, and a third more for each further node.", location, 1, 86400},
 
     {"KUBEVIRTCI_DRA", "dra", boolean, "", "true: the DRA gate, NVMe devices and the driver. false: the gate off. Unset: Kubernetes' default."},
@@ -66,9 +70,9 @@ inline constexpr Setting table[] = {
     one_of("KUBEVIRTCI_NODE_RUNTIME", "node-runtime", "containerd", "containerd|cri-o", "The nodes' container runtime."),
     {"KUBEVIRTCI_NODE_RUNTIME_DIR", "node-runtime-dir", path, "", "Take that runtime's binaries from this folder."},
     {"KUBEVIRTCI_NESTED", "nested", boolean, "false", "Nodes must have /dev/kvm. Emulation then offers it, and a host with KVM must have nesting on."},
-    {"KUBEVIRTCI_OFFLINE", "offline", boolean, "false", "Guests reach nothing beyond their cluster."},
+    {"KUBEVIRTCI_OFFLINE", "offline", boolean, "false", "Guests reach nothing beyond their cluster, and add-ons come only from the cache and from mirrors."},
     {"KUBEVIRTCI_WARM", "warm", boolean, "true", "Use and fill the warm cache.", run},
-    {"KUBEVIRTCI_WARM_LIMIT", "", size, "10G", "The size of the warm cache. The entries used least recently go first.", run, MiB, TiB},
+    {"KUBEVIRTCI_WARM_LIMIT", "", size, "10G", "The size of the warm cache. The entries used least recently go first. If it is unset, entries with add-ons get 60G more.", run, MiB, TiB},
     {"KUBEVIRTCI_DEBIAN_MIRROR", "", url, "", "The Debian mirror for the node image. The default is mmdebstrap's.", run},
     {"KUBEVIRT_PROVIDER_EXTRA_ARGS", "", words, "", "Further flags of `up`. They win over variables, and lose to the command line.", run},
     {"GLOBAL_KUBECONFIG", "", path, "", "A file that `up` overwrites with the kubeconfig.", run},
@@ -110,10 +114,30 @@ inline constexpr Setting table[] = {
     {"KUBEVIRT_NO_ETCD_FSYNC", "no-etcd-fsync", boolean, "false", "Runs etcd with unsafe-no-fsync."},
     {"KUBEVIRTCI_PROXY", "docker-proxy", url, "", "Nodes pull images through this proxy, and trust its /ca.crt if it has one."},
 
+    {"KUBEVIRTCI_ADDONS", "addons", names_or_paths, "", "Add-ons to install: names from `kci addon list`, or folders of your own."},
     {"KUBEVIRT_DEPLOY_CDI", "deploy-cdi", boolean, "false", "Installs the Containerized Data Importer."},
-    {"KUBEVIRT_CUSTOM_CDI_VERSION", "cdi-version", name, "v1.66.0", "Its release.", cluster, 0, 0, "", "KUBEVIRT_DEPLOY_CDI"},
+    {"KUBEVIRT_CUSTOM_CDI_VERSION", "cdi-version", name, "v1.66.0", "Its release."},
     {"KUBEVIRT_WITH_MULTUS", "deploy-multus", boolean, "false", "Installs Multus."},
     {"KUBEVIRT_WITH_MULTUS_V3", "", boolean, "false", "The same as KUBEVIRT_WITH_MULTUS."},
+    addon_switch("KUBEVIRT_WITH_CNAO", "enable-cnao", "Installs the Cluster Network Addons Operator, and through it Multus and the bridge plugins."),
+    addon_switch("KUBVIRT_WITH_CNAO_SKIP_CONFIG", "skip-cnao-cr", "Installs only that operator. The variable is misspelt as in kubevirtci."),
+    addon_switch("KUBEVIRT_WITH_DYN_NET_CTRL", "deploy-dnc", "Has that operator install the dynamic networks controller.", "KUBEVIRT_WITH_CNAO"),
+    addon_switch("KUBEVIRT_DEPLOY_NETWORK_RESOURCES_INJECTOR", "deploy-network-resources-injector", "Installs the network resources injector."),
+    consumers("KUBEVIRT_DEPLOY_NP", boolean, "KubeVirt's switch for its NetworkPolicies. Unless the cluster is offline, it installs the add-on that enforces them."),
+    addon_switch("KUBEVIRT_DEPLOY_ISTIO", "enable-istio", "Installs Istio."),
+    addon_switch("KUBEVIRT_DEPLOY_PROMETHEUS", "enable-prometheus", "Installs Prometheus, its operator and two exporters."),
+    addon_switch("KUBEVIRT_DEPLOY_PROMETHEUS_ALERTMANAGER", "enable-prometheus-alertmanager", "Installs Alertmanager.", "KUBEVIRT_DEPLOY_PROMETHEUS"),
+    addon_switch("KUBEVIRT_DEPLOY_GRAFANA", "enable-grafana", "Installs Grafana.", "KUBEVIRT_DEPLOY_PROMETHEUS"),
+    addon_switch("KUBEVIRT_DEPLOY_KWOK", "", "Installs KWOK, which simulates nodes and pods."),
+    {"KUBEVIRT_STORAGE", "", text, "none", "`rook-ceph-default` installs Rook Ceph. Other values, such as `hpp`, leave the `local` storage class."},
+    addon_switch("", "enable-ceph", "The same as KUBEVIRT_STORAGE=rook-ceph-default."),
+    addon_switch("KUBEVIRT_DEPLOY_NFS_CSI", "enable-nfs-csi", "Installs the NFS server, its CSI driver and the storage class `nfs-csi`."),
+    {"", "nfs-data", path, "", "Installs the NFS server, and copies this folder into its export.", run},
+    {"KUBEVIRT_NFS_DIR", "", path, "", "As --nfs-data, if KUBEVIRT_DEPLOY_NFS_CSI is true.", run},
+    {"WINDOWS_SYSPREP_NFS_DIR", "", path, "", "As --nfs-data, if TARGET holds `windows_sysprep`.", run},
+    {"WINDOWS_NFS_DIR", "", path, "", "As --nfs-data, if TARGET holds `windows`.", run},
+    {"RHEL_NFS_DIR", "", path, "", "As --nfs-data, if TARGET holds `os-`.", run},
+    consumers("TARGET", text, "The name of KubeVirt's lane. It only chooses among those three folders."),
 
     port("ssh-port", "The host port for node01:22. Ports that are not given are chosen freely."),
     port("k8s-port", "The host port for the API server."),
@@ -126,32 +150,16 @@ inline constexpr Setting table[] = {
     number("KUBEVIRT_DNS_HOST_PORT", "dns-port", "", 1, 65535, "The host UDP port for node01:31111. With `KUBEVIRTCI_OFFLINE=true` no reply comes back."),
     number("", "vnc-port", "", 5900, 65535, "Gives the nodes a display, and serves that of node01 on this port with no password."),
 
-    {"KUBEVIRT_FLANNEL", "flannel", boolean, "true", "The pod network is the bridge plugin, without NetworkPolicy. For Calico, apply its manifests after `up`.", refused},
+    {"KUBEVIRT_FLANNEL", "flannel", boolean, "true", "The pod network is always the bridge plugin. For NetworkPolicy, set KUBEVIRTCI_ADDONS=network-policy.", refused},
     {"KUBEVIRT_CGROUPV2", "", boolean, "true", "The node's kernel has no cgroup v1 memory controller. Use cgroup v2.", refused},
     {"", "b,background", boolean, "true", "`up` always returns once the cluster is usable. End it with `kci down`.", refused},
     {"", "random-ports", boolean, "true", "Fix single ports with --k8s-port, --ssh-port and the like.", refused},
     {"KUBEVIRT_VSOCK_CHILD_NS_MODE", "vsock-child-ns-mode", text, "", "The node's kernel, Linux 6.12, has no vsock namespaces. Leave it unset.", refused},
-    {"KUBEVIRT_STORAGE", "", text, "none", "kci has no Ceph. Use the `local` storage class.", refused},
-    {"", "enable-ceph", boolean, "", "kci has no Ceph. Use the `local` storage class.", refused},
-    {"KUBEVIRT_DEPLOY_NFS_CSI", "enable-nfs-csi", boolean, "", needs_nfs, refused},
-    {"KUBEVIRT_NFS_DIR", "nfs-data", text, "", needs_nfs, refused},
-    {"WINDOWS_NFS_DIR", "", text, "", needs_nfs, refused},
-    {"WINDOWS_SYSPREP_NFS_DIR", "", text, "", needs_nfs, refused},
-    {"RHEL_NFS_DIR", "", text, "", needs_nfs, refused},
     {"KUBEVIRT_WITH_SRIOV", "", boolean, "", "Nodes have no SR-IOV card. For devices that pods claim, set KUBEVIRTCI_DRA=true.", refused},
     {"KUBEVIRT_USE_DRA", "", boolean, "", "That is the SR-IOV DRA driver. For DRA over NVMe devices, set KUBEVIRTCI_DRA=true.", refused},
     {"KUBEVIRT_USE_FAKE_VFIO", "", boolean, "", "KUBEVIRTCI_DRA=true gives real VFIO devices in place of fake ones.", refused},
-    internet_addon("KUBEVIRT_DEPLOY_PROMETHEUS", "enable-prometheus"),
-    internet_addon("KUBEVIRT_DEPLOY_PROMETHEUS_ALERTMANAGER", "enable-prometheus-alertmanager"),
-    internet_addon("KUBEVIRT_DEPLOY_GRAFANA", "enable-grafana"),
-    internet_addon("KUBEVIRT_WITH_CNAO", "enable-cnao"),
-    internet_addon("KUBEVIRT_WITH_DYN_NET_CTRL", "deploy-dnc"),
-    internet_addon("KUBVIRT_WITH_CNAO_SKIP_CONFIG", "skip-cnao-cr"),
-    internet_addon("KUBEVIRT_DEPLOY_ISTIO", "enable-istio"),
-    internet_addon("KUBEVIRT_DEPLOY_NETWORK_RESOURCES_INJECTOR", "deploy-network-resources-injector"),
-    internet_addon("KUBEVIRT_DEPLOY_AAQ", "deploy-aaq"),
-    {"KUBEVIRT_CUSTOM_AAQ_VERSION", "aaq-version", text, "", needs_images, refused},
-    internet_addon("KUBEVIRT_DEPLOY_KWOK", ""),
+    {"KUBEVIRT_DEPLOY_AAQ", "deploy-aaq", boolean, "", no_aaq, refused},
+    {"KUBEVIRT_CUSTOM_AAQ_VERSION", "aaq-version", text, "", no_aaq, refused},
 
     {"", "reverse", boolean, "", "Nodes start in parallel, in no order.", tolerated},
     {"KUBEVIRT_SLIM", "slim", boolean, "", "The node image holds no add-on images in any case.", tolerated},

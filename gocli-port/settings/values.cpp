@@ -83,6 +83,17 @@ Parsed parse_path(const std::string& text) {
     return (path.has_filename() ? path : path.parent_path()).string();
 }
 
+Parsed parse_name_or_path(const std::string& text) {
+    if (text.find_first_of("\r\n") != text.npos) return {};
+    return contains(text, "/") ? parse_path(text) : Json(text);
+}
+
+Parsed parse_names_or_paths(const std::string& text) {
+    Json names = Json::array();
+    for (const auto& piece : split(text, ',')) names.push_back(parse_name_or_path(piece));
+    return std::find(names.begin(), names.end(), nullptr) == names.end() ? names : Json();
+}
+
 Parsed parse_typed(const Setting& setting, const std::string& text, std::string_view origin) {
     // One trailing comma is a slip; elsewhere it may be meant.
     const std::string scalar = trim(text.ends_with(',') ? text.substr(0, text.size() - 1) : text);
@@ -109,8 +120,9 @@ Parsed parse_typed(const Setting& setting, const std::string& text, std::string_
         case ValueType::path:
             return text.empty() ? Json() : parse_path(text);
         case ValueType::name_or_path:
-            if (text.find_first_of("\r\n") != text.npos) return {};
-            return contains(text, "/") ? parse_path(text) : Json(text);
+            return parse_name_or_path(text);
+        case ValueType::names_or_paths:
+            return parse_names_or_paths(text);
         case ValueType::url:
             return parse_url(scalar);
         case ValueType::cpu_list:
@@ -199,6 +211,8 @@ std::string accepted_values(const Setting& setting) {
             return "a path";
         case ValueType::name_or_path:
             return "a name or a path";
+        case ValueType::names_or_paths:
+            return "names or paths, separated by commas";
         case ValueType::url:
             return "an http:// or https:// address, with special characters percent-encoded";
         case ValueType::cpu_list:

@@ -46,11 +46,12 @@ bool remove_cache_entry(const CacheEntry& entry) {
     return lock.has_value();
 }
 
-void trim_warm_cache(const Folders& folders, std::uint64_t limit) {
+void trim_warm_cache(const Folders& folders, std::uint64_t limit, const std::function<bool(const fs::path&)>& among) {
     auto entries = cache_entries(folders);
     std::erase_if(entries, [&](const CacheEntry& entry) {
         return entry.folder.parent_path() != folders.warm() ||
-               (entry.kind == CacheEntry::Kind::unfinished && remove_cache_entry(entry));
+               (entry.kind == CacheEntry::Kind::unfinished && remove_cache_entry(entry)) ||
+               (among && !among(entry.folder));
     });
     std::uint64_t total = 0;
     for (const auto& entry : entries) total += entry.bytes;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 
 #include "store/paths.hpp"
 
@@ -23,7 +24,9 @@ std::vector<CacheEntry> cache_entries(const Folders& folders);
 bool remove_cache_entry(const CacheEntry& entry);
 
 /// Drops the warm entries used least recently, until the rest take no more than `limit`.
-void trim_warm_cache(const Folders& folders, std::uint64_t limit);
+/// With `among`, only those that it chooses count.
+void trim_warm_cache(const Folders& folders, std::uint64_t limit,
+                     const std::function<bool(const fs::path&)>& among = {});
 /// Pruning goes by last use.
 void mark_used(const fs::path& folder);
 

@@ -12,6 +12,18 @@ struct NodeRecord {
     std::map<std::string, int> ports;  // on the host's loopback, by name
 };
 
+struct AddonRecord {
+    std::string name, title, release;
+    std::string digest, node_digest;  // as `Addon` has them
+    bool pinned = false;
+    int first_disk = 0;
+    Strings modules;
+    Strings images;                            // the host's copies, which each node gets
+    std::map<std::string, std::string> files;  // SHA-256 by URL
+    Json awaited = Json::array();
+    bool ready = false;
+};
+
 /// What the user last asked the cluster to be. docs/architecture.md draws the states.
 enum class Stage { creating, running, stopped, failed };
 constexpr auto names_of(Stage) { return std::array{"creating", "running", "stopped", "failed"}; }
@@ -60,6 +72,7 @@ struct ClusterRecord {
     std::string own_driver;
     std::string qemu;
     std::vector<NodeRecord> nodes;
+    std::vector<AddonRecord> addons;
 
     [[nodiscard]] bool is_pending(Operation::Kind kind) const { return pending && pending->kind == kind; }
     [[nodiscard]] std::vector<int> node_numbers() const;
@@ -70,6 +83,10 @@ struct ClusterRecord {
 
 ClusterRecord read_record(const fs::path& file);
 void write_record(const fs::path& file, const ClusterRecord& record);
+
+/// The add-ons that a warm entry holds.
+std::vector<AddonRecord> read_addon_records(const fs::path& file);
+void write_addon_records(const fs::path& file, const std::vector<AddonRecord>& addons);
 
 Json guest_json(const GuestSpec& guest);
 

@@ -79,6 +79,27 @@ void fields(Codec& codec, NodeRecord& value) {
     codec.optional("ports", value.ports);
 }
 
+void fields(Codec& codec, AddonRecord& value) {
+    codec.required("name", value.name);
+    codec.optional("title", value.title);
+    codec.optional("release", value.release);
+    codec.optional("digest", value.digest);
+    codec.optional("node_digest", value.node_digest);
+    codec.optional("pinned", value.pinned);
+    codec.optional("first_disk", value.first_disk);
+    codec.optional("modules", value.modules);
+    codec.optional("images", value.images);
+    codec.optional("files", value.files);
+    codec.optional("awaited", value.awaited);
+    codec.optional("ready", value.ready);
+}
+
+struct SavedAddons {
+    std::vector<AddonRecord> addons;
+};
+
+void fields(Codec& codec, SavedAddons& value) { codec.required("addons", value.addons); }
+
 void fields(Codec& codec, Operation& value) {
     codec.required("kind", value.kind);
     codec.optional("node", value.node);
@@ -102,17 +123,27 @@ void fields(Codec& codec, ClusterRecord& value) {
     codec.optional("fixed_ports", value.fixed_ports);
     codec.optional("own_driver", value.own_driver);
     codec.optional("qemu", value.qemu);
+    codec.optional("addons", value.addons);
 }
 
 namespace {
 
 const Format record_format{{record_from_version_1}, "`kci down` removes the cluster."};
+const Format saved_addons_format{};
 
 }  // namespace
 
 ClusterRecord read_record(const fs::path& file) { return record_format.read<ClusterRecord>(file); }
 
 void write_record(const fs::path& file, const ClusterRecord& record) { record_format.write(file, record); }
+
+std::vector<AddonRecord> read_addon_records(const fs::path& file) {
+    return saved_addons_format.read<SavedAddons>(file).addons;
+}
+
+void write_addon_records(const fs::path& file, const std::vector<AddonRecord>& addons) {
+    saved_addons_format.write(file, SavedAddons{addons});
+}
 
 Json guest_json(const GuestSpec& guest) { return Codec::encode(guest); }
 

@@ -36,10 +36,8 @@ void fetch_patiently(const std::string& url, std::uint64_t offset, const FileSin
     }
 }
 
-}  // namespace
-
-void download(const std::string& url, const std::string& sha256, const fs::path& file) {
-    const fs::path partial = file.string() + std::string(StagedDirectory::suffix);
+/// Returns the size that the file had before.
+std::uint64_t complete_file(const std::string& url, const fs::path& partial) {
     const Fd output = open_file(partial, O_WRONLY | O_CREAT | O_APPEND);
     const std::uint64_t earlier = fs::file_size(partial);
     fetch_patiently(url, earlier, [&](std::string_view data, std::uint64_t offset, std::uint64_t size) {
@@ -48,11 +46,28 @@ void download(const std::string& url, const std::string& sha256, const fs::path&
         Phase::detail(fmt::format("{}: {}{}", url.substr(url.rfind('/') + 1), rounded_size_text(offset + data.size()),
                                   size == 0 ? "" : " of " + rounded_size_text(size)));
     });
+    return earlier;
+}
+
+}  // namespace
+
+void download(const std::string& url, const std::string& sha256, const fs::path& file) {
+    const fs::path partial = file.string() + std::string(StagedDirectory::suffix);
+    const std::uint64_t earlier = complete_file(url, partial);
     const std::string actual = sha256_of_file(partial);
     if (actual == sha256) return fs::rename(partial, file);
     fs::remove(partial);
     if (earlier > 0) return download(url, sha256, file);  // the fault may lie in what another command left
     fail("{} has the wrong checksum: SHA-256 {}, expected {}. Try again, or use another mirror.", url, actual, sha256);
+}
+
+fs::path download_unpinned(const std::string& url, const fs::path& folder) {
+    const fs::path partial = folder / ("unpinned" + std::string(StagedDirectory::suffix));
+    fs::remove(partial);
+    complete_file(url, partial);
+    fs::path file = folder / sha256_of_file(partial);
+    fs::rename(partial, file);
+    return file;
 }
 
 std::string download_text(const std::string& url) {

@@ -17,3 +17,6 @@ containerd:
 cri-o:
   url: https://storage.googleapis.com/cri-o/artifacts/cri-o.amd64.v${version}.tar.gz
   checksums: https://storage.googleapis.com/cri-o/artifacts/cri-o.amd64.v${version}.tar.gz.sha256sum
+helm:
+  url: https://get.helm.sh/helm-v${version}-linux-amd64.tar.gz
+  checksums: https://get.helm.sh/helm-v${version}-linux-amd64.tar.gz.sha256sum

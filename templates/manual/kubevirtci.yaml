@@ -15,8 +15,11 @@ different:
   KUBEVIRT_SWAP_SIZE_IN_GB: if it is unset or 0, the node gets 1 GiB of swap, not none.
   KUBEVIRT_TOPOLOGY_MANAGER_POLICY: it applies to node01 too.
   KUBEVIRT_RESERVED_SYSTEM_CPUS: it applies to node01 too.
-  KUBEVIRT_DEPLOY_CDI: the node image does not hold its images, so the nodes pull them.
-  KUBEVIRT_WITH_MULTUS: the node image does not hold its image, so the nodes pull it.
+  KUBEVIRT_DEPLOY_CDI: "`up` waits until it is available."
+  KUBEVIRT_WITH_MULTUS: it is the thick plugin of version 4. kubevirtci installs the thin one of 3.8.
+  KUBEVIRT_DEPLOY_NP: kubevirtci always enforces NetworkPolicies.
+  KUBEVIRT_DEPLOY_NFS_CSI: it works without KUBEVIRT_NFS_DIR too.
+  --nfs-data: the export is a copy, so what the cluster writes does not reach the host.
   KUBEVIRT_WITH_MULTUS_V3: as KUBEVIRT_WITH_MULTUS.
   KUBEVIRT_DNS_HOST_PORT: if it is unset, kci takes a free port, not 31111. `kci ports dns` prints it.
   --ocp-port: if it is unset, kci takes a free port, not 8443.

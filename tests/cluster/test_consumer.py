@@ -6,9 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from harness import images, waiting
+from harness.cache import use_private_cache
 from harness.host import run, write_files
 from harness.loopback import web_server
-from harness.manifests import ABSENT_IMAGE, core, fetching, workload
+from harness.manifests import core, fetching, workload
 
 # KubeVirt sets these without exporting them, and sources the scripts.
 PREAMBLE = """set -eux
@@ -20,7 +21,7 @@ source "$KUBEVIRTCI_CLUSTER_PATH/$KUBEVIRT_PROVIDER/provider.sh"
 source "${KUBEVIRTCI_PATH}hack/config.sh"
 """
 
-# Stand-ins with the names and the readiness conditions of the real add-ons.
+# Stand-ins with the names and the readiness condition of the real add-on.
 ADDON_MANIFESTS = {
     "v9.9.9/cdi-operator.yaml": {"apiVersion": "v1", "kind": "List", "items": [
         workload("Deployment", "cdi-operator"),
@@ -30,7 +31,6 @@ ADDON_MANIFESTS = {
                           "schema": {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}}]}}]},
     "v9.9.9/cdi-cr.yaml": {"apiVersion": "cdi.kubevirt.io/v1beta1", "kind": "CDI", "metadata": {"name": "cdi"},
                            "status": {"conditions": [{"type": "Available", "status": "False"}]}},
-    "multus-daemonset-thick.yml": workload("DaemonSet", "kube-multus-ds", "images.example.test/addons/multus:v1"),
 }
 
 
@@ -42,7 +42,8 @@ def mirror():
 
 @pytest.fixture(scope="class")
 def repository(tmp_path_factory):
-    return write_files(tmp_path_factory.mktemp("consumer") / "my lab,v2", {"README": "A consumer.\n"})
+    """The folder kubevirtci/ of a checkout that is laid out as KubeVirt's."""
+    return write_files(tmp_path_factory.mktemp("consumer") / "my lab,v2/kubevirtci", {"cluster-up/version.txt": "old\n"})
 
 
 def consumer_script(cluster, repository, script, **options):
@@ -71,7 +72,8 @@ def make_cdi_available(cluster, kubeconfig, up):
 @pytest.fixture(scope="class")
 def shared_cluster(new_cluster, repository, mirror):
     with new_cluster({}, KUBEVIRTCI_PREFIX=None, KUBEVIRTCI_CONFIG_PATH=repository / "_ci-configs") as cluster:
-        cluster.kci("vendor", repository)
+        use_private_cache(cluster)  # the stand-ins must not pass for a release in the user's own
+        cluster.kci("vendor", repository.parent)
         with ThreadPoolExecutor() as background:
             up = background.submit(consumer_script, cluster, repository, f"""KUBEVIRT_PROVIDER_EXTRA_ARGS='--nvme 64M'
                 KUBEVIRT_DEPLOY_CDI=true KUBEVIRT_CUSTOM_CDI_VERSION=v9.9.9 KUBEVIRTCI_MIRROR={mirror.url}
@@ -152,21 +154,6 @@ class TestConsumer:
     def test_up_installed_cdi_from_the_mirror(self, kube):
         assert list(kube.named("cdis")) == ["cdi"]
         assert kube.get("deployment", "cdi-operator", "--namespace=kube-system")["status"]["readyReplicas"] == 1
-
-    def test_an_addon_whose_init_container_has_no_image_fails_with_the_remedy(self, cluster, kube):
-        manifest = workload("DaemonSet", "kube-multus-ds", init_image=ABSENT_IMAGE)
-        with web_server({"multus-daemonset-thick.yml": json.dumps(manifest)}) as server:
-            try:
-                said = cluster.kci("addon", "multus", "--timeout", waiting.DEADLINE, variables={"KUBEVIRTCI_MIRROR": server.url}, status=1).stderr
-            finally:
-                kube.run("delete", "daemonset/kube-multus-ds", "--namespace=kube-system", "--cascade=foreground", "--ignore-not-found")
-        assert "Load the image" in said and ABSENT_IMAGE in said and "timed out" not in said
-
-    def test_an_addon_takes_its_image_from_the_clusters_registry(self, cluster, kube, mirror):
-        registry = cluster.report("ports")["registry"]
-        images.skopeo_copy(images.tools_with(cluster, "multus", {"origin": b"multus"}), f"docker://127.0.0.1:{registry}/addons/multus:v1")
-        cluster.kci("addon", "multus", variables={"KUBEVIRTCI_MIRROR": mirror.url})
-        assert kube.run("exec", "daemonset/kube-multus-ds", "--namespace=kube-system", "--", "cat", "/origin").stdout == "multus"
 
     def test_down_sh_succeeds_twice_and_keeps_the_config_folder(self, cluster, repository):
         for _ in range(2):

@@ -95,6 +95,8 @@ CORRECTED_PLANS = {
         ("HTTP_PROXY=http://10.0.2.2:3128 HTTPS_PROXY=http://10.0.2.2:3128", "HTTP_PROXY=http://127.0.0.1:3128 HTTPS_PROXY=http://127.0.0.1:3128"),
     ],
 }
+# Refused by the release, for want of the add-on.
+NOW_ACCEPTED = ["plan --enable-istio"]
 ADDED_PROVIDERS = ["k8s-1.37"]
 NEWLY_VERIFIED_PROVIDERS = ["k8s-1.35", "k8s-1.36"]
 
@@ -224,4 +226,7 @@ def test_reports_in_json_are_as_released(kci, state):
 def test_exit_statuses_are_as_released(kci, state):
     prepare(kci, state)
     table = "".join(f"{run(kci, command)[0]} kci {command}".strip() + "\n" for command in COMMANDS[state])
-    assert table == golden(f"statuses-{state}.txt", table)
+    released = golden(f"statuses-{state}.txt", table)
+    for command in NOW_ACCEPTED:
+        released = released.replace(f"2 kci {command}\n", f"0 kci {command}\n")
+    assert table == released

@@ -120,7 +120,7 @@ def test_a_name_selects_a_lane_or_an_entry(project):
     ("settings: {KUBEVIRTCI_DRA: [true, maybe]}", 'KUBEVIRTCI_DRA="maybe"'),
     ("settings: {KUBEVIRT_NUM_NODES: []}", "is empty"),
     ("settings: {KUBEVIRT_NUM_NODES: [2, 2]}", "a second lane is named bad-nodes-2"),
-    ("settings: {KUBEVIRT_WITH_CNAO: true}", "not supported"),
+    ("settings: {KUBEVIRT_DEPLOY_AAQ: true}", "not supported"),
     ("settings: {KUBEVIRT_NUM_VCPU: 3, KUBEVIRT_NUM_NUMA_NODES: 2}", "does not divide"),
     ("settings: {KUBEVIRTCI_PREFIX: shared}", "runner's to set"),
     ("settings: {KUBEVIRT_PROVIDER_EXTRA_ARGS: --prefix shared}", "names another cluster"),

@@ -178,6 +178,13 @@ def test_vendor_writes_the_checkouts_scripts(consumer):
     assert consumer.bash('"$KUBEVIRTCI_BINARY" vendor cluster-up/').stdout == f"{consumer.root}/cluster-up\n"
 
 
+def test_vendor_writes_where_kubevirt_reads_and_warns_of_its_sync_script(consumer):
+    done = consumer.bash("""mkdir -p kv/kubevirtci/cluster-up kv/hack; touch kv/hack/sync-kubevirtci.sh
+        "$KUBEVIRTCI_BINARY" vendor kv""")
+    assert done.stdout == f"{consumer.root}/kv/kubevirtci/cluster-up\n" and "hack/sync-kubevirtci.sh" in done.stderr
+    assert (consumer.root / "kv/kubevirtci/cluster-up/up.sh").exists() and not (consumer.root / "kv/cluster-up").exists()
+
+
 def test_vendor_keeps_the_users_files(consumer):
     folder = consumer.root / "cluster-up"
     (folder / "mine.sh").write_text("mine")

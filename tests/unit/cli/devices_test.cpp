@@ -79,6 +79,14 @@ TEST_CASE("admin access does not hold a device") {
     CHECK_FALSE(device_rows({Json::array({slice("v1", "nvme-0")}), Json::array({monitor})}).at(0).held());
 }
 
+TEST_CASE("a device that a VM's pod holds is said to be held by the VM") {
+    const auto rows = device_rows({.slices = Json::array({slice("v1", "nvme-0")}),
+                                   .claims = Json::array({claim("v1")}),
+                                   .vms = {{"lab/user", "lab/guest"}, {"lab/idle", "lab/other"}}});
+    CHECK(rows.at(0).vms == Strings{"lab/guest"});
+    CHECK(rows.at(0).holder() == "the VM lab/guest");
+}
+
 TEST_CASE("a pending pod is told who holds each device, and which have failed") {
     const std::vector<side_channel::ReportedDevice> report{{.name = "nvme-1", .healthy = false}};
     const auto rows =

@@ -196,6 +196,7 @@ class FakeApiServer final : public ApiTransport {
         const bool written = request.method != "GET";
         const auto lock = backend_.step(request.method + " " + (written ? path.parent_path() : path).string());
         if (request.method == "DELETE") world_.node_objects.erase(path.filename());
+        if (request.method == "PATCH") world_.applied.push_back(path.filename());
         if (path.filename() == "metrics") return {200, fake_metrics};
         const Json body = written ? Json::object() : read(path);
         return {body.is_null() ? 404 : 200, body.dump()};
@@ -206,6 +207,7 @@ class FakeApiServer final : public ApiTransport {
         const std::string last = path.filename();
         if (last == "v1") return served();
         if (path.parent_path() == "/api/v1/nodes") return world_.node_objects.contains(last) ? node(last) : Json();
+        if (world_.statuses.contains(last)) return {{"status", world_.statuses.at(last)}};
         if (path.parent_path().filename() == "daemonsets")
             return Json::parse(R"({"kind": "DaemonSet", "spec": {"selector": {"matchLabels": {"app": "own"}}},
                                    "status": {"desiredNumberScheduled": 1}})");

@@ -29,6 +29,8 @@ struct FakeWorld {
     std::set<std::string> node_objects;
     Json claims = Json::array(), pods = Json::array();
     Strings unplugged_while_offered;
+    Strings applied;                       // the names of the objects, in order
+    std::map<std::string, Json> statuses;  // of ConfigMaps, by name
 };
 
 /// QEMU, the nodes and the API server in memory. Every call to them is a step, which a test may make fail.

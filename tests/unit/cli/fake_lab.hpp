@@ -25,7 +25,7 @@ struct FakeLab : ScratchFolder {
     [[nodiscard]] Request request(const std::string& nodes = "1", Environment environment = {}) const {
         environment.insert({{"KUBEVIRTCI_DRA", "true"}, {"KUBEVIRT_NUM_NODES", nodes}});
         const Strings flags{"--memory=2G", "--nvme=1M,1M", "--scsi=1M"};
-        const Plan plan = plan_for(environment, flags);
+        const Plan plan = plan_for(environment, flags, {}, roomy_host(), own_addons);
         HostFacts host = roomy_host();
         host.qemu_devices = required_devices(plan.guest);
         const ImageRecipe recipe{.provider = plan.guest.provider, .runtime = {runtime_called(default_runtime)}};
@@ -113,6 +113,7 @@ struct FakeLab : ScratchFolder {
     const ClusterLocation location{"lab", "", {folders.clusters() / "lab"}};
     const ClusterPaths& paths = location.paths;
     FakeBackend backend;
+    std::vector<AddonFolder> own_addons;
 
   private:
 #ifdef __SANITIZE_ADDRESS__

@@ -65,11 +65,12 @@ inline HostFacts roomy_host() {
 }
 
 inline Plan plan_for(const Environment& environment, const Strings& flags = {}, const FileTree& dropins = {},
-                     const HostFacts& host = roomy_host()) {
+                     const HostFacts& host = roomy_host(), const std::vector<AddonFolder>& addons = {}) {
     static const auto providers = read_providers(embedded_tree("providers"), "providers");
     const Settings settings = settings_for(environment, flags);
     for (const auto& provider : providers) {
-        if (provider.name == settings.text("KUBEVIRT_PROVIDER")) return make_plan(settings, provider, host, dropins);
+        if (provider.name == settings.text("KUBEVIRT_PROVIDER"))
+            return make_plan(settings, provider, host, dropins, addons);
     }
     fail("there is no provider {}", settings.text("KUBEVIRT_PROVIDER"));
 }

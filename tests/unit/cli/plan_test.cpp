@@ -193,13 +193,14 @@ TEST_CASE("a mistake in a feature is refused with its line") {
 }
 
 TEST_CASE("settings that cannot hold together are refused") {
-    const std::map<Strings, std::string> messages{{{"--numa=3", "--cpu=4"}, "does not divide"},
-                                                  {{"--memory=2G", "--hugepages-2m=512"}, "Raise KUBEVIRT_MEMORY_SIZE"},
-                                                  {{"--cpu=2", "--reserved-system-cpus=0-1"}, "does not fit"},
-                                                  {{"--ssh-port=4000", "--k8s-port=4000"}, "the same port"},
-                                                  {{"--offline", "--deploy-cdi"}, "needs the internet"},
-                                                  {{"--dra-driver=none"}, "needs devices"},
-                                                  {{"--kernel-args", std::string(2048, 'a')}, "kernel command line"}};
+    const std::map<Strings, std::string> messages{
+        {{"--numa=3", "--cpu=4"}, "does not divide"},
+        {{"--memory=2G", "--hugepages-2m=512"}, "Raise KUBEVIRT_MEMORY_SIZE"},
+        {{"--cpu=2", "--reserved-system-cpus=0-1"}, "does not fit"},
+        {{"--ssh-port=4000", "--k8s-port=4000"}, "the same port"},
+        {{"--deploy-multus", "--enable-cnao", "--deploy-dnc"}, "cannot work beside multus"},
+        {{"--dra-driver=none"}, "needs devices"},
+        {{"--kernel-args", std::string(2048, 'a')}, "kernel command line"}};
     for (const auto& entry : messages) CHECK_THAT(refusal([&] { plan_for({}, entry.first); }), has_text(entry.second));
 }
 
@@ -304,36 +305,40 @@ TEST_CASE("a node image's folder tells where its binaries came from") {
 
 TEST_CASE("the warm key changes with every setting that shapes the guest") {
     // These act on the host, or only after the restore.
-    const Strings later{"--nvme",
-                        "KUBEVIRT_DEPLOY_CDI",
-                        "KUBEVIRT_CUSTOM_CDI_VERSION",
-                        "KUBEVIRT_WITH_MULTUS",
-                        "KUBEVIRT_WITH_MULTUS_V3",
-                        "KUBEVIRT_DNS_HOST_PORT"};
+    const Strings later{"--nvme", "KUBEVIRT_DNS_HOST_PORT"};
+    const auto whole_key = [](const Plan& plan) { return warm_key_with_addons(key_of(plan), plan.addons); };
     const Strings read_from_disk{"KUBEVIRTCI_DROPINS", "KUBEVIRTCI_KUBERNETES_DIR", "KUBEVIRTCI_NODE_RUNTIME_DIR",
                                  "KUBEVIRTCI_BINARY_SOURCE"};
-    const std::map<ValueType, std::string> samples{
-        {ValueType::boolean, "true"},       {ValueType::integer, "2"},
-        {ValueType::memory, "3G"},          {ValueType::size, "2G"},
-        {ValueType::sizes, "2G"},           {ValueType::name, "v1"},
-        {ValueType::text, "none"},          {ValueType::name_or_path, "none"},
-        {ValueType::words, "-a"},           {ValueType::switches, "A=true"},
-        {ValueType::url, "http://proxy"},   {ValueType::cpu_list, "0"},
-        {ValueType::pci_address, "65:00.0"}};
+    const std::map<ValueType, std::string> samples{{ValueType::boolean, "true"},
+                                                   {ValueType::integer, "2"},
+                                                   {ValueType::memory, "3G"},
+                                                   {ValueType::size, "2G"},
+                                                   {ValueType::sizes, "2G"},
+                                                   {ValueType::name, "v1"},
+                                                   {ValueType::text, "rook-ceph-default"},
+                                                   {ValueType::name_or_path, "none"},
+                                                   {ValueType::words, "-a"},
+                                                   {ValueType::switches, "A=true"},
+                                                   {ValueType::url, "http://proxy"},
+                                                   {ValueType::cpu_list, "0"},
+                                                   {ValueType::pci_address, "65:00.0"},
+                                                   {ValueType::names_or_paths, "kwok"}};
     for (const auto& setting : setting_table()) {
         const std::string id = setting.id();
         if (setting.role != Role::cluster || includes(read_from_disk, id)) continue;
         CAPTURE(id);
         Environment environment;
         if (!setting.needs.empty()) environment[std::string(setting.needs)] = "true";
+        if (id == "KUBEVIRT_CUSTOM_CDI_VERSION" || id == "KUBVIRT_WITH_CNAO_SKIP_CONFIG")
+            environment["KUBEVIRTCI_ADDONS"] = "cdi,cnao";
         if (id == "KUBEVIRTCI_DRA_DRIVER") environment["KUBEVIRTCI_DRA"] = "true";
-        const std::string before = key_of(plan_for(environment));
+        const std::string before = whole_key(plan_for(environment));
         const std::string value = setting.type == ValueType::choice ? split(setting.choices, '|').back()
                                   : id.ends_with("-port")           ? "6000"
                                                                     : samples.at(setting.type);
         environment[id] = value;
         const std::string after =
-            key_of(plan_for(environment, setting.variable.empty() ? Strings{id + "=" + value} : Strings()));
+            whole_key(plan_for(environment, setting.variable.empty() ? Strings{id + "=" + value} : Strings()));
         const bool only_a_port = id.ends_with("-port") && id != "--vnc-port";
         CHECK((after == before) == (only_a_port || includes(later, id)));
     }

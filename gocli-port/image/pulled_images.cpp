@@ -1,0 +1,108 @@
+#include "image/pulled_images.hpp"
+
+#include <boost/algorithm/string/replace.hpp>
+
+#include "base/digest.hpp"
+#include "store/cache.hpp"
+#include "system/process.hpp"
+#include "system/progress.hpp"
+
+namespace kci {
+namespace {
+
+const std::string archive_name = "image-v1.tar";
+
+bool is_on_loopback(const ImageName& image) {
+    return image.registry.starts_with("127.0.0.1:") || image.registry.starts_with("localhost:");
+}
+
+/// skopeo logs `time="..." level=fatal msg="..."`.
+std::string complaint(const Outcome& outcome) {
+    const std::string line = trim(last_lines(outcome.err, 1));
+    const auto start = line.find("msg=");
+    const Json message = start == line.npos ? Json() : Json::parse(line.substr(start + 4), nullptr, false);
+    return message.is_string() ? message.get<std::string>() : line;
+}
+
+}  // namespace
+
+std::optional<ImageName> ImageName::parse(const std::string& text) {
+    const auto allowed = [](unsigned char c) { return std::isalnum(c) || contains("._-/:@", std::string(1, c)); };
+    if (text.empty() || !std::isalnum(static_cast<unsigned char>(text[0])) || contains(text, "//") ||
+        contains(text, "..") || !std::all_of(text.begin(), text.end(), allowed))
+        return std::nullopt;
+    ImageName name{.registry = "docker.io", .repository = text.substr(0, text.find('@'))};
+    std::string& rest = name.repository;
+    if (rest.size() < text.size()) name.digest = text.substr(rest.size() + 1);
+    if (const std::string first = rest.substr(0, rest.find('/'));
+        first != rest && (first == "localhost" || first.find_first_of(".:") != first.npos)) {
+        name.registry = first;
+        rest.erase(0, first.size() + 1);
+    }
+    const auto colon = rest.find(':');
+    name.tag = colon == rest.npos ? "latest" : rest.substr(colon + 1);
+    rest = rest.substr(0, colon);
+    if (rest.empty() || rest != lower(rest) || name.tag.empty() || contains(name.tag + name.digest, "/"))
+        return std::nullopt;
+    if (name.registry == "docker.io" && !contains(rest, "/")) rest = "library/" + rest;
+    return name;
+}
+
+std::string ImageName::on_nodes() const {
+    return fmt::format("{}/{}:{}", registry, repository,
+                       digest.empty() ? tag : boost::replace_all_copy(digest, ":", "-"));
+}
+
+fs::path PulledImages::entry_of(const std::string& name_on_nodes) const {
+    const std::string last = name_on_nodes.substr(name_on_nodes.rfind('/') + 1);
+    return cache / fmt::format("container-{}-{}", last.substr(0, last.find(':')), short_digest(name_on_nodes));
+}
+
+std::optional<PulledImage> PulledImages::cached(const std::string& name_on_nodes) const {
+    const fs::path entry = entry_of(name_on_nodes);
+    if (!fs::exists(entry / archive_name)) return std::nullopt;
+    auto lease = std::make_shared<Lock>(lock_of(entry), "the image " + name_on_nodes, Lock::Mode::shared);
+    if (!fs::exists(entry / archive_name)) return std::nullopt;
+    mark_used(entry);
+    return PulledImage{name_on_nodes, entry / archive_name, std::move(lease)};
+}
+
+bool PulledImages::may_pull(const ImageName& image) const {
+    return !offline || !mirror.empty() || is_on_loopback(image);
+}
+
+PulledImage PulledImages::pull(const ImageName& image) const {
+    const std::string name = image.on_nodes();
+    const fs::path entry = entry_of(name);
+    const bool mirrored = !mirror.empty() && !is_on_loopback(image);
+    // A repository's name cannot hold the colon of a port.
+    const std::string registry =
+        mirrored ? mirror.substr(mirror.find("://") + 3) + "/" + boost::replace_all_copy(image.registry, ":", "-")
+                 : image.registry;
+    const std::string source =
+        fmt::format("{}/{}{}", registry, image.repository, image.digest.empty() ? ":" + image.tag : "@" + image.digest);
+    const bool plain_http = mirrored ? mirror.starts_with("http://") : is_on_loopback(image);
+    while (true) {
+        if (auto ready = cached(name)) return std::move(*ready);
+        // Never waited for: its holder may go on to lease the image for as long as its `up` takes.
+        const auto lock = Lock::if_free(lock_of(entry));
+        if (!lock) {
+            Phase::detail("waiting for another command's pull of " + name);
+            std::this_thread::sleep_for(250ms);
+            throw_if_interrupted();
+            continue;
+        }
+        if (fs::exists(entry / archive_name)) continue;
+        Phase::detail("pulling " + source);
+        StagedDirectory staged(entry);
+        const Outcome outcome =
+            run({.argv = {"skopeo", "--override-os=linux", "--override-arch=amd64", "--tmpdir=.", "copy", "--quiet",
+                          "--retry-times=3", "--remove-signatures", fmt::format("--src-tls-verify={}", !plain_http),
+                          "docker://" + source, fmt::format("oci-archive:{}:{}", archive_name, name)},
+                 .directory = staged.path()});
+        if (outcome.status != 0) fail("cannot pull the image {}: {}", source, complaint(outcome));
+        staged.commit();
+    }
+}
+
+}  // namespace kci

@@ -1,0 +1,106 @@
+#include "install/addon_supply.hpp"
+
+#include "base/problems.hpp"
+#include "documents/objects.hpp"
+#include "install/addon_objects.hpp"
+#include "install/helm.hpp"
+#include "system/process.hpp"
+#include "system/progress.hpp"
+
+namespace kci {
+namespace {
+
+constexpr std::uint64_t largest_manifest = 32 * MiB;
+
+}  // namespace
+
+void for_addon(const std::string& name, const std::function<void()>& work) {
+    try {
+        work();
+    } catch (const UsageError& error) {
+        refuse("the add-on {}: {}", name, error.what());
+    } catch (const Error& error) {
+        fail("the add-on {}: {}", name, error.what());
+    }
+}
+
+void AddonSupplier::read_files(SuppliedAddon& supplied) const {
+    for (const auto& source : supplied.addon.sources) {
+        releases.with_file(source.url, source.sha256, [&](const fs::path& file) {
+            supplied.digests[source.url] = file.filename();
+            if (source.chart.is_null() && fs::file_size(file) > largest_manifest)
+                refuse("{} is larger than {}. Is it a manifest?", source.url, size_text(largest_manifest));
+            Json objects = source.chart.is_null() ? read_manifests(read_file(file), source.url)
+                                                  : render_chart(file, source.chart, kubernetes, releases);
+            if (objects.empty() && source.chart.is_null()) fail("{} holds no object. Check the mirror.", source.url);
+            for (auto& object : objects) supplied.objects.push_back(std::move(object));
+        });
+    }
+    for (const auto& object : supplied.addon.resources) supplied.objects.push_back(object);
+}
+
+std::optional<PulledImage> AddonSupplier::from_host(const ImageName& name) const {
+    if (auto image = images.cached(name.on_nodes())) return image;
+    if (!images.may_pull(name) || !find_program("skopeo")) return std::nullopt;
+    try {
+        return images.pull(name);
+    } catch (const Error& error) {
+        if (!nodes_have_proxy) throw;
+        warn(error.what());
+        return std::nullopt;
+    }
+}
+
+void AddonSupplier::gather_images(SuppliedAddon& supplied) const {
+    std::map<std::string, std::string> loaded;
+    Strings absent, left_to_nodes;
+    for (const auto& text : images_of(supplied.objects, supplied.addon)) {
+        const auto name = ImageName::parse(text);
+        if (!name) refuse("\"{}\" is not an image's name. Correct it, or put it under replaceImages.", printable(text));
+        if (name->is_of_the_cluster() || includes(on_nodes, name->on_nodes())) continue;
+        if (auto image = from_host(*name)) {
+            loaded[text] = image->name;
+            supplied.images.push_back(std::move(*image));
+        } else {
+            (images.offline && !cluster_may_have_images ? absent : left_to_nodes).push_back(text);
+        }
+    }
+    if (!absent.empty()) {
+        refuse(
+            "KUBEVIRTCI_OFFLINE=true, and the cache lacks {}. Run `kci addon fetch {}` while you are online, or set "
+            "KUBEVIRTCI_IMAGE_MIRROR. Both need skopeo.",
+            join(absent, ", "), supplied.addon.name);
+    }
+    if (!left_to_nodes.empty()) {
+        note(fmt::format("The nodes must get these themselves{}: {}.",
+                         images.offline || find_program("skopeo") ? "" : ", since skopeo is not installed",
+                         join(left_to_nodes, ", ")));
+    }
+    use_loaded_images(supplied.objects, loaded);
+}
+
+std::vector<SuppliedAddon> AddonSupplier::supply(const std::vector<Addon>& addons) const {
+    std::vector<SuppliedAddon> all;
+    Problems problems;
+    for (const auto& addon : addons) {
+        SuppliedAddon& supplied = all.emplace_back(SuppliedAddon{addon});
+        problems.check([&] {
+            for_addon(addon.name, [&] {
+                Phase phase("Fetching " + addon.title);
+                read_files(supplied);
+                customise(supplied.objects, addon);
+                gather_images(supplied);
+                phase.finish();
+            });
+        });
+    }
+    problems.require_none();
+    return all;
+}
+
+bool AddonSupplier::has_files_of(const Addon& addon) const {
+    return std::all_of(addon.sources.begin(), addon.sources.end(),
+                       [&](const AddonSource& source) { return releases.has_file(source.url, source.sha256); });
+}
+
+}  // namespace kci

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "image/pulled_images.hpp"
+#include "image/releases.hpp"
+#include "plan/addon.hpp"
+
+namespace kci {
+
+/// An add-on with all that installing it takes.
+struct SuppliedAddon {
+    Addon addon;
+    Json objects = Json::array();
+    std::vector<PulledImage> images;
+    std::map<std::string, std::string> digests;  // of its files, by URL
+};
+
+/// Gets add-ons' files and images from the cache, or into it. It needs no cluster, and has no time limit.
+struct AddonSupplier {
+    Releases releases;
+    PulledImages images;
+    std::string kubernetes;  // its version
+    bool nodes_have_proxy = false;
+    Strings on_nodes;  // images that need no pull
+    /// A running cluster may have an image in its registry, or from `kci image load`.
+    bool cluster_may_have_images = false;
+
+    /// Refuses with everything that is absent and, being offline, cannot be fetched.
+    [[nodiscard]] std::vector<SuppliedAddon> supply(const std::vector<Addon>& addons) const;
+    [[nodiscard]] bool has_files_of(const Addon& addon) const;
+
+  private:
+    void read_files(SuppliedAddon& supplied) const;
+    [[nodiscard]] std::optional<PulledImage> from_host(const ImageName& name) const;
+    void gather_images(SuppliedAddon& supplied) const;
+};
+
+/// Runs `work`, and puts the add-on's name before its error.
+void for_addon(const std::string& name, const std::function<void()>& work);
+
+}  // namespace kci

@@ -1,0 +1,55 @@
+#include "plan/variables.hpp"
+
+#include <boost/algorithm/string/replace.hpp>
+
+#include "model/addressing.hpp"
+
+namespace kci {
+
+Json feature_variables(const Settings& settings, const GuestSpec& guest) {
+    const Provider& provider = guest.provider;
+    Json variables = settings.values();
+    const std::string proxy = url_for_nodes(scalar_text(variables["KUBEVIRTCI_PROXY"]));
+    variables.update({{"accel", name_of(guest.machine.accel)},
+                      {"draApi", name_of(provider.dra_api)},
+                      {"draApiNeedsFlag", provider.dra_api != DraVersion::v1},
+                      {"draGateLocked", provider.dra_locked},
+                      {"hasResourceHealthGate", provider.resource_health},
+                      {"nodeProxy", proxy.empty() ? Json() : Json(proxy)},
+                      {"nodeProxyForSystemd", proxy.empty() ? Json() : Json(boost::replace_all_copy(proxy, "%", "%%"))},
+                      {"runtimeUnit", runtime_called(guest.runtime).unit},
+                      {"nvmeBoundToVfio", guest.device_api != DeviceApi::none},
+                      {"podSecurityLevel", variables["KUBEVIRT_PSA"] == true ? "restricted" : "privileged"}});
+    return variables;
+}
+
+Json addon_variables(const Settings& settings, const GuestSpec& guest, bool nodes_have_kvm) {
+    const std::string socket = runtime_called(guest.runtime).socket;
+    Json variables = feature_variables(settings, guest);
+    variables.update({{"deviceApi", name_of(guest.device_api)},
+                      {"hasImageVolumes", minor_number(guest.provider.kubernetes) >= first_minor_with_image_volumes},
+                      {"hasNfsData", nfs_data_setting(settings) != nullptr},
+                      {"kubernetesVersion", guest.provider.kubernetes},
+                      {"nfsAddress", registry_address(cluster_families(guest.single_stack).front())},
+                      {"nodesHaveKvm", nodes_have_kvm},
+                      {"runtimeSocket", socket.substr(socket.find("/run/"))}});
+    return variables;
+}
+
+const Setting* nfs_data_setting(const Settings& settings) {
+    const std::string target = settings.text("TARGET");
+    struct Candidate {
+        TextSetting setting;
+        bool applies;
+    };
+    for (const auto& [setting, applies] : {Candidate{"--nfs-data", true},
+                                           {"WINDOWS_SYSPREP_NFS_DIR", contains(target, "windows_sysprep")},
+                                           {"WINDOWS_NFS_DIR", contains(target, "windows")},
+                                           {"RHEL_NFS_DIR", contains(target, "os-")},
+                                           {"KUBEVIRT_NFS_DIR", settings.on("KUBEVIRT_DEPLOY_NFS_CSI")}}) {
+        if (applies && settings.is_set(setting)) return &*setting;
+    }
+    return nullptr;
+}
+
+}  // namespace kci

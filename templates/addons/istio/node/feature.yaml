@@ -1,0 +1,1 @@
+when: {addon.cnao: true}

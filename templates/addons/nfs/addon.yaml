@@ -1,0 +1,3 @@
+version: 1
+title: NFS server
+enabledBy: [{hasNfsData: true}]

@@ -1,0 +1,156 @@
+"""Add-ons from a mirror and a registry on loopback, and what the built-in ones need from the nodes."""
+
+import hashlib
+import json
+from types import SimpleNamespace
+
+import pytest
+
+from harness import images, waiting
+from harness.addons import BUILT_IN, node_parts, write_addon
+from harness.cache import use_private_cache
+from harness.host import write_files
+from harness.loopback import web_server
+from harness.manifests import ABSENT_IMAGE, core, workload
+from harness.registry import digest_of, registry
+
+NODES = ("node01", "node02")
+
+
+def states(cluster):
+    return {row["name"]: row["state"] for row in cluster.report("addon", "list") if row["state"] != "available"}
+
+
+def origin_in(kube, name):
+    return kube.run("exec", name, "--namespace=kube-system", "--", "cat", "/origin").stdout
+
+
+class TestFromMirrors:
+    """The second of two clusters with the add-ons `first` and `second`."""
+
+    @pytest.fixture(scope="class")
+    def lab(self, new_cluster):
+        with new_cluster({}) as cluster:
+            tools = next(use_private_cache(cluster).glob("images/driver-*/tools.tar"))
+            first, second = (images.write_oci_archive(cluster.scratch / f"{name}.tar", name, [tools], {"origin": name.encode()})
+                             for name in ("first", "second"))
+            by_tag = workload("DaemonSet", "first", "example.test/first:v1")
+            by_tag["spec"]["template"]["spec"]["containers"][0]["imagePullPolicy"] = "Always"
+            pages = {"first.yaml": json.dumps(by_tag),
+                     "second.yaml": json.dumps(workload("Deployment", "second", f"example.test/second@{digest_of(second)}"))}
+            write_addon(cluster.scratch / "first", manifests=[{"url": "https://example.test/first.yaml"}])
+            write_addon(cluster.scratch / "second", requires={"addons": ["first"]}, manifests=[
+                {"url": "https://example.test/second.yaml", "sha256": hashlib.sha256(pages["second.yaml"].encode()).hexdigest()}])
+            with web_server(pages) as mirror, registry({"example.test/first:v1": first, "example.test/second:v1": second}) as store:
+                cluster.environment.update(KUBEVIRTCI_ADDONS="./second,./first", KUBEVIRTCI_MIRROR=mirror.url, KUBEVIRTCI_IMAGE_MIRROR=store.url)
+                assert cluster.up() == "cold"
+                cluster.down()
+                cold_requests = (len(mirror.asked), len(store.asked))
+                cluster.up()
+                yield SimpleNamespace(cluster=cluster, mirror=mirror, store=store, cold_requests=cold_requests)
+
+    @pytest.fixture(scope="class")
+    def shared_cluster(self, lab):
+        return lab.cluster
+
+    def test_a_warm_up_asks_neither_the_mirror_nor_the_registry(self, cluster, lab):
+        assert cluster.started == "warm" and min(lab.cold_requests) > 0
+        assert (len(lab.mirror.asked), len(lab.store.asked)) == lab.cold_requests
+
+    def test_both_run_from_the_hosts_images_and_are_recorded(self, cluster, kube):
+        assert [origin_in(kube, name) for name in ("daemonset/first", "deployment/second")] == ["first", "second"]
+        assert states(cluster) == {"first": "installed", "second": "installed"}
+        [first] = (row for row in cluster.report("addon", "list") if row["name"] == "first")
+        assert (first["pinned"], list(first["digests"])) == (False, ["https://example.test/first.yaml"])
+
+    def test_an_init_container_without_its_image_fails_with_the_remedy(self, cluster, kube):
+        folder = write_addon(cluster.scratch / "stuck", workload("DaemonSet", "stuck", init_image=ABSENT_IMAGE))
+        try:
+            said = cluster.kci("addon", folder, "--timeout", waiting.DEADLINE, variables={"KUBEVIRTCI_IMAGE_MIRROR": ""}, status=1).stderr
+        finally:
+            kube.run("delete", "daemonset/stuck", "--namespace=kube-system", "--cascade=foreground", "--ignore-not-found")
+        assert "the add-on stuck: " in said and "Load the image" in said and ABSENT_IMAGE in said and "timed out" not in said
+        assert states(cluster)["stuck"] == "not ready"
+
+    def test_an_object_that_the_api_server_cannot_read_ends_the_wait(self, cluster):
+        folder = write_addon(cluster.scratch / "typo", core("ConfigMap", "typo", dta={"a": "b"}))
+        said = cluster.kci("addon", folder, "--timeout", waiting.DEADLINE, status=1).stderr
+        assert "the add-on typo: " in said and ".dta" in said and "timed out" not in said
+
+    def test_offline_an_image_can_come_from_the_clusters_registry(self, cluster, kube):
+        port = cluster.report("ports")["registry"]
+        images.skopeo_copy(images.tools_with(cluster, "pushed", {"origin": b"pushed"}), f"docker://127.0.0.1:{port}/addons/pushed:v1")
+        folder = write_addon(cluster.scratch / "third", workload("DaemonSet", "third", "images.example.test/addons/pushed:v1"))
+        cluster.kci("addon", folder, variables={"KUBEVIRTCI_IMAGE_MIRROR": ""})
+        assert origin_in(kube, "daemonset/third") == "pushed"
+        kube.run("delete", "daemonset/third", "--namespace=kube-system")
+
+    def test_an_addon_that_needs_a_disk_is_refused_in_a_cluster_without_it(self, cluster):
+        assert "the add-on rook-ceph needs disks" in cluster.kci("addon", "rook-ceph", status=2).stderr
+
+    def test_a_new_node_gets_the_images_from_the_host(self, cluster, kube, lab):
+        before = len(lab.store.asked)
+        cluster.kci("node", "add")
+        kube.until("the DaemonSet on both nodes", lambda: kube.get("daemonset", "first", "--namespace=kube-system")["status"]["numberReady"] == 2)
+        assert len(lab.store.asked) == before
+
+
+class TestSlowAddon:
+    def test_up_keeps_the_cluster_and_the_next_up_goes_on(self, new_cluster):
+        with new_cluster() as cluster:
+            cluster.up()  # so that little of the time below goes to the start itself
+            cluster.down()
+            ready = {"apiVersion": "v1", "kind": "ConfigMap", "name": "awaited"}
+            cluster.environment["KUBEVIRTCI_ADDONS"] = str(write_addon(cluster.scratch / "slow", ready=[ready]))
+            said = cluster.kci("up", "--timeout", 90, status=1).stderr
+            assert "the add-on slow" in said and "the ConfigMap awaited: it does not exist" in said and "is kept" in said
+            cluster.verify()
+            cluster.kube.create(core("ConfigMap", "awaited"))
+            assert cluster.up() == "existing"
+            assert states(cluster) == {"slow": "installed"}
+
+
+class TestWhatTheNodesOffer:
+    """Two nodes with the node's part of every built-in add-on."""
+
+    @pytest.fixture(scope="class")
+    def settings(self, tmp_path_factory):
+        data = write_files(tmp_path_factory.mktemp("nfs"), {"my disks/disk.img": b"\0" * (1 << 20) + b"windows"})
+        return {"KUBEVIRT_NUM_NODES": 2, "KUBEVIRTCI_ADDONS": node_parts(tmp_path_factory.mktemp("addons")),
+                "TARGET": "windows2016", "WINDOWS_NFS_DIR": data}
+
+    @pytest.mark.parametrize("node", NODES)
+    def test_every_required_module_is_loaded(self, cluster, node):
+        wanted = {module for addon in BUILT_IN.values() for module in addon.get("requires", {}).get("modules", [])}
+        assert {"rbd", "nfsv4", "macvtap"} <= wanted <= set(cluster.ssh("ls /sys/module", node).split())
+
+    @pytest.mark.parametrize("node", NODES)
+    def test_ceph_gets_an_empty_disk_and_lvm(self, cluster, node):
+        said = cluster.ssh("disk=/dev/disk/by-id/virtio-addon-0; blockdev --getsize64 $disk; wipefs $disk; command -v lvm", node)
+        assert said.split() == [str(30 << 30), "/usr/sbin/lvm"]
+
+    def test_the_paths_and_sysctls_that_the_daemonsets_use_are_there(self, cluster):
+        said = cluster.ssh("test -x /opt/cni/bin/bridge; test -d /etc/cni/net.d; test -S /run/containerd/containerd.sock; test -d /run/udev; "
+                           "test -d /var/lib/kubelet/plugins_registry; test -d /lib/modules/$(uname -r); findmnt -no PROPAGATION /; "
+                           "sysctl -n net.bridge.bridge-nf-call-iptables net.bridge.bridge-nf-call-ip6tables", "node02")
+        assert said.split() == ["shared", "1", "1"]
+
+    def test_istios_plugin_configuration_reaches_the_folder_of_multus(self, cluster):
+        try:
+            cluster.ssh("echo {} >/etc/cni/multus/net.d/YYY-istio-cni.conf", "node02")
+            waiting.until("the copy", lambda: "YYY-istio-cni.conf" in cluster.ssh("ls /etc/cni/net.d", "node02"))
+        finally:
+            cluster.ssh("rm -f /etc/cni/{multus/,}net.d/YYY-istio-cni.conf", "node02")
+
+    def test_pods_on_both_nodes_share_the_nfs_export_with_the_hosts_files(self, kube, make):
+        def using_nfs(node, script):
+            return make.pod(node, script, node=node, mounts=[{"name": "nfs", "mountPath": "/nfs"}],
+                            volumes=[{"name": "nfs", "nfs": {"server": "nfs", "path": "/"}}])
+
+        kube.complete(using_nfs("node02", "echo shared >/nfs/disk1/file"))
+        assert kube.complete(using_nfs("node01", "cat /nfs/disk1/file; tail -c 7 '/nfs/my disks/disk.img'")) == ["shared\nwindows"]
+
+    def test_the_export_mounts_as_the_class_nfs_csi_asks(self, cluster):
+        said = cluster.ssh("mkdir /mnt/try; mount -t nfs -o nfsvers=4.1 nfs:/ /mnt/try; touch /mnt/try/by-root; stat -c %U /mnt/try/by-root; "
+                           "umount /mnt/try", "node02")
+        assert said == "root"

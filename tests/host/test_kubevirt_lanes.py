@@ -1,0 +1,86 @@
+"""`kci plan` takes the variables of KubeVirt's real lanes, and tells of every problem at once."""
+
+import pytest
+import yaml
+from sandbox import CHECKOUT
+
+LANES = yaml.safe_load((CHECKOUT / "tests/fixtures/kubevirt-lanes.yaml").read_text())["lanes"]
+WITHOUT_HARDWARE = ("KUBEVIRT_WITH_SRIOV", "KUBEVIRT_USE_FAKE_VFIO")
+BRINGS = {
+    ("KUBEVIRT_DEPLOY_CDI", True): {"cdi"},
+    ("KUBEVIRT_DEPLOY_GRAFANA", True): {"grafana"},
+    ("KUBEVIRT_DEPLOY_ISTIO", True): {"istio"},
+    ("KUBEVIRT_DEPLOY_KWOK", True): {"kwok"},
+    ("KUBEVIRT_DEPLOY_NETWORK_RESOURCES_INJECTOR", True): {"network-resources-injector"},
+    ("KUBEVIRT_DEPLOY_NFS_CSI", True): {"nfs", "nfs-csi"},
+    ("KUBEVIRT_DEPLOY_PROMETHEUS", True): {"prometheus"},
+    ("KUBEVIRT_DEPLOY_PROMETHEUS_ALERTMANAGER", True): {"alertmanager"},
+    ("KUBEVIRT_STORAGE", "rook-ceph-default"): {"rook-ceph", "volume-snapshots"},
+    ("KUBEVIRT_WITH_CNAO", True): {"cnao", "whereabouts"},
+    ("KUBEVIRT_WITH_DYN_NET_CTRL", True): {"dynamic-networks"},
+    ("TARGET", "windows2016"): {"nfs"},
+    ("TARGET", "windows_sysprep"): {"nfs"},
+}
+
+
+def test_only_two_of_the_39_sets_need_hardware_that_nodes_lack():
+    assert (len(LANES), sum(any(name in lane for name in WITHOUT_HARDWARE) for lane in LANES.values())) == (39, 2)
+
+
+@pytest.mark.parametrize("name", LANES)
+def test_a_lane_is_planned_with_its_addons(kci, name):
+    lane = LANES[name]
+    if missing := [variable for variable in WITHOUT_HARDWARE if variable in lane]:
+        assert kci.refusal("plan", **lane).startswith(f"kci: {missing[0]}=true is not supported")
+    else:
+        assert set(kci.report("plan", **lane)["addons"]) == set().union(*(BRINGS.get(item, ()) for item in lane.items()))
+
+
+@pytest.mark.parametrize("variables, used", [
+    ({}, None),
+    ({"TARGET": "k8s-1.36-sig-compute"}, None),
+    ({"TARGET": "windows2016"}, "WINDOWS_NFS_DIR"),
+    ({"TARGET": "windows_sysprep"}, "WINDOWS_SYSPREP_NFS_DIR"),
+    ({"TARGET": "os-3.11"}, "RHEL_NFS_DIR"),
+    ({"KUBEVIRT_DEPLOY_NFS_CSI": "true"}, "KUBEVIRT_NFS_DIR"),
+    ({"KUBEVIRT_DEPLOY_NFS_CSI": "true", "TARGET": "windows2016"}, "WINDOWS_NFS_DIR"),
+])
+def test_an_nfs_folder_counts_only_where_kubevirtci_uses_it(kci, variables, used):
+    no_folders = {name: kci.write(name, "") for name in ("KUBEVIRT_NFS_DIR", "WINDOWS_NFS_DIR", "WINDOWS_SYSPREP_NFS_DIR", "RHEL_NFS_DIR")}
+    if used:
+        assert kci.refusal("plan", **variables, **no_folders).startswith(f"kci: {used}=")
+    else:
+        assert kci.run("plan", "--files", **variables, **no_folders).stdout == kci.run("plan", "--files").stdout
+
+
+def test_kubevirts_own_variables_get_no_advice(kci):
+    names = ("KUBEVIRTCI_VERBOSE", "KUBEVIRT_CRI", "KUBEVIRT_DIR", "KUBEVIRT_DEPLOY_NP", "KUBEVIRT_PATH", "KUBEVIRT_REPO", "KUBEVIRT_SPEC")
+    assert "warning" not in kci.run("plan", KUBEVIRT_STORAGE="hpp", **dict.fromkeys(names, "true")).stderr
+
+
+@pytest.mark.parametrize("offline, addons", [("false", ["network-policy"]), ("true", [])])
+def test_kubevirts_network_policies_are_enforced_unless_offline(kci, offline, addons):
+    assert kci.report("plan", KUBEVIRT_DEPLOY_NP="true", KUBEVIRTCI_OFFLINE=offline)["addons"] == addons
+
+
+def test_a_lane_file_may_still_have_kubevirts_variables_under_env(kci):
+    kci.write("lanes.yaml", "command: make\nenv: {TARGET: windows, KUBEVIRT_DEPLOY_NP: 'true'}\nlanes: [{name: one}]\n")
+    assert "one" in kci.run("lane", "list", "lanes.yaml").stdout
+
+
+@pytest.mark.parametrize("command", ["plan", "up", "doctor"])
+def test_one_run_tells_of_every_problem(kci, command):
+    kci.write("own/a/feature.yaml", "nod: {}")
+    kci.write("own/b/feature.yaml", "kubelet: {flag: {}}")
+    said = kci.refusal(command, "--ssh-port=2000", "--k8s-port=2000", "--nvme=big", KUBEVIRT_PSA="ture", KUBEVIRT_DEPLOY_AAQ="true",
+                       KUBEVIRT_WITH_SRIOV="true", KUBEVIRTCI_ADDONS="istoi,./absent", KUBEVIRTCI_DROPINS="own", KUBEVIRT_NUM_VCPU=4,
+                       KUBEVIRT_NUM_NUMA_NODES=3, KUBEVIRT_HUGEPAGES_2M=9999)
+    causes = ["KUBEVIRT_PSA=", "--nvme=", "SRIOV", "AAQ", "absent is not a folder", "does not divide", "HUGEPAGES_2M", "Did you mean istio?",
+              "a/feature.yaml", "b/feature.yaml", "the same port"]
+    assert [cause for cause in causes if cause not in said] == []
+    assert said.startswith(f"kci: there are {len(causes)} problems:")
+
+
+def test_a_bad_value_is_not_blamed_on_the_settings_that_depend_on_it(kci):
+    said = kci.refusal("plan", KUBEVIRT_MEMORY_SIZE="lots", KUBEVIRT_HUGEPAGES_2M=9999, KUBEVIRTCI_DRA="ture", KUBEVIRTCI_DRA_DRIVER="none")
+    assert said.startswith("kci: there are 2 problems:")

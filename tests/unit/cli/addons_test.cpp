@@ -1,0 +1,247 @@
+#include "lifecycle/addons.hpp"
+#include "documents/objects.hpp"
+#include "fake_lab.hpp"
+#include "install/addon_objects.hpp"
+#include "lifecycle/power.hpp"
+#include "lifecycle/snapshots.hpp"
+#include "plan/addon_catalogue.hpp"
+#include "plan/variables.hpp"
+
+using namespace kci;
+
+namespace {
+
+AddonFolder own_addon(const std::string& name, const std::string& lines, FileTree files = {}) {
+    files["addon.yaml"] = "version: 1\n" + lines;
+    return {name, "/own/" + name, std::move(files), true};
+}
+
+Plan plan_with(const std::vector<AddonFolder>& own, Environment environment = {}) {
+    for (const auto& folder : own) environment["KUBEVIRTCI_ADDONS"] += "," + folder.origin;
+    return plan_for(environment, {}, {}, roomy_host(), own);
+}
+
+Strings names_in(const Plan& plan) {
+    Strings names;
+    for (const auto& addon : plan.addons) names.push_back(addon.name);
+    return names;
+}
+
+Json customised(const std::string& lines, const std::string& manifest) {
+    const Addon addon = plan_with({own_addon("mine", lines, {{"all.yaml", manifest}})}).addons.at(0);
+    Json objects = addon.resources;
+    customise(objects, addon);
+    return objects;
+}
+
+/// It makes a ConfigMap of its own name, and is ready when that has the phase Done.
+AddonFolder gated_addon(const std::string& name, const std::string& more = "") {
+    return own_addon(
+        name,
+        fmt::format("ready: [{{apiVersion: v1, kind: ConfigMap, name: {}, status: {{phase: Done}}}}]\n{}", name, more),
+        {{"map.yaml", fmt::format("{{apiVersion: v1, kind: ConfigMap, metadata: {{name: {}}}}}", name)}});
+}
+
+const Json phase_done{{"phase", "Done"}};
+
+const std::string operator_manifest = R"(
+{apiVersion: v1, kind: ServiceAccount, metadata: {name: operator, namespace: old}}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: operator}
+subjects: [{kind: ServiceAccount, name: operator, namespace: old}, {kind: ServiceAccount, name: foreign, namespace: old}]
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: nginx, namespace: old}
+spec:
+  replicas: 2
+  containers:
+    - {name: nginx, image: nginx, imagePullPolicy: Always, args: [--sidecar=example.test/sidecar:v1]}
+    - {name: other, image: "example.test/other@sha256:12", env: [{name: WORKER, value: example.test/worker:v1}]}
+)";
+
+}  // namespace
+
+TEST_CASE("every built-in add-on meets the schema that the user's must meet") {
+    std::vector<AddonFolder> folders = built_in_addons();
+    for (auto& folder : folders) folder.own = true;
+    REQUIRE(folders.size() > 10);
+    const std::string rival = GENERATE("multus", "dynamic-networks");
+    std::erase_if(folders, [&](const AddonFolder& folder) { return folder.name == rival; });
+    const Plan plan = plan_with(folders);
+    CHECK(plan.addons.size() == folders.size());
+    CHECK(plan.warnings.empty());
+}
+
+TEST_CASE("add-ons bring what they require, and come after what they wait for") {
+    CHECK(names_in(plan_with({own_addon("a", "requires: {addons: [c]}\nafter: [b, absent]"), own_addon("b", ""),
+                              own_addon("c", "requires: {addons: [grafana]}")})) ==
+          Strings{"prometheus", "grafana", "c", "b", "a"});
+    CHECK(names_in(plan_with({own_addon("a", "after: [kwok]")})) == Strings{"a"});
+}
+
+TEST_CASE("a cycle of requirements is refused with its members") {
+    CHECK_THAT(refusal([] {
+                   plan_with({own_addon("a", "requires: {addons: [b]}"), own_addon("b", "after: [c]"),
+                              own_addon("c", "requires: {addons: [b]}")});
+               }),
+               has_text("cycle: b -> c -> b"));
+}
+
+TEST_CASE("an add-on's disks and features reach every node") {
+    const Plan plan = plan_with({own_addon("a", "requires: {disks: [1G]}", {{"node/boot.sh", "echo ${disk0}"}}),
+                                 own_addon("b", "requires: {disks: [2G]}", {{"node/boot.sh", "echo ${disk0}"}})});
+    CHECK(plan.guest.devices == Devices{{"addon", 0, GiB}, {"addon", 1, 2 * GiB}});
+    CHECK_THAT(plan.guest.worker.files.at("/etc/kci/boot.d/addon-b"), has_text("/dev/disk/by-id/virtio-addon-1"));
+    CHECK_THAT(join(planned_arguments(plan.guest, {}), " "), has_text("serial=addon-1,"));
+}
+
+TEST_CASE("KubeVirt emulates only where nodes lack KVM, and uses image volumes only where they work") {
+    const auto configured = [](Environment environment) {
+        environment["KUBEVIRTCI_ADDONS"] = "kubevirt";
+        Json objects = read_manifests(
+            "{apiVersion: v1, kind: KubeVirt, metadata: {name: kubevirt}}\n---\n"
+            "{apiVersion: apps/v1, kind: Deployment, metadata: {name: virt-operator}}",
+            "test");
+        customise(objects, plan_for(environment).addons.at(0));
+        return dig(objects, "/0/spec/configuration/developerConfiguration");
+    };
+    CHECK(configured({{"KUBEVIRTCI_DRA", "true"}}) == Json::parse(R"({"useEmulation": true,
+        "featureGates": ["GPUsWithDRA", "HostDevicesWithDRA", "HostDevices"], "disabledFeatureGates": ["ImageVolume"]})"));
+    CHECK(configured({{"KUBEVIRTCI_NESTED", "true"}, {"KUBEVIRT_PROVIDER", "k8s-1.36"}}).is_null());
+}
+
+TEST_CASE("patches merge named items, run JSON Patch and remove objects") {
+    const Json objects = customised(R"(patches:
+  - {kind: Deployment, patch: {spec: {replicas: null, containers: [{name: other, mode: 0o644}, {name: new}]}}}
+  - {kind: Deployment, patch: [{op: add, path: /spec/containers/0/args/-, value: -v}]}
+  - {kind: Deployment, remove: true, when: {KUBEVIRT_NUM_NODES: 2}}
+  - {kind: ClusterRoleBinding, remove: true, unless: {KUBEVIRT_NUM_NODES: 2}})",
+                                    operator_manifest);
+    REQUIRE(objects.size() == 2);
+    const Json& spec = objects[1]["spec"];
+    CHECK_FALSE(spec.contains("replicas"));
+    CHECK(spec["containers"][0]["args"].back() == "-v");
+    CHECK((spec["containers"][1]["mode"] == 420 && spec["containers"][1].contains("image")));
+    CHECK(spec["containers"][2] == Json{{"name", "new"}});
+    CHECK_THAT(
+        refusal([] { customised("patches: [{kind: Deployment, name: absent, remove: true}]", operator_manifest); }),
+        has_text("/own/mine/addon.yaml:2: the manifests have no Deployment absent"));
+}
+
+TEST_CASE("a move to another namespace takes the add-on's own accounts along, and no others") {
+    const Json objects = customised("namespace: new", operator_manifest);
+    CHECK(Strings{text_at(objects, "/2/metadata/namespace"), text_at(objects, "/1/subjects/0/namespace"),
+                  text_at(objects, "/1/subjects/1/namespace")} == Strings{"new", "new", "old"});
+}
+
+TEST_CASE("images are found in containers, values and flags, and only images are renamed") {
+    Json objects = read_manifests(operator_manifest, "test");
+    const Strings images = images_of(objects, {.images = {"example.test/*:v1", "example.test/named:v2"}});
+    CHECK(images == Strings{"example.test/named:v2", "example.test/other@sha256:12", "example.test/sidecar:v1",
+                            "example.test/worker:v1", "nginx"});
+    std::map<std::string, std::string> on_nodes;
+    for (const auto& image : images) on_nodes[image] = ImageName::parse(image).value().on_nodes();
+    use_loaded_images(objects, on_nodes);
+    const Json& containers = objects[2]["spec"]["containers"];
+    CHECK(Strings{containers[0]["name"], containers[0]["image"], containers[0]["imagePullPolicy"],
+                  containers[1]["image"]} ==
+          Strings{"nginx", "docker.io/library/nginx:latest", "IfNotPresent", "example.test/other:sha256-12"});
+    for (const char* text : {"", "-x", "a b", "../a", "a/../../b", "Upper/case", "a:", "a:b/c:d/../e", "${unfilled}"}) {
+        CAPTURE(text);
+        CHECK_FALSE(ImageName::parse(text));
+    }
+}
+
+TEST_CASE_METHOD(FakeLab, "an add-on starts once those before it are ready, and others do not wait for it") {
+    own_addons = {gated_addon("a"), gated_addon("b", "after: [a]"), gated_addon("c")};
+    backend.world.statuses["b"] = backend.world.statuses["c"] = phase_done;
+    const auto applied = [&](const char* name) { return includes(backend.world.applied, name); };
+    int polls = 0;
+    backend.before_step = [&](const std::string& step) {
+        if (!step.ends_with("/configmaps/a") || ++polls != 3) return;
+        CHECK((applied("a") && !applied("b") && applied("c")));
+        backend.world.statuses["a"] = phase_done;
+    };
+    up(request("1", {{"KUBEVIRTCI_ADDONS", "/own/a,/own/b,/own/c"}}));
+    CHECK((polls == 3 && applied("b")));
+}
+
+TEST_CASE_METHOD(FakeLab, "add-ons are inside the warm entry, and a changed one starts from the bare entry") {
+    own_addons = {gated_addon("a")};
+    backend.world.statuses["a"] = phase_done;
+    const Environment asked{{"KUBEVIRTCI_ADDONS", "/own/a"}};
+    REQUIRE(up(request("1", asked)) == StartKind::cold);
+    remove_cluster(paths, backend);
+    backend.world.applied.clear();
+    CHECK(up(request("1", asked)) == StartKind::warm);
+    CHECK_FALSE(includes(backend.world.applied, "a"));
+    CHECK(cluster().record.addons.at(0).ready);
+
+    remove_cluster(paths, backend);
+    own_addons = {gated_addon("a", "requires: {modules: [dummy]}")};
+    backend.before_step = [](const std::string& step) { CHECK_FALSE(contains(step, "kubeadm")); };
+    CHECK(up(request("1", asked)) == StartKind::cold);
+    CHECK(includes(backend.world.applied, "a"));
+    require_whole();
+}
+
+TEST_CASE_METHOD(FakeLab, "a slow add-on leaves a whole cluster and no entry of its own, and the next up goes on") {
+    own_addons = {gated_addon("a")};
+    const Request wanted = request("1", {{"KUBEVIRTCI_ADDONS", "/own/a"}});
+    backend.before_step = [](const std::string& step) {
+        if (step.ends_with("/configmaps/a")) throw TimedOut(1s, "a pull");
+    };
+    CHECK_THROWS_WITH(up(wanted), has_text("the add-on a") && has_text("is kept"));
+    require_whole();
+    CHECK_FALSE(cluster().record.addons.at(0).ready);
+    CHECK(list_directory(folders.warm()).size() == 1);
+
+    backend.before_step = nullptr;
+    save_snapshot(cluster(), "before");
+    backend.world.statuses["a"] = phase_done;
+    CHECK(up(wanted) == StartKind::existing);
+    CHECK(cluster().record.addons.at(0).ready);
+    restore_snapshot(cluster(), "before");
+    CHECK_FALSE(cluster().record.addons.at(0).ready);
+}
+
+TEST_CASE_METHOD(FakeLab, "an add-on that is late after a warm start is not called ready") {
+    own_addons = {gated_addon("a")};
+    backend.world.statuses["a"] = phase_done;
+    const Request wanted = request("1", {{"KUBEVIRTCI_ADDONS", "/own/a"}});
+    up(wanted);
+    remove_cluster(paths, backend);
+    backend.before_step = [](const std::string& step) {
+        if (step.ends_with("/configmaps/a")) throw TimedOut(1s, "a restart");
+    };
+    CHECK_THROWS_WITH(up(wanted), has_text("is kept"));
+    CHECK_FALSE(cluster().record.addons.at(0).ready);
+}
+
+TEST_CASE_METHOD(FakeLab, "a second up installs an add-on that the user's own has come to require") {
+    own_addons = {gated_addon("a"), gated_addon("b")};
+    backend.world.statuses["a"] = backend.world.statuses["b"] = phase_done;
+    const Environment asked{{"KUBEVIRTCI_ADDONS", "/own/a"}};
+    up(request("1", asked));
+    own_addons[0] = gated_addon("a", "requires: {addons: [b]}");
+    CHECK(up(request("1", asked)) == StartKind::existing);
+    CHECK(includes(backend.world.applied, "b"));
+}
+
+TEST_CASE_METHOD(FakeLab, "an up with an add-on that fails at any step leaves a whole cluster or none") {
+    own_addons = {gated_addon("a", "requires: {modules: [dummy]}")};
+    backend.world.statuses["a"] = phase_done;
+    up(request());
+    remove_cluster(paths, backend);
+    const Request wanted = request("1", {{"KUBEVIRTCI_ADDONS", "/own/a"}});
+    at_each_step(
+        GENERATE(Mishap::broken, Mishap::out_of_time, Mishap::killed), [&] { up(wanted); },
+        [&](const auto& error) {
+            if (error) up(wanted);
+            require_whole();
+            REQUIRE(cluster().record.addons.at(0).ready);
+        });
+}
