@@ -1,7 +1,15 @@
 # Less work at start and at rest. docs/performance.md gives the effect and the price of each line.
 defaults: true
 node:
-  kernelArguments: [init_on_alloc=0, nowatchdog, audit=0, apparmor=0, cryptomgr.notests, tsc=reliable]
+  kernelArguments:
+    - init_on_alloc=0
+    - nowatchdog
+    - audit=0
+    - apparmor=0
+    # Debian's list without SELinux, which would take AppArmor's place. With no policy loaded, it fails every KubeVirt VM.
+    - lsm=landlock,lockdown,yama,integrity,apparmor,tomoyo,bpf,ipe
+    - cryptomgr.notests
+    - tsc=reliable
 kubelet:
   flags:
     housekeeping-interval: 60s

@@ -146,7 +146,7 @@ class TestConsumer:
         node = kube.get("node", "node01")
         assert "node-role.kubernetes.io/worker" in node["metadata"]["labels"]
         assert node["status"]["capacity"]["hugepages-2Mi"] == "128Mi"
-        said = cluster.ssh("test -c /dev/net/tun; test -c /dev/vhost-net; cat /proc/sys/vm/unprivileged_userfaultfd; "
+        said = cluster.ssh("test ! -e /sys/fs/selinux/enforce; test -c /dev/net/tun; test -c /dev/vhost-net; cat /proc/sys/vm/unprivileged_userfaultfd; "
                            "findmnt -no FSTYPE /var/provision/kubevirt.io/tests; "
                            "for id in 8086:2668 8086:293e; do lspci -k -d $id | sed -n 's/.*in use: //p'; done")
         assert said.split() == ["1", "tmpfs", "vfio-pci", "vfio-pci"]

@@ -85,6 +85,10 @@ COMMANDS = {
 }
 
 # Results of the release that were wrong, as (now, then). A plan must have the first, and is compared with the second in its place.
+CORRECTED_IN_EVERY_PLAN = [
+    # SELinux came on in AppArmor's place, and no KubeVirt VM got a network.
+    ("apparmor=0 lsm=landlock,lockdown,yama,integrity,apparmor,tomoyo,bpf,ipe", "apparmor=0"),
+]
 CORRECTED_PLANS = {
     "dra-off": [
         # The boot failed on a proxy without a certificate.
@@ -162,7 +166,7 @@ def plan_text(kci, case):
 def test_the_planned_files_are_as_released(kci, case):
     prepare(kci, "empty")
     actual = "\n".join(plan_lines(plan_text(kci, case)))
-    for now, then in CORRECTED_PLANS.get(case, []):
+    for now, then in CORRECTED_IN_EVERY_PLAN + CORRECTED_PLANS.get(case, []):
         assert now in actual
         actual = actual.replace(now, then)
     if case == "default":

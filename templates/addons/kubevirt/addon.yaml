@@ -38,6 +38,7 @@ patches:
               leader-elect-renew-deadline: 120s
               leader-elect-retry-period: 20s
               launcher-qemu-timeout: "900"
+          # The operator applies each of these again to its own result, so none may remove anything.
           patches:
             - resourceType: Deployment
               resourceName: virt-api
@@ -47,8 +48,8 @@ patches:
             - resourceType: Deployment
               resourceName: virt-controller
               type: json
-              patch: &unprobed '[{"op": "remove", "path": "/spec/template/spec/containers/0/livenessProbe"}]'
-            - {resourceType: DaemonSet, resourceName: virt-handler, type: json, patch: *unprobed}
+              patch: &lenient '[{"op": "add", "path": "/spec/template/spec/containers/0/livenessProbe/failureThreshold", "value": 60}]'
+            - {resourceType: DaemonSet, resourceName: virt-handler, type: json, patch: *lenient}
 # The operator derives these names from its own.
 images:
   - quay.io/kubevirt/virt-api:${release}

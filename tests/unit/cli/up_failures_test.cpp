@@ -100,11 +100,15 @@ TEST_CASE_METHOD(FakeLab, "a second up knows the user's drop-ins again, though t
     CHECK_THAT(refusal([&] { up(wanted); }), has_text("was content 1, now content 2"));
 }
 
-TEST_CASE_METHOD(FakeLab, "a second up knows the drop-ins of a released cluster, whose proxy had other files") {
+TEST_CASE_METHOD(FakeLab,
+                 "a second up knows the drop-ins of a released cluster, whose own files and arguments differed") {
     const auto asking = [&](const std::string& proxy_script, const std::string& own_file, const std::string& digest) {
         Request wanted = request();
         wanted.plan.guest.control_plane.files["/etc/kci/boot.d/pull-proxy"] = proxy_script;
         wanted.plan.guest.control_plane.files["/etc/mine"] = own_file;
+        if (proxy_script == "released")
+            std::erase_if(wanted.plan.guest.machine.kernel_arguments,
+                          [](const auto& word) { return word.starts_with("lsm="); });
         wanted.plan.request["KUBEVIRTCI_DROPINS"] = effect_of_dropins(wanted.plan.guest);
         wanted.plan.dropins_digest = digest;
         return wanted;
