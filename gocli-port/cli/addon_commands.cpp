@@ -10,9 +10,17 @@
 namespace kci {
 namespace {
 
-/// The operands, read as KUBEVIRTCI_ADDONS is.
+/// The operands, each read as KUBEVIRTCI_ADDONS is. The path of a folder may hold commas here.
 Strings given_addons(const Invocation& call) {
-    return parse_value(setting_named("KUBEVIRTCI_ADDONS"), join(call.arguments.operands, ","), "the add-on's name");
+    Strings given;
+    for (const auto& operand : call.arguments.operands) {
+        std::error_code unseen;
+        const bool is_folder = contains(operand, "/") && fs::is_directory(operand, unseen);
+        const Json value = parse_value({.type = is_folder ? ValueType::path : ValueType::names_or_paths}, operand,
+                                       "the add-on's name");
+        for (const Json& one : value) given.push_back(one);
+    }
+    return given;
 }
 
 Strings addon_names(Strings names_or_paths) {

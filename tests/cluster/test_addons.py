@@ -101,7 +101,8 @@ class TestSlowAddon:
             cluster.up()  # so that little of the time below goes to the start itself
             cluster.down()
             ready = {"apiVersion": "v1", "kind": "ConfigMap", "name": "awaited"}
-            cluster.environment["KUBEVIRTCI_ADDONS"] = str(write_addon(cluster.scratch / "slow", ready=[ready]))
+            write_addon(cluster.scratch / "slow", ready=[ready])
+            cluster.environment["KUBEVIRTCI_ADDONS"] = "./slow"
             said = cluster.kci("up", "--timeout", 90, status=1).stderr
             assert "the add-on slow" in said and "the ConfigMap awaited: it does not exist" in said and "is kept" in said
             cluster.verify()
