@@ -25,9 +25,9 @@ shell_files() {
 }
 
 check_shell() {
-    shell_files | grep -zvE '^(\./)?dropins/' | xargs -0 shellcheck --external-sources --source-path=SCRIPTDIR
+    shell_files | grep -zvE '^(\./)?(dropins|templates/addons)/' | xargs -0 shellcheck --external-sources --source-path=SCRIPTDIR
     # A drop-in's placeholders look like variables that were never assigned.
-    shell_files | grep -zE '^(\./)?dropins/' | xargs -0 shellcheck --exclude=SC2154
+    shell_files | grep -zE '^(\./)?(dropins|templates/addons)/' | xargs -0 shellcheck --exclude=SC2154
 }
 
 # .flake8 and mypy.ini list the files that are exempt.

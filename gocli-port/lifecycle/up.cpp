@@ -37,11 +37,6 @@ bool has_same_dropins(const ClusterRecord& record, const Plan& plan) {
             if (recorded.contains(path)) (as_released.*role).files[path] = recorded.at(path);
         }
     }
-    // Its own list of security modules came later, and stands before any of the user's.
-    Strings& arguments = as_released.machine.kernel_arguments;
-    const auto modules = std::find_if(arguments.begin(), arguments.end(),
-                                      [](const std::string& word) { return word.starts_with("lsm="); });
-    if (modules != arguments.end()) arguments.erase(modules);
     return effect_of_dropins(as_released) == record.request.at("KUBEVIRTCI_DROPINS");
 }
 

@@ -188,8 +188,13 @@ Strings asked_addons(const Settings& settings) {
 }
 
 std::string effect_of_dropins(const GuestSpec& guest) {
+    // Released clusters hold this digest. kci's own list of security modules came later, and stands before a user's.
+    Strings arguments = guest.machine.kernel_arguments;
+    const auto modules = std::find_if(arguments.begin(), arguments.end(),
+                                      [](const std::string& word) { return word.starts_with("lsm="); });
+    if (modules != arguments.end()) arguments.erase(modules);
     const Json effect{guest.control_plane.files,  guest.control_plane.kubelet_flags, guest.worker.files,
-                      guest.worker.kubelet_flags, guest.cluster_configuration,       guest.machine.kernel_arguments};
+                      guest.worker.kubelet_flags, guest.cluster_configuration,       arguments};
     return "content " + short_digest(effect.dump());
 }
 
