@@ -12,6 +12,7 @@ build:
 	@$(BUILD) all
 
 cluster-up: build
+	@if [ -n "$$KUBEVIRTCI_TOPOLOGY$$KUBEVIRT_WITH_SRIOV" ] && build/kci plan -o json 2>/dev/null | grep -q '"igb"'; then scripts/setup.sh sriov; fi
 	@cluster-up/check.sh
 	@cluster-up/up.sh
 
@@ -30,6 +31,7 @@ test: test-setup build
 	$(PYTEST) tests/cluster -m smoke
 
 test-full: test-setup build
+	@scripts/setup.sh sriov
 	build/kci lane run tests/lanes.yaml
 	$(PYTEST) tests/cluster -m 'not kvm'
 
@@ -69,6 +71,7 @@ package: build
 docs: build
 	build/kci manual settings >build/settings.md
 	cp build/settings.md docs/settings.md
+	build/kci topology --schema >docs/topology.schema.json
 
 # After `make test-full`, or a run of some of its lanes.
 behaviours:

@@ -6,8 +6,10 @@ find_program(GRPC_CPP_PLUGIN grpc_cpp_plugin REQUIRED)
 file(GLOB vfio_sources CONFIGURE_DEPENDS vfio/*.cpp)
 set(probe kinds/nvme/probe)
 
-# Static, so that it runs in any image. Sanitizers cannot be linked statically.
-add_executable(nvme-probe ${probe}/main.cpp ${probe}/options.cpp kinds/nvme/controller.cpp ${vfio_sources})
+# Under the name device-probe it drives every kind. Static, so that it runs in any image. Sanitizers cannot be linked
+# statically.
+file(GLOB probe_sources CONFIGURE_DEPENDS probe/*.cpp kinds/*/probe/*.cpp)
+add_executable(nvme-probe ${probe_sources} kinds/nvme/controller.cpp kinds/gpu/edu.cpp ${vfio_sources})
 target_include_directories(nvme-probe PRIVATE . ../gocli-port)  # for the inline class Fd alone
 target_link_libraries(nvme-probe PRIVATE kci_flags)
 target_compile_options(nvme-probe PRIVATE -Os -ffunction-sections -fno-sanitize=all)
@@ -59,8 +61,8 @@ target_link_libraries(kci_driver_kubelet PUBLIC kci_driver_core kci_driver_wire)
 # Compiling each file alone repeats the work of the JSON and gRPC headers, and takes several times as long.
 # Turn it off for tools that must find each file in compile_commands.json.
 option(KCI_DRIVER_UNITY "Compile each of the driver's libraries as one unit" ON)
-set_target_properties(kci_driver_core kci_driver_kinds kci_driver_kubelet PROPERTIES UNITY_BUILD ${KCI_DRIVER_UNITY}
-                      UNITY_BUILD_BATCH_SIZE 0)
+set_target_properties(kci_driver_core kci_driver_kinds kci_driver_kubelet nvme-probe
+                      PROPERTIES UNITY_BUILD ${KCI_DRIVER_UNITY} UNITY_BUILD_BATCH_SIZE 0)
 
 add_executable(kci-dra-driver main.cpp)
 target_link_libraries(kci-dra-driver PRIVATE kci_driver_kubelet kci_driver_kinds)

@@ -21,9 +21,13 @@ Offers the devices that are bound to vfio-pci to the pods of a Kubernetes node.
   --mode=dra|device-plugin                     the kubelet API to serve (default dra)
   --api-version=v1alpha2|v1alpha3|v1beta1|v1   resource.k8s.io of 1.30, 1.31, 1.32-1.33, 1.34+ (default v1)
   --kubevirt-legacy=true|false                 put the full address in pcieRoot, for KubeVirt 1.6 and 1.7
+  --kinds=KIND,...                             those to offer, of nvme, gpu, nic and vgpu (default nvme)
+  --lanes=NAME,...                             offer devices under kubevirtci's names: sriov, fake-vfio
   --version, --help
 
 Environment: NODE_NAME; in dra mode also KUBERNETES_SERVICE_HOST and KUBERNETES_SERVICE_PORT.
+DRA_FEATURES may list what the API server takes, of partitions, counter-slices, taints, capacity, binding and
+extended-resources.
 )";
 
 std::string required_variable(const std::string& name) {
@@ -65,9 +69,9 @@ void serve(const Config& config) {
         api.emplace(host, std::stoi(required_variable("KUBERNETES_SERVICE_PORT")), config.paths.service_account());
     }
     log("kci-dra-driver {} on {}, serving {}", driver_version, config.node_name,
-        api ? group_version(config.api_version) : plugin_resource);
+        api ? group_version(config.api_version) : "the device plugin API");
 
-    Node node(config, all_profiles());
+    Node node(config, profiles_for(config));
     if (api) {
         serve_dra(node, *api, stop.token());
     } else {
@@ -83,6 +87,7 @@ void run(const std::vector<std::string>& arguments) {
         apply_flag(config, argument);
     }
     config.node_name = required_variable("NODE_NAME");
+    if (const char* features = std::getenv("DRA_FEATURES")) add_features(config, features);
     serve(config);
 }
 

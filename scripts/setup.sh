@@ -1,6 +1,7 @@
 #!/bin/bash
-# Usage: scripts/setup.sh [build|test|lint|package]...
+# Usage: scripts/setup.sh [build|test|lint|package]... | sriov
 # Installs the Debian packages that these groups lack; build, test and lint if none is named.
+# sriov replaces the QEMU of Debian 12, which has no SR-IOV card, with that of its backports.
 set -euo pipefail
 exec >&2
 
@@ -37,6 +38,32 @@ packages_of() {
     esac
 }
 
+install_as_root() {
+    local as_root=()
+    if (($(id -u) != 0)); then
+        as_root=(sudo)
+        # Without a terminal, sudo cannot ask for a password.
+        [[ -t 0 ]] || as_root+=(--non-interactive)
+        if ! "${as_root[@]}" true 2>/dev/null; then
+            printf 'Packages are missing, and you cannot use sudo. Run this as root, then try again:\n  %s\n' "$2"
+            exit 1
+        fi
+    fi
+    echo "Installing $1"
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive sh -c "$2"
+}
+
+install_backported_qemu() {
+    local source="" version
+    version=$(dpkg-query --show --showformat '${Version}' qemu-system-x86 2>/dev/null) || true
+    if [[ $release != "debian 12" || -n ${KUBEVIRTCI_QEMU:-} ]] || dpkg --compare-versions "${version:-0}" ge 1:8; then return; fi
+    if ! grep -rqsE '^[^#]*bookworm-backports' /etc/apt/sources.list /etc/apt/sources.list.d; then
+        source="echo deb http://deb.debian.org/debian bookworm-backports main >/etc/apt/sources.list.d/bookworm-backports.list && "
+    fi
+    install_as_root "QEMU from bookworm-backports" \
+        "${source}apt-get update && apt-get install --yes --no-install-recommends -t bookworm-backports qemu-system-x86"
+}
+
 if ! command -v dpkg-query >/dev/null; then
     echo "This is not Debian, so no package was checked. docs/hosts.md lists what kci needs."
     exit 0
@@ -51,6 +78,11 @@ case $release in
     exit 1
     ;;
 esac
+
+if [[ $* == sriov ]]; then
+    install_backported_qemu
+    exit
+fi
 
 (($# > 0)) || set -- build test lint
 wanted=()
@@ -74,16 +106,4 @@ for package in "${wanted[@]}"; do
 done
 ((${#missing[@]} > 0)) || exit 0
 
-install="apt-get update && apt-get install --yes --no-install-recommends ${missing[*]}"
-as_root=()
-if (($(id -u) != 0)); then
-    as_root=(sudo)
-    # Without a terminal, sudo cannot ask for a password.
-    [[ -t 0 ]] || as_root+=(--non-interactive)
-    if ! "${as_root[@]}" true 2>/dev/null; then
-        printf 'Packages are missing, and you cannot use sudo. Run this as root, then try again:\n  %s\n' "$install"
-        exit 1
-    fi
-fi
-echo "Installing ${missing[*]}"
-"${as_root[@]}" env DEBIAN_FRONTEND=noninteractive sh -c "$install"
+install_as_root "${missing[*]}" "apt-get update && apt-get install --yes --no-install-recommends ${missing[*]}"

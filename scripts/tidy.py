@@ -17,7 +17,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 # What a line that starts in the first column declares: the first name before a bracket, `=` or a base class.
-DECLARED = re.compile(r"^(?!(?:using )?namespace\b|[A-Z_]+\()[A-Za-z\[][^(={;\n]*?(?<![:\w])(\w+(?:::\w+)*)\s*(?:[(={;\[]|: )", re.MULTILINE)
+DECLARED = re.compile(r"^(?!(?:using )?namespace\b|[A-Z_]+\()[A-Za-z\[][^(={;\n]*?(?<![:\w])(\w+(?:::\w+)*)(?: final)?\s*(?:[(={;\[]|: )",
+                      re.MULTILINE)
 # These would change the meaning of the sources that follow.
 LEAKY = re.compile(r"^(using enum |#\s*define CATCH_CONFIG)", re.MULTILINE)
 

@@ -20,11 +20,12 @@ void write_spec(const fs::path& file, const Json& devices) {
     update_file(file, Json{{"cdiVersion", "0.5.0"}, {"kind", cdi_kind}, {"devices", devices}}.dump(2) + "\n");
 }
 
-Devices devices_of_request(const Claim& claim, const std::string& request, const Devices& devices) {
+Devices devices_of_request(const Node& node, const Claim& claim, const std::string& request, const Devices& devices) {
     Devices members;
     for (const auto& claimed : claim.devices) {
         const Device* device = find_device(devices, claimed.name);
-        if (device != nullptr && claimed.request == request) members.push_back(*device);
+        if (device != nullptr && claimed.request == request)
+            members.push_back(node.profile(*device).as_provided(*device, claimed));
     }
     return members;
 }
@@ -34,7 +35,7 @@ Json mount_metadata(const Config& config, const Claim& claim, const std::string&
     const fs::path file = config.paths.metadata() / claim.uid / (request + ".json");
     update_file(file, kubevirt_metadata(config, claim, request, members).dump() + "\n");
     Json mounts;
-    for (const std::string& target : kubevirt_metadata_paths(claim, request)) {
+    for (const std::string& target : kubevirt_metadata_paths(claim, request, members.front().driver)) {
         mounts.push_back(
             {{"hostPath", file.string()}, {"containerPath", target}, {"options", Json::array({"ro", "bind"})}});
     }
@@ -58,15 +59,15 @@ void write_claim_spec(const Node& node, const Claim& claim, const Devices& devic
     for (const auto& claimed : claim.distinct_devices()) {
         const Device* device = find_device(devices, claimed.name);
         if (device == nullptr) continue;
-        const Devices members = devices_of_request(claim, claimed.request, devices);
+        const Devices members = devices_of_request(node, claim, claimed.request, devices);
         const DeviceProfile& profile = node.profile(*device);
-        Json edits = profile.container_edits(*device, &claimed);
+        Json edits = profile.container_edits(profile.as_provided(*device, claimed), &claimed);
         edits["env"].push_back(profile.names.addresses_variable + "=" +
                                joined_addresses(of_kind(members, device->kind)));
-        edits["env"].push_back("DRA_RESOURCE_DRIVER_NAME=" + driver_name);
+        edits["env"].push_back("DRA_RESOURCE_DRIVER_NAME=" + device->driver);
         if (!claimed.request.empty()) edits["mounts"] = mount_metadata(config, claim, claimed.request, members);
         for (int number = 1; number <= claim.cdi_names; ++number)
-            listed.push_back({{"name", entry_name(claim, claimed.name, number)}, {"containerEdits", edits}});
+            listed.push_back({{"name", entry_name(claim, claimed.id(), number)}, {"containerEdits", edits}});
     }
     write_spec(config.paths.cdi() / (claim_spec_prefix + claim.uid + ".json"), listed);
 }
@@ -88,8 +89,14 @@ std::string device_plugin_cdi_name(const std::string& name) { return cdi_kind + 
 void write_device_plugin_spec(const Node& node) {
     Json listed = Json::array();
     for (const Device& device : node.inventory.devices()) {
-        listed.push_back(
-            {{"name", device.name}, {"containerEdits", node.profile(device).container_edits(device, nullptr)}});
+        DeviceProfile& profile = node.profile(device);
+        try {
+            profile.provide_unclaimed(device);
+        } catch (const std::exception& error) {
+            log("cannot provide {}: {}", device.name, error.what());
+        }
+        const Json edits = profile.container_edits(profile.as_provided(device, {device.name}), nullptr);
+        listed.push_back({{"name", device.name}, {"containerEdits", edits}});
     }
     write_spec(node.config.paths.cdi() / (driver_name + "-device-plugin.json"), listed);
 }

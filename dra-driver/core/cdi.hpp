@@ -18,7 +18,7 @@ void prune_claim_specs(const Paths& paths, const std::set<std::string>& kept_uid
 
 std::string device_plugin_cdi_name(const std::string& name);
 
-/// Writes the one spec of device-plugin mode, which lists every device.
+/// Provides every device, and lists them all in the one spec of device-plugin mode.
 void write_device_plugin_spec(const Node& node);
 
 /// The value of the variable that KubeVirt reads.

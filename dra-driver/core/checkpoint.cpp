@@ -20,6 +20,7 @@ Json encode(const Claim& claim) {
                            {"wipe", device.wipe},
                            {"adminAccess", device.admin_access}});
         if (!device.parameters.is_null()) devices.back()["parameters"] = device.parameters;
+        if (!device.share.empty()) devices.back().update({{"share", device.share}, {"consumed", device.consumed}});
     }
     return {{"namespace", claim.claim_namespace},   {"name", claim.name}, {"uid", claim.uid},
             {"podClaimName", claim.pod_claim_name}, {"devices", devices}, {"pods", claim.pods},
@@ -35,7 +36,7 @@ Claim decode_claim(const Json& stored) {
                 .cdi_names = stored.value("cdiNames", 1)};
     for (const Json& device : stored.at("devices")) {
         claim.devices.push_back({device.at("serial"), device.at("request"), device.at("wipe"), device.at("adminAccess"),
-                                 dig(device, "/parameters")});
+                                 dig(device, "/parameters"), text_at(device, "/share"), dig(device, "/consumed")});
     }
     return claim;
 }

@@ -20,7 +20,13 @@ struct ClaimedDevice {
     bool admin_access = false;
     /// Any further parameters, which only the device's profile understands.
     Json parameters;
+    /// Set where the claim has a share of the device, with the amounts that the scheduler has granted it.
+    std::string share;
+    Json consumed;
 
+    /// Differs between two shares of one device.
+    std::string id() const { return share.empty() ? name : name + "-" + share; }
+    bool is_exclusive() const { return !admin_access && share.empty(); }
     bool operator==(const ClaimedDevice&) const = default;
 };
 
@@ -41,7 +47,7 @@ struct Claim {
     std::vector<ClaimedDevice> distinct_devices() const {
         std::vector<ClaimedDevice> distinct;
         for (const auto& claimed : devices) {
-            if (std::ranges::count(distinct, claimed.name, &ClaimedDevice::name) == 0) distinct.push_back(claimed);
+            if (std::ranges::count(distinct, claimed.id(), &ClaimedDevice::id) == 0) distinct.push_back(claimed);
         }
         return distinct;
     }

@@ -35,9 +35,19 @@ void apply_flag(Config& config, const std::string& argument) {
         config.api_version = choose(flag, value, by_name<DraVersion>());
     } else if (flag == "--kubevirt-legacy") {
         config.kubevirt_legacy = choose<bool>(flag, value, {{"true", true}, {"false", false}});
+    } else if (flag == "--kinds") {
+        config.offering.kinds = split(value, ',');
+    } else if (flag == "--lanes") {
+        for (const auto& name : split(value, ','))
+            config.offering.lanes.push_back(choose(flag, name, by_name<DeviceLane>()));
     } else {
         throw std::invalid_argument("unknown option '" + argument + "'");
     }
+}
+
+void add_features(Config& config, const std::string& names) {
+    for (const auto& name : split(names, ','))
+        config.offering.features.push_back(choose("DRA_FEATURES", name, by_name<DraFeature>()));
 }
 
 }  // namespace kci::driver

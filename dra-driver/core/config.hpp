@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <string>
 
-#include "contract/names.hpp"
+#include "contract/hardware.hpp"
 #include "contract/side_channel.hpp"
 
 namespace kci::driver {
@@ -23,6 +23,7 @@ struct Paths {
     auto service_account() const { return root / "var/run/secrets/kubernetes.io/serviceaccount"; }
     auto failed() const { return under_root(side_channel::failed_folder); }
     auto faults() const { return under_root(side_channel::faults_folder); }
+    auto slots() const { return under_root(side_channel::slots_folder); }
     auto devices_report() const { return under_root(side_channel::devices_report); }
     auto history_report() const { return under_root(side_channel::history_report); }
     auto identities() const { return devices_report().replace_filename("identities.json"); }
@@ -30,8 +31,12 @@ struct Paths {
     auto plugin() const { return kubelet() / "plugins" / driver_name; }
     auto checkpoint() const { return plugin() / "checkpoint.json"; }
     auto metadata() const { return plugin() / "metadata"; }
-    auto dra_socket() const { return plugin() / "dra.sock"; }
-    auto registration_socket() const { return kubelet() / "plugins_registry" / (driver_name + "-reg.sock"); }
+    auto dra_socket(const std::string& driver = driver_name) const {
+        return plugin() / ((driver == driver_name ? "dra" : driver) + ".sock");
+    }
+    auto registration_socket(const std::string& driver = driver_name) const {
+        return kubelet() / "plugins_registry" / (driver + "-reg.sock");
+    }
     auto device_plugins() const { return kubelet() / "device-plugins"; }
     auto device_plugin_socket(const std::string& kind) const { return device_plugins() / ("kci-" + kind + ".sock"); }
     auto pod_resources_socket() const { return kubelet() / "pod-resources/kubelet.sock"; }
@@ -42,6 +47,7 @@ struct Config {
     DraVersion api_version = DraVersion::v1;
     /// KubeVirt 1.6 and 1.7 read a device's full address from pcieRoot.
     bool kubevirt_legacy = false;
+    Offering offering;
     std::string node_name;
     Paths paths;
     /// How long the kubelet has to unprepare a claim that no pod wants any more, before the driver does so itself.
@@ -50,5 +56,7 @@ struct Config {
 
 /// Applies one `--name=value` argument. Throws std::invalid_argument.
 void apply_flag(Config& config, const std::string& argument);
+/// Likewise for the value of DRA_FEATURES.
+void add_features(Config& config, const std::string& names);
 
 }  // namespace kci::driver

@@ -32,6 +32,8 @@ std::string device_uuid(const std::string& node_name, const std::string& name) {
                        hex.substr(20, 12));
 }
 
+bool is_device_uuid(const std::string& uuid) { return uuid.size() == 36 && uuid[14] == '8' && uuid[19] == '8'; }
+
 std::string quantity(std::uint64_t amount) {
     constexpr std::array binary = {"", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"};
     constexpr std::array decimal = {"", "k", "M", "G", "T", "P", "E"};

@@ -15,4 +15,9 @@ inline void update_file(const fs::path& file, const std::string& content, Durabi
         fail_errno("write", file);
 }
 
+/// For sysfs, where a file cannot be replaced.
+inline void write_attribute(const fs::path& file, const std::string& value) {
+    write_all(open_file(file, O_WRONLY).get(), value, file);
+}
+
 }  // namespace kci::driver

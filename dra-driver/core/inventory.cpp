@@ -87,6 +87,10 @@ void Inventory::admit(const DeviceProfile& profile, const Location& location, co
     device.uuid = device_uuid(config_.node_name, device.name);
     device.location = location;
     device.healthy = !lab_.has_failed(device.name) && (device.parent.empty() || !lab_.has_failed(device.parent));
+    if (!device.healthy) device.broken_since = lab_.broken_since(device.name);
+    device.driver = profile.names.driver;
+    if (device.plugin_id.empty()) device.plugin_id = device.name;
+    device.attributes["kind"]["string"] = device.kind;
     device.attributes["uuid"]["string"] = device.uuid;
     device.attributes["index"]["int"] = device.index;
     device.attributes["driverVersion"]["version"] = driver_version;

@@ -5,7 +5,7 @@ namespace kci::driver {
 Json kubevirt_metadata(const Config& config, const Claim& claim, const std::string& request, const Devices& devices) {
     Json listed = Json::array();
     for (const Device& device : devices) {
-        listed.push_back({{"driver", driver_name},
+        listed.push_back({{"driver", device.driver},
                           {"pool", config.node_name},
                           {"name", device.name},
                           {"attributes", device.attributes}});
@@ -17,8 +17,9 @@ Json kubevirt_metadata(const Config& config, const Claim& claim, const std::stri
     return metadata;
 }
 
-std::vector<std::string> kubevirt_metadata_paths(const Claim& claim, const std::string& request) {
-    const std::string file = "/" + request + "/" + driver_name + "-metadata.json";
+std::vector<std::string> kubevirt_metadata_paths(const Claim& claim, const std::string& request,
+                                                 const std::string& driver) {
+    const std::string file = "/" + request + "/" + driver + "-metadata.json";
     const std::string source = claim.pod_claim_name.empty() ? "resourceclaims/" + claim.name
                                                             : "resourceclaimtemplates/" + claim.pod_claim_name;
     return {"/var/run/dra-device-attributes/" + claim.name + file,

@@ -1,5 +1,7 @@
 #include "core/lab.hpp"
 
+#include <sys/stat.h>
+
 #include <stdexcept>
 
 #include "base/files.hpp"
@@ -10,6 +12,13 @@ namespace kci::driver {
 bool Lab::has_failed(const std::string& name) const {
     std::error_code ignored;
     return std::filesystem::exists(paths_.failed() / name, ignored);
+}
+
+std::string Lab::broken_since(const std::string& name) const {
+    struct stat status = {};
+    return ::stat((paths_.failed() / (name + side_channel::broken_suffix)).c_str(), &status) == 0
+               ? time_text(status.st_mtime)
+               : "";
 }
 
 void Lab::suffer_fault(const std::string& call, const std::stop_token& stop,

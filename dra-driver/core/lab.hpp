@@ -17,9 +17,11 @@ class Lab {
     /// `changes` must fire when a file in folders() changes.
     Lab(Paths paths, ChangeSignal& changes) : paths_(std::move(paths)), changes_(changes) {}
 
-    std::vector<std::filesystem::path> folders() const { return {paths_.failed(), paths_.faults()}; }
+    std::vector<std::filesystem::path> folders() const { return {paths_.failed(), paths_.faults(), paths_.slots()}; }
 
     bool has_failed(const std::string& name) const;
+    /// In RFC 3339. Empty unless the device is broken.
+    std::string broken_since(const std::string& name) const;
     side_channel::Fault fault(const std::string& call) const;
 
     /// Acts out the fault set for `call`, if any. Throws for `error`, and when a delay is cut short by `stop`

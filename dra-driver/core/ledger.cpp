@@ -43,13 +43,16 @@ Ledger::Ledger(Node& node) : node_(node) {
     const auto stored = load_checkpoint(node_.config.paths.checkpoint());
     state_ = stored ? *stored : node_.reports.reconstruct_checkpoint();
     save_checkpoint(node_.config.paths.checkpoint(), state_);
-    write_derived_files();
+    follow_inventory();
 }
 
 Claim Ledger::prepare(Attempt& attempt, Claim claim, bool renamed) {
     if (claim.uid.empty()) throw std::runtime_error("the claim has no UID");
     check_name(claim.uid);
-    for (const auto& claimed : claim.devices) check_name(claimed.request);
+    for (const auto& claimed : claim.devices) {
+        check_name(claimed.request);
+        check_name(claimed.share);
+    }
 
     const Devices newcomers = reserve(attempt, claim);
     for (const Device& device : newcomers) {
@@ -73,7 +76,7 @@ Devices Ledger::reserve(Attempt& attempt, const Claim& claim) {
     Devices newcomers;
     for (const auto& claimed : claim.devices) {
         check_available(claim, claimed, devices);
-        if (claimed.admin_access || !attempt.reserved_.insert(claimed.name).second) continue;
+        if (!claimed.is_exclusive() || !attempt.reserved_.insert(claimed.name).second) continue;
         if (!held.contains(claimed.name)) newcomers.push_back(*find_device(devices, claimed.name));
     }
     return newcomers;
@@ -100,11 +103,18 @@ Claim Ledger::record(const Attempt& attempt, Claim claim, bool renamed) {
     for (const auto& claimed : claim.devices) {
         // It may have failed or left during a wipe.
         check_available(claim, claimed, devices);
-        if (!claimed.admin_access) next.last_holders[claimed.name] = claim.uid;
+        if (claimed.is_exclusive()) next.last_holders[claimed.name] = claim.uid;
     }
-    write_claim_spec(node_, claim, devices);
     next.claims[claim.uid] = claim;
-    commit(std::move(next));
+    reclaim_unheld(devices);
+    try {
+        for (const auto& claimed : claim.devices) provide(claimed, devices);
+        write_claim_spec(node_, claim, devices);
+        commit(std::move(next));
+    } catch (const std::exception&) {
+        reclaim_unheld(devices);
+        throw;
+    }
     for (const auto& claimed : claim.devices) log("prepared {} for claim {}", claimed.name, claim.full_name());
     return claim;
 }
@@ -132,6 +142,7 @@ void Ledger::release(const std::string& uid) {
     Checkpoint next = state_;
     const auto released = next.claims.extract(uid);
     commit(std::move(next));
+    reclaim_unheld(node_.inventory.devices());
     last_attempts_.erase(uid);
     if (released) log("unprepared claim {}", released.mapped().full_name());
 }
@@ -148,6 +159,42 @@ void Ledger::set_pods(const std::string& uid, const std::vector<std::string>& po
 
 void Ledger::refresh() {
     const std::lock_guard lock(mutex_);
+    follow_inventory();
+}
+
+void Ledger::reclaim() {
+    const std::lock_guard lock(mutex_);
+    reclaim_unheld(node_.inventory.devices());
+}
+
+void Ledger::provide(const ClaimedDevice& claimed, const Devices& devices) {
+    const Device* device = find_device(devices, claimed.name);
+    if (device != nullptr && !claimed.admin_access) node_.profile(*device).provide(*device, claimed);
+}
+
+void Ledger::reclaim_unheld(const Devices& devices) {
+    std::vector<ClaimedDevice> held;
+    for (const auto& entry : state_.claims)
+        std::ranges::copy_if(entry.second.devices, std::back_inserter(held), std::not_fn(&ClaimedDevice::admin_access));
+    for (const auto& profile : node_.profiles) {
+        try {
+            profile->reclaim(of_kind(devices, profile->names.kind), held);
+        } catch (const std::exception& error) {
+            log("cannot reclaim a device yet: {}", error.what());
+        }
+    }
+}
+
+void Ledger::follow_inventory() {
+    const Devices devices = node_.inventory.devices();
+    reclaim_unheld(devices);
+    for (const auto& [uid, claim] : state_.claims) {
+        try {
+            for (const auto& claimed : claim.devices) provide(claimed, devices);
+        } catch (const std::exception& error) {
+            log("cannot provide claim {} again: {}", claim.full_name(), error.what());
+        }
+    }
     write_derived_files();
 }
 
@@ -171,6 +218,8 @@ void Ledger::check_available(const Claim& claim, const ClaimedDevice& claimed, c
     if (claimed.admin_access) return;
 
     const Holders current = holders();
+    const auto earlier = state_.claims.find(claim.uid);
+    if (!claimed.share.empty() && earlier != state_.claims.end()) return;
     if (const auto found = current.find(claimed.name); found != current.end()) {
         const Holder& holder = found->second;
         if (holder.claim_uid == claim.uid) return;
@@ -193,7 +242,7 @@ Holders Ledger::holders() const {
     Holders holders;
     for (const auto& [uid, claim] : state_.claims) {
         for (const auto& claimed : claim.devices) {
-            if (!claimed.admin_access) holders[claimed.name] = {claim.claim_namespace, claim.name, uid, claim.pods};
+            if (claimed.is_exclusive()) holders[claimed.name] = {claim.claim_namespace, claim.name, uid, claim.pods};
         }
     }
     return holders;

@@ -47,8 +47,10 @@ class Ledger {
 
     /// Notes the pods that now use a prepared claim.
     void set_pods(const std::string& uid, const std::vector<std::string>& pods);
-    /// Brings CDI files and reports in line with the inventory.
+    /// Brings provided devices, CDI files and reports in line with the inventory.
     void refresh();
+    /// Tries again for what was still open when its claim was released.
+    void reclaim();
 
     std::optional<Claim> find(const std::string& uid) const;
     std::vector<Claim> claims() const;
@@ -62,11 +64,16 @@ class Ledger {
     void check_available(const Claim& claim, const ClaimedDevice& claimed, const Devices& devices) const;
     bool must_wipe(const Claim& claim, const std::string& device) const;
     Holders holders() const;
+    void provide(const ClaimedDevice& claimed, const Devices& devices);
+    /// What a killed driver made for a claim that it never recorded goes too.
+    void reclaim_unheld(const Devices& devices);
+    /// A reboot takes away what was made for the claims.
+    void follow_inventory();
     void commit(Checkpoint next);
     void write_derived_files();
 
     Node& node_;
-    /// Never held while a device is being worked on.
+    /// Never held while a device is being scrubbed.
     mutable std::mutex mutex_;
     Checkpoint state_;
     std::set<Attempt*> attempts_;

@@ -14,6 +14,8 @@ struct Location {
     std::string root_complex;
     /// Differs between two devices that were plugged in at one address, one after the other.
     std::uint64_t plug_id = 0;
+    /// For a kind whose devices cannot be asked for it.
+    std::string name;
 
     bool operator==(const Location&) const = default;
 };

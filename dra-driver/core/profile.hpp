@@ -18,6 +18,8 @@ struct KindNames {
     std::string addresses_variable;
     /// Its resource in device-plugin mode. Without one, its devices are offered only through DRA.
     std::string plugin_resource;
+    /// The name under which DRA knows its devices.
+    std::string driver = driver_name;
 };
 
 /// Is called from several threads at once, though never twice at once to open one device.
@@ -42,7 +44,30 @@ class DeviceProfile {
     /// CDI's `containerEdits`. In device-plugin mode there is no claim, and `claimed` is null.
     virtual Json container_edits(const Device& device, const ClaimedDevice* claimed) const = 0;
 
+    // For devices that are made or changed for a claim. These three are quick, are called one at a time, and may be
+    // repeated at any moment.
+
+    /// Makes the device what the claim asks for.
+    virtual void provide(const Device&, const ClaimedDevice&) {}
+    /// In device-plugin mode, makes it ready for any container.
+    virtual void provide_unclaimed(const Device&) {}
+    /// Undoes `provide` for all of its devices but those that are held.
+    virtual void reclaim(const Devices&, const std::vector<ClaimedDevice>& /*held*/) {}
+
+    /// The device as its container and KubeVirt see it.
+    virtual Device as_provided(Device device, const ClaimedDevice&) const { return device; }
+    /// For the claim's status.
+    virtual Json network_data(const Device&, const ClaimedDevice&) const { return nullptr; }
+
     const KindNames names;
+
+  protected:
+    /// `set_parameter` for a kind that has only this one.
+    static void set_wipe(const std::string& field, const Json& value, ClaimedDevice& claimed) {
+        if (field != "wipe") fail<std::invalid_argument>("unknown field '{}'; the only one is 'wipe'", field);
+        if (!value.is_boolean()) fail<std::invalid_argument>("wipe must be true or false, not {}", value.dump());
+        claimed.wipe = value;
+    }
 };
 
 using Profiles = std::vector<std::shared_ptr<DeviceProfile>>;
@@ -53,6 +78,11 @@ inline DeviceProfile* profile_of(const Profiles& profiles, const std::string& de
         if (device_name.starts_with(profile->names.kind + "-")) return profile.get();
     }
     return nullptr;
+}
+
+inline std::string driver_of(const Profiles& profiles, const std::string& device_name) {
+    const DeviceProfile* profile = profile_of(profiles, device_name);
+    return profile == nullptr ? driver_name : profile->names.driver;
 }
 
 }  // namespace kci::driver

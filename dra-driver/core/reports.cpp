@@ -27,7 +27,7 @@ side_channel::ReportedDevice reported(const Device& device, const Holders& holde
             .model = text_at(device.attributes, "/model/string"),
             .index = device.index,
             .numa_node = device.location.numa_node,
-            .size_bytes = device.capacity.contains("size") ? device.capacity.at("size") : 0,
+            .size_bytes = device.capacity.empty() ? 0 : device.capacity.begin()->second,
             .healthy = device.healthy,
             .holder = holder == holders.end() ? std::nullopt : std::optional(holder->second)};
 }

@@ -1,47 +1,10 @@
 #include "kube/claim_follower.hpp"
 
-#include "base/text.hpp"
 #include "core/log.hpp"
+#include "kube/claim_status.hpp"
 #include "kube/resource_claim.hpp"
 
 namespace kci::driver {
-namespace {
-
-bool is_ours(const Json& status) { return text_at(status, "/driver") == driver_name; }
-
-/// This driver's entries, without the times that would make every comparison fail.
-Json our_statuses(const Json& object) {
-    Json statuses = Json::array();
-    for (Json status : dig(object, "/status/devices")) {
-        if (!is_ours(status)) continue;
-        for (Json& condition : status["conditions"]) condition.erase("lastTransitionTime");
-        statuses.push_back(status);
-    }
-    return statuses;
-}
-
-Json with_statuses(Json object, const Json& ours) {
-    Json statuses = Json::array();
-    for (const Json& status : dig(object, "/status/devices")) {
-        if (!is_ours(status)) statuses.push_back(status);
-    }
-    for (Json status : ours) {
-        for (Json& condition : status["conditions"]) condition["lastTransitionTime"] = time_text(std::time(nullptr));
-        statuses.push_back(status);
-    }
-    object["status"]["devices"] = statuses;
-    return object;
-}
-
-Json ready_condition(const Device* device) {
-    const bool ready = device != nullptr && device->healthy;
-    return {{"type", "Ready"},
-            {"status", ready ? "True" : "False"},
-            {"reason", ready ? "Prepared" : "Unhealthy"},
-            {"message", ready ? "The device is bound to vfio-pci" : "The device has failed or is gone"}};
-}
-
-}  // namespace
 
 ClaimFollower::ClaimFollower(Node& node, Ledger& ledger, Api& api)
     : node_(node),
@@ -52,15 +15,17 @@ ClaimFollower::ClaimFollower(Node& node, Ledger& ledger, Api& api)
 
 void ClaimFollower::run(const std::stop_token& stop) {
     ChangeSignal::Listener listener(node_.changes);
+    constexpr auto reclaim_interval = 20s;  // each rescan wakes this thread
+    auto reclaimed = Clock::now();
     Mirror::Objects objects;
     while (!stop.stop_requested()) {
         if (auto update = mirror_.take_update()) objects = std::move(*update);
         std::erase_if(attempts_, [&](const auto& attempt) { return !objects.contains(attempt.first); });
         std::erase_if(unwanted_since_, [&](const auto& entry) { return !ledger_.find(entry.first); });
-        Clock::duration pause = 1h;
+        Clock::duration pause = attach(objects, stop);
         for (const Claim& claim : ledger_.claims()) {
             try {
-                if (objects.contains(claim.uid) && is_wanted_on(objects.at(claim.uid), node_.config.node_name)) {
+                if (objects.contains(claim.uid) && is_wanted_on(objects.at(claim.uid), node_.config)) {
                     unwanted_since_.erase(claim.uid);
                     follow(claim, objects.at(claim.uid), stop);
                 } else {
@@ -71,6 +36,10 @@ void ClaimFollower::run(const std::stop_token& stop) {
                 pause = std::min<Clock::duration>(pause, 10s);
             }
         }
+        if (Clock::now() > reclaimed + reclaim_interval) {
+            ledger_.reclaim();
+            reclaimed = Clock::now();
+        }
         listener.wait(stop, pause);
     }
 }
@@ -79,21 +48,48 @@ void ClaimFollower::follow(const Claim& claim, const Json& object, const std::st
     const auto pods = reserving_pods(object);
     ledger_.set_pods(claim.uid, pods);
 
-    const DraVersion version = node_.config.api_version;
-    if (version < DraVersion::v1beta1 || pods.empty()) return;
-    const Json wanted = wanted_statuses(claim);
-    const Json attempt = {{"basedOn", dig(object, "/metadata/resourceVersion")}, {"statuses", wanted}};
-    if (our_statuses(object) == wanted || attempts_[claim.uid] == attempt) return;
+    if (node_.config.api_version >= DraVersion::v1beta1 && !pods.empty())
+        set_statuses(object, prepared_statuses(node_, claim, object), stop);
+}
 
-    Json updated = with_statuses(object, wanted);
+Clock::duration ClaimFollower::attach(const Mirror::Objects& objects, const std::stop_token& stop) {
+    Clock::duration pause = 1h;
+    std::map<std::string, Clock::time_point> awaited;
+    for (const auto& [uid, object] : objects) {
+        if (!awaits_attachment(node_.config, object) || ledger_.find(uid)) continue;
+        const auto since = awaited[uid] = awaited_since_.try_emplace(uid, Clock::now()).first->second;
+        side_channel::Fault fault = node_.lab.fault("bind");
+        fault.delay_seconds -= std::chrono::duration<double>(Clock::now() - since).count();
+        if (fault.delay_seconds > 0) pause = 1s;
+        try {
+            set_statuses(object, attachment_statuses(node_, object, fault), stop);
+        } catch (const std::exception& error) {
+            if (!stop.stop_requested()) log("cannot confirm the devices of claim {}: {}", uid, error.what());
+            pause = std::min<Clock::duration>(pause, 10s);
+        }
+    }
+    awaited_since_ = std::move(awaited);
+    return pause;
+}
+
+void ClaimFollower::set_statuses(const Json& object, const Json& wanted, const std::stop_token& stop) {
+    const DraVersion version = node_.config.api_version;
+    const std::string uid = text_at(object, "/metadata/uid");
+    const Json attempt = {{"basedOn", dig(object, "/metadata/resourceVersion")}, {"statuses", wanted}};
+    if (our_statuses(node_.config, object) == wanted || attempts_[uid] == attempt) return;
+
+    Json updated = with_statuses(node_.config, object, wanted);
     updated.update({{"apiVersion", group_version(version)}, {"kind", "ResourceClaim"}});
     try {
-        api_.request("PUT", claim_path(version, claim.claim_namespace, claim.name) + "/status", updated, stop);
+        api_.request(
+            "PUT",
+            claim_path(version, text_at(object, "/metadata/namespace"), text_at(object, "/metadata/name")) + "/status",
+            updated, stop);
     } catch (const ApiError& error) {
         // After a conflict the watch brings the newer claim, and with it another attempt.
         if (!error.is_stale()) throw;
     }
-    attempts_[claim.uid] = attempt;
+    attempts_[uid] = attempt;
 }
 
 Clock::duration ClaimFollower::collect(const Claim& claim, const std::stop_token& stop) {
@@ -108,27 +104,12 @@ Clock::duration ClaimFollower::collect(const Claim& claim, const std::stop_token
                                  stop);
     const Json& objects = dig(listed, "/items");
     const bool wanted = std::any_of(objects.begin(), objects.end(), [&](const Json& object) {
-        return text_at(object, "/metadata/uid") == claim.uid && is_wanted_on(object, config.node_name);
+        return text_at(object, "/metadata/uid") == claim.uid && is_wanted_on(object, config);
     });
     // A fault that keeps the kubelet from unpreparing is meant to keep the device held.
     if (!wanted && node_.lab.fault("unprepare") == side_channel::Fault{}) ledger_.release_abandoned(claim, since);
     since = Clock::now();
     return config.abandoned_after;
-}
-
-Json ClaimFollower::wanted_statuses(const Claim& claim) const {
-    const Devices devices = node_.inventory.devices();
-    Json statuses = Json::array();
-    for (const auto& claimed : claim.distinct_devices()) {
-        const Device* device = find_device(devices, claimed.name);
-        Json status = {{"driver", driver_name}, {"pool", node_.config.node_name}, {"device", claimed.name}};
-        status["conditions"].push_back(ready_condition(device));
-        status["data"]["serial"] = claimed.name;
-        if (device != nullptr) status["data"]["uuid"] = device->uuid;
-        if (device != nullptr && !device->pci_address().empty()) status["data"]["pciAddress"] = device->pci_address();
-        statuses.push_back(status);
-    }
-    return statuses;
 }
 
 }  // namespace kci::driver

@@ -19,7 +19,9 @@ class ClaimFollower {
     void follow(const Claim& claim, const Json& object, const std::stop_token& stop);
     /// For a claim that the watch shows as unwanted. Returns how soon to look again.
     Clock::duration collect(const Claim& claim, const std::stop_token& stop);
-    Json wanted_statuses(const Claim& claim) const;
+    /// Meets the binding conditions of the claims that are not prepared yet. Returns how soon to look again.
+    Clock::duration attach(const Mirror::Objects& objects, const std::stop_token& stop);
+    void set_statuses(const Json& object, const Json& wanted, const std::stop_token& stop);
 
     Node& node_;
     Ledger& ledger_;
@@ -28,7 +30,7 @@ class ClaimFollower {
     /// By UID: the last update tried. With its gate off the server drops the field, and we must not insist.
     std::map<std::string, Json> attempts_;
     /// By UID.
-    std::map<std::string, Clock::time_point> unwanted_since_;
+    std::map<std::string, Clock::time_point> unwanted_since_, awaited_since_;
     std::jthread thread_;
 };
 

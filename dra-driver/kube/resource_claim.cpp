@@ -23,12 +23,14 @@ ClaimedDevice read_result(const Json& result, const Json& configs, const Profile
     const std::string request = text_at(result, "/request");
     ClaimedDevice device = {.name = text_at(result, "/device"),
                             .request = parent_request(request),
-                            .admin_access = dig(result, "/adminAccess") == true};
+                            .admin_access = dig(result, "/adminAccess") == true,
+                            .share = text_at(result, "/shareID"),
+                            .consumed = dig(result, "/consumedCapacity")};
     // Later parameters win, so the claim's go last.
     for (const char* source : {"FromClass", "FromClaim"}) {
         for (const Json& config : configs) {
-            if (text_at(config, "/source") == source && text_at(config, "/opaque/driver") == driver_name &&
-                covers(config, request)) {
+            if (text_at(config, "/source") == source &&
+                text_at(config, "/opaque/driver") == text_at(result, "/driver") && covers(config, request)) {
                 apply_parameters(profiles, dig(config, "/opaque/parameters"), device);
             }
         }
@@ -48,7 +50,7 @@ Claim read_claim(const Json& object, const std::string& node_name, const Profile
     if (allocation.is_null()) throw std::runtime_error("claim " + claim.full_name() + " is not allocated");
 
     for (const Json& result : dig(allocation, "/devices/results")) {
-        if (text_at(result, "/driver") != driver_name) continue;
+        if (text_at(result, "/driver") != driver_of(profiles, text_at(result, "/device"))) continue;
         // Names repeat from node to node.
         if (const std::string pool = text_at(result, "/pool"); pool != node_name) {
             throw std::runtime_error("claim " + claim.full_name() + " has a device on " + pool + ", not " + node_name);
@@ -58,9 +60,11 @@ Claim read_claim(const Json& object, const std::string& node_name, const Profile
     return claim;
 }
 
-bool is_wanted_on(const Json& object, const std::string& node_name) {
+bool is_wanted_on(const Json& object, const Config& config) {
     for (const Json& result : dig(object, "/status/allocation/devices/results")) {
-        if (text_at(result, "/driver") == driver_name && text_at(result, "/pool") != node_name) return false;
+        if (includes(config.offering.drivers(), text_at(result, "/driver")) &&
+            text_at(result, "/pool") != config.node_name)
+            return false;
     }
     return !dig(object, "/status/reservedFor").empty();
 }

@@ -10,7 +10,7 @@ namespace kci::driver {
 Claim read_claim(const Json& object, const std::string& node_name, const Profiles& profiles);
 
 /// Whether anything on this node may still use the claim, as far as the object tells. Also reads v1alpha2.
-bool is_wanted_on(const Json& object, const std::string& node_name);
+bool is_wanted_on(const Json& object, const Config& config);
 
 /// The pods for which the claim is reserved, as "namespace/name". Also reads v1alpha2.
 std::vector<std::string> reserving_pods(const Json& object);

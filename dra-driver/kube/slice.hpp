@@ -1,5 +1,5 @@
 #pragma once
-// The shape of the node's ResourceSlice in each API version from 1.31.
+// The shape of the node's ResourceSlices in each API version from 1.31.
 
 #include "base/json.hpp"
 #include "core/config.hpp"
@@ -7,11 +7,11 @@
 
 namespace kci::driver {
 
-std::string slice_name(const Config& config);
+/// The specs of one driver's pool, by the names of their slices. The first has the shortest name, and may be empty.
+/// Health has no effect on scheduling, so a failed device is tainted or else left out.
+std::map<std::string, Json> pool_specs(const Config& config, const std::string& driver, const Devices& devices,
+                                       std::int64_t generation);
 
-/// Lists the healthy devices. Health has no effect on scheduling, so a failed device must leave the slice.
-Json slice_spec(const Config& config, const Devices& devices, std::int64_t generation);
-
-Json new_slice(const Config& config, const Json& spec, const std::string& node_uid);
+Json new_slice(const Config& config, const std::string& name, const Json& spec, const std::string& node_uid);
 
 }  // namespace kci::driver

@@ -5,12 +5,12 @@
 
 namespace kci::driver {
 
-SlicePublisher::SlicePublisher(Node& node, Api& api)
+SlicePublisher::SlicePublisher(Node& node, Api& api, std::string driver)
     : node_(node),
       api_(api),
+      driver_(std::move(driver)),
       collection_("/apis/" + group_version(node.config.api_version) + "/resourceslices"),
-      path_(collection_ + "/" + slice_name(node.config)),
-      mirror_(api, collection_, "spec.nodeName=" + node.config.node_name + ",spec.driver=" + driver_name, node.changes),
+      mirror_(api, collection_, "spec.nodeName=" + node.config.node_name + ",spec.driver=" + driver_, node.changes),
       thread_([this](const std::stop_token& stop) { run(stop); }) {}
 
 void SlicePublisher::run(const std::stop_token& stop) {
@@ -29,71 +29,86 @@ void SlicePublisher::run(const std::stop_token& stop) {
 }
 
 void SlicePublisher::reconcile(const std::stop_token& stop) {
-    if (const auto slices = mirror_.take_update()) adopt(*slices);
-    if (!slice_) return;
-    delete_strays(stop);
+    if (const auto update = mirror_.take_update()) {
+        slices_.emplace();
+        for (const auto& entry : *update) (*slices_)[text_at(entry.second, "/metadata/name")] = entry.second;
+    }
+    if (!slices_) return;
+    const Devices devices = node_.inventory.devices();
+    const ByName wanted = pool_specs(node_.config, driver_, devices, 0);
+    delete_strays(wanted, stop);
+    // The watch shows our own writes one by one. Acting on half of them would start a new generation for ever.
+    if (wanted.size() > 1 && !is_published(devices)) fetch(wanted, stop);
     try {
-        publish(stop);
+        publish(devices, stop);
     } catch (const ApiError& error) {
         if (!error.is_stale()) throw;
-        slice_ = fetch(stop);
-        publish(stop);
+        fetch(wanted, stop);
+        publish(devices, stop);
     }
 }
 
-void SlicePublisher::adopt(const Mirror::Objects& slices) {
-    slice_.emplace();
-    strays_.clear();
-    for (const auto& entry : slices) {
-        const std::string name = text_at(entry.second, "/metadata/name");
-        if (name == slice_name(node_.config)) {
-            slice_ = entry.second;
-        } else {
-            strays_.push_back(name);
-        }
-    }
-}
-
-void SlicePublisher::delete_strays(const std::stop_token& stop) {
-    for (; !strays_.empty(); strays_.pop_back()) {
+void SlicePublisher::delete_strays(const ByName& wanted, const std::stop_token& stop) {
+    for (const auto& entry : ByName(*slices_)) {
+        if (wanted.contains(entry.first)) continue;
         try {
-            api_.request("DELETE", collection_ + "/" + strays_.back(), nullptr, stop);
+            api_.request("DELETE", collection_ + "/" + entry.first, nullptr, stop);
         } catch (const ApiError& error) {
             if (!error.is_not_found()) throw;
         }
+        slices_->erase(entry.first);
     }
 }
 
-void SlicePublisher::publish(const std::stop_token& stop) {
-    const Devices devices = node_.inventory.devices();
-    const Json current = dig(*slice_, "/spec");
-    const std::int64_t generation = current.is_null() ? 0 : current.at("pool").value("generation", std::int64_t{0});
-    const Json unchanged = slice_spec(node_.config, devices, generation);
-    if (unchanged == current || (unchanged == sent_ && current == accepted_)) return;
-
-    const Json spec = slice_spec(node_.config, devices, generation + 1);
-    if (current.is_null()) {
-        // Read each time: a node that registers again has a new UID.
-        const Json owner = api_.get("/api/v1/nodes/" + node_.config.node_name, stop);
-        const Json created = new_slice(node_.config, spec, text_at(owner, "/metadata/uid"));
-        slice_ = api_.request("POST", collection_, created, stop);
-    } else {
-        Json updated = *slice_;
-        updated.update(
-            {{"apiVersion", group_version(node_.config.api_version)}, {"kind", "ResourceSlice"}, {"spec", spec}});
-        slice_ = api_.request("PUT", path_, updated, stop);
-    }
-    sent_ = spec;
-    accepted_ = dig(*slice_, "/spec");
-    log("published {} device(s), generation {}", dig(spec, "/devices").size(), generation + 1);
+std::int64_t SlicePublisher::generation() const {
+    std::int64_t newest = 0;
+    for (const auto& entry : *slices_)
+        newest = std::max(newest, dig(entry.second, "/spec/pool").value("generation", std::int64_t{0}));
+    return newest;
 }
 
-Json SlicePublisher::fetch(const std::stop_token& stop) {
-    try {
-        return api_.get(path_, stop);
-    } catch (const ApiError& error) {
-        if (!error.is_not_found()) throw;
-        return nullptr;
+bool SlicePublisher::is_published(const Devices& devices) const {
+    ByName current;
+    for (const auto& [name, slice] : *slices_) current[name] = dig(slice, "/spec");
+    const ByName unchanged = pool_specs(node_.config, driver_, devices, generation());
+    return unchanged == current || (unchanged == sent_ && current == accepted_);
+}
+
+void SlicePublisher::publish(const Devices& devices, const std::stop_token& stop) {
+    if (is_published(devices)) return;
+    const ByName specs = pool_specs(node_.config, driver_, devices, generation() + 1);
+    ByName accepted;
+    std::size_t listed = 0;
+    for (const auto& [name, spec] : specs) {
+        Json slice;
+        if (slices_->contains(name)) {
+            slice = slices_->at(name);
+            slice.update(
+                {{"apiVersion", group_version(node_.config.api_version)}, {"kind", "ResourceSlice"}, {"spec", spec}});
+            slice = api_.request("PUT", collection_ + "/" + name, slice, stop);
+        } else {
+            // Read each time: a node that registers again has a new UID.
+            const Json owner = api_.get("/api/v1/nodes/" + node_.config.node_name, stop);
+            slice = api_.request("POST", collection_,
+                                 new_slice(node_.config, name, spec, text_at(owner, "/metadata/uid")), stop);
+        }
+        accepted[name] = dig(slice, "/spec");
+        (*slices_)[name] = slice;
+        listed += dig(spec, "/devices").size();
+    }
+    sent_ = specs;
+    accepted_ = accepted;
+    log("published {} device(s), generation {}", listed, generation());
+}
+
+void SlicePublisher::fetch(const ByName& wanted, const std::stop_token& stop) {
+    for (const auto& entry : wanted) {
+        try {
+            slices_->insert_or_assign(entry.first, api_.get(collection_ + "/" + entry.first, stop));
+        } catch (const ApiError& error) {
+            if (!error.is_not_found()) throw;
+            slices_->erase(entry.first);
+        }
     }
 }
 

@@ -7,32 +7,33 @@
 
 namespace kci::driver {
 
-/// Keeps the node's one ResourceSlice equal to the inventory. A starting kubelet deletes it at a moment of its
-/// own choosing, so the slice is watched too.
+/// Keeps the node's pool of one driver name equal to the inventory. A starting kubelet deletes its slices at a moment
+/// of its own choosing, so they are watched too.
 class SlicePublisher {
   public:
-    SlicePublisher(Node& node, Api& api);
+    SlicePublisher(Node& node, Api& api, std::string driver);
 
   private:
+    using ByName = std::map<std::string, Json>;
+
     void run(const std::stop_token& stop);
     void reconcile(const std::stop_token& stop);
-    void adopt(const Mirror::Objects& slices);
-    void delete_strays(const std::stop_token& stop);
-    void publish(const std::stop_token& stop);
-    Json fetch(const std::stop_token& stop);
+    void delete_strays(const ByName& wanted, const std::stop_token& stop);
+    std::int64_t generation() const;
+    bool is_published(const Devices& devices) const;
+    void publish(const Devices& devices, const std::stop_token& stop);
+    void fetch(const ByName& wanted, const std::stop_token& stop);
 
     Node& node_;
     Api& api_;
+    std::string driver_;
     std::string collection_;
-    std::string path_;
     Mirror mirror_;
-    /// Our best knowledge of the slice: nothing before the first list, and null when there is none.
-    std::optional<Json> slice_;
-    /// Other slices of this driver and node, which would list devices twice.
-    std::vector<std::string> strays_;
-    /// The last spec we sent, and what the server made of it. They differ if it fills in defaults.
-    Json sent_;
-    Json accepted_;
+    /// Our best knowledge of the slices, which is nothing before the first list.
+    std::optional<ByName> slices_;
+    /// The last specs we sent, and what the server made of them. They differ if it fills in defaults.
+    ByName sent_;
+    ByName accepted_;
     std::jthread thread_;
 };
 

@@ -70,7 +70,8 @@ grpc::Status DevicePluginService::ListAndWatch(grpc::ServerContext* context, con
 
 grpc::Status DevicePluginService::GetPreferredAllocation(grpc::ServerContext*, const v1beta1::Choices* choices,
                                                          v1beta1::Selections* selections) {
-    const Devices devices = own_devices();
+    Devices devices = own_devices();
+    for (Device& device : devices) device.name = device.plugin_id;
     for (const auto& choice : choices->containers()) {
         const auto chosen = prefer_by_numa(devices, {choice.available().begin(), choice.available().end()},
                                            {choice.required().begin(), choice.required().end()},
@@ -103,7 +104,7 @@ v1beta1::DeviceList DevicePluginService::device_list() const {
     v1beta1::DeviceList list;
     for (const Device& device : own_devices()) {
         auto* listed = list.add_devices();
-        listed->set_id(device.name);
+        listed->set_id(device.plugin_id);
         listed->set_health(device.healthy ? "Healthy" : "Unhealthy");
         if (device.location.numa_node >= 0) listed->mutable_topology()->add_nodes()->set_id(device.location.numa_node);
     }
@@ -113,12 +114,10 @@ v1beta1::DeviceList DevicePluginService::device_list() const {
 Devices DevicePluginService::selected_devices(const v1beta1::Selection& selection) const {
     const Devices devices = own_devices();
     Devices selected;
-    for (const std::string& name : selection.ids()) {
-        const Device* device = find_device(devices, name);
-        if (device == nullptr) {
-            throw std::runtime_error("device " + name + " on " + node_.config.node_name + " is not present");
-        }
-        selected.push_back(*device);
+    for (const std::string& id : selection.ids()) {
+        const auto device = std::ranges::find(devices, id, &Device::plugin_id);
+        if (device == devices.end()) fail("device {} on {} is not present", id, node_.config.node_name);
+        selected.push_back(node_.profile(*device).as_provided(*device, {device->name}));
     }
     return selected;
 }

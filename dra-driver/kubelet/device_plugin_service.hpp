@@ -1,5 +1,5 @@
 #pragma once
-// The calls that the kubelet makes on the device plugin of one kind. Device IDs are the devices' names.
+// The calls that the kubelet makes on the device plugin of one kind.
 
 #include <atomic>
 

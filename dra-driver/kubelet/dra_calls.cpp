@@ -33,7 +33,9 @@ wire::PrepareOutcomes DraCalls::prepare(const wire::ClaimBatch& batch, const Giv
         // A kubelet adds each answer to those before it, and from 1.34 puts all the CDI names in the pod's status.
         // The API server refuses a status with a repeated one, so that the pod never shows as running.
         const Claim claim = ledger_.prepare(attempt, resolve(reference), node_.config.api_version == DraVersion::v1);
-        for (const auto& claimed : claim.devices) outcome.add_devices(encode(claim, claimed));
+        for (const auto& claimed : claim.devices) {
+            if (driver_of(node_.profiles, claimed.name) == driver_) outcome.add_devices(encode(claim, claimed));
+        }
     });
 }
 
@@ -78,7 +80,7 @@ std::string DraCalls::encode(const Claim& claim, const ClaimedDevice& claimed) c
     if (!claimed.request.empty()) device.add_requests(claimed.request);
     device.set_pool(node_.config.node_name);
     device.set_name(claimed.name);
-    device.add_cdi_names(cdi_name(claim, claimed.name));
+    device.add_cdi_names(cdi_name(claim, claimed.id()));
     return device.SerializeAsString();
 }
 

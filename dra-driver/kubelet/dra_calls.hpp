@@ -15,8 +15,8 @@ class DraCalls {
     /// Whether the kubelet has stopped waiting for the answer.
     using GivenUp = std::function<bool()>;
 
-    DraCalls(Node& node, Ledger& ledger, Api& api, std::stop_token stop)
-        : node_(node), ledger_(ledger), api_(api), stop_(std::move(stop)) {}
+    DraCalls(Node& node, Ledger& ledger, Api& api, std::string driver, std::stop_token stop)
+        : node_(node), ledger_(ledger), api_(api), driver_(std::move(driver)), stop_(std::move(stop)) {}
 
     wire::PrepareOutcomes prepare(const wire::ClaimBatch& batch, const GivenUp& given_up);
     wire::UnprepareOutcomes unprepare(const wire::ClaimBatch& batch, const GivenUp& given_up);
@@ -29,6 +29,8 @@ class DraCalls {
     Node& node_;
     Ledger& ledger_;
     Api& api_;
+    /// A claim is prepared whole, and each name of the driver answers for its own devices.
+    std::string driver_;
     std::stop_token stop_;
 };
 

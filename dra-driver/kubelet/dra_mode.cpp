@@ -1,6 +1,7 @@
 #include "kubelet/dra_mode.hpp"
 
 #include <ctime>
+#include <list>
 
 #include "core/log.hpp"
 #include "dra_health.grpc.pb.h"
@@ -60,8 +61,8 @@ class AlphaDraService final : public DraService<v1alpha3::Node> {
 
 class HealthService final : public v1alpha1::DRAResourceHealth::Service {
   public:
-    HealthService(Node& node, Ledger& ledger, std::stop_token stop)
-        : node_(node), ledger_(ledger), stop_(std::move(stop)) {}
+    HealthService(Node& node, Ledger& ledger, std::string driver, std::stop_token stop)
+        : node_(node), ledger_(ledger), driver_(std::move(driver)), stop_(std::move(stop)) {}
 
     grpc::Status NodeWatchResources(grpc::ServerContext* context, const wire::Nothing*,
                                     grpc::ServerWriter<wire::HealthReport>* writer) override {
@@ -81,6 +82,7 @@ class HealthService final : public v1alpha1::DRAResourceHealth::Service {
 
         wire::HealthReport message;
         for (const auto& [name, healthy] : health) {
+            if (driver_of(node_.profiles, name) != driver_) continue;
             auto* entry = message.add_devices();
             entry->mutable_device()->set_pool(node_.config.node_name);
             entry->mutable_device()->set_name(name);
@@ -92,18 +94,20 @@ class HealthService final : public v1alpha1::DRAResourceHealth::Service {
 
     Node& node_;
     Ledger& ledger_;
+    std::string driver_;
     std::stop_token stop_;
 };
 
 class RegistrationService final : public pluginregistration::Registration::Service {
   public:
-    explicit RegistrationService(Node& node) : config_(node.config), reports_(node.reports) {}
+    RegistrationService(Node& node, std::string driver)
+        : config_(node.config), reports_(node.reports), driver_(std::move(driver)) {}
 
     grpc::Status GetInfo(grpc::ServerContext*, const wire::Nothing*,
                          pluginregistration::Introduction* introduction) override {
         introduction->set_type("DRAPlugin");
-        introduction->set_name(driver_name);
-        introduction->set_endpoint(config_.paths.dra_socket().string());
+        introduction->set_name(driver_);
+        introduction->set_endpoint(config_.paths.dra_socket(driver_).string());
         for (const std::string& version : versions()) introduction->add_versions(version);
         return grpc::Status::OK;
     }
@@ -125,6 +129,33 @@ class RegistrationService final : public pluginregistration::Registration::Servi
 
     const Config& config_;
     Reports& reports_;
+    std::string driver_;
+};
+
+/// All that the kubelet sees under one name of the driver.
+class Plugin {
+  public:
+    Plugin(Node& node, Ledger& ledger, Api& api, const std::string& driver)
+        : calls_(node, ledger, api, driver, open_calls_.get_token()),
+          alpha_(calls_, node, open_calls_.get_token()),
+          beta_(calls_),
+          stable_(calls_),
+          health_(node, ledger, driver, open_calls_.get_token()),
+          server_(node.config.paths.dra_socket(driver), {&alpha_, &beta_, &stable_, &health_}, open_calls_),
+          registration_(node, driver),
+          registrar_(node.config.paths.registration_socket(driver), {&registration_}, std::stop_source()) {}
+
+  private:
+    std::stop_source open_calls_;
+    DraCalls calls_;
+    AlphaDraService alpha_;
+    DraService<dra::v1beta1::DRAPlugin> beta_;
+    DraService<dra::v1::DRAPlugin> stable_;
+    HealthService health_;
+    UnixServer server_;
+    RegistrationService registration_;
+    /// Last, because the kubelet calls as soon as it sees this socket.
+    UnixServer registrar_;
 };
 
 }  // namespace
@@ -132,21 +163,12 @@ class RegistrationService final : public pluginregistration::Registration::Servi
 void serve_dra(Node& node, Api& api, const std::stop_token& stop) {
     Ledger ledger(node);
     const ClaimFollower follower(node, ledger, api);
-    std::optional<SlicePublisher> publisher;
-    if (node.config.api_version != DraVersion::v1alpha2) publisher.emplace(node, api);
-
-    const std::stop_source open_calls;
-    DraCalls calls(node, ledger, api, open_calls.get_token());
-    AlphaDraService alpha(calls, node, open_calls.get_token());
-    DraService<dra::v1beta1::DRAPlugin> beta(calls);
-    DraService<dra::v1::DRAPlugin> stable(calls);
-    HealthService health(node, ledger, open_calls.get_token());
-    const UnixServer plugin(node.config.paths.dra_socket(), {&alpha, &beta, &stable, &health}, open_calls);
-
-    // Last, because the kubelet calls as soon as it sees this socket.
-    RegistrationService registration(node);
-    const UnixServer registrar(node.config.paths.registration_socket(), {&registration}, std::stop_source());
-
+    std::list<SlicePublisher> publishers;
+    std::list<Plugin> plugins;
+    for (const auto& driver : node.config.offering.drivers()) {
+        if (node.config.api_version != DraVersion::v1alpha2) publishers.emplace_back(node, api, driver);
+        plugins.emplace_back(node, ledger, api, driver);
+    }
     node.follow_changes(stop, [&] { ledger.refresh(); });
 }
 

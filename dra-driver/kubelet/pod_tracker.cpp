@@ -9,16 +9,19 @@
 namespace kci::driver {
 namespace {
 
-Holders holders_in(const v1::PodList& list, const Profiles& profiles) {
+Holders holders_in(const v1::PodList& list, const Node& node) {
+    std::map<std::string, std::string> names;
+    for (const Device& device : node.inventory.devices()) names[device.plugin_id] = device.name;
     Holders holders;
     for (const auto& pod : list.pods()) {
         const std::string name = pod.pod_namespace() + "/" + pod.name();
         for (const auto& container : pod.containers()) {
             for (const auto& devices : container.devices()) {
                 for (const std::string& id : devices.ids()) {
-                    const DeviceProfile* profile = profile_of(profiles, id);
+                    const std::string& device = names.try_emplace(id, id).first->second;
+                    const DeviceProfile* profile = profile_of(node.profiles, device);
                     if (profile != nullptr && profile->names.plugin_resource == devices.resource())
-                        holders[id] = {.pods = {name}};
+                        holders[device] = {.pods = {name}};
                 }
             }
         }
@@ -50,7 +53,7 @@ void PodTracker::run(const std::stop_token& stop) {
                 kubelet = v1::PodResourcesLister::NewStub(connect_to(node_.config.paths.pod_resources_socket()));
             v1::PodList list;
             call_kubelet(stop, [&](grpc::ClientContext* context) { return kubelet->List(context, {}, &list); });
-            const Holders holders = holders_in(list, node_.profiles);
+            const Holders holders = holders_in(list, node_);
             if (holders.empty()) pause = 60s;
             const std::lock_guard lock(mutex_);
             if (std::exchange(holders_, holders) != holders) node_.reports.update(node_.inventory.devices(), holders_);

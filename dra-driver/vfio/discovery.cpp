@@ -5,20 +5,12 @@
 #include <algorithm>
 #include <charconv>
 #include <fstream>
-#include <optional>
+#include <functional>
 
 namespace kci::vfio {
 namespace {
 
 namespace fs = std::filesystem;
-
-// A device can be unplugged at any point of a scan, so every read here tolerates a missing file.
-
-std::string first_word(const fs::path& file) {
-    std::string word;
-    std::ifstream(file) >> word;
-    return word;
-}
 
 std::optional<int> to_number(const std::string& text) {
     int number = 0;
@@ -26,16 +18,6 @@ std::optional<int> to_number(const std::string& text) {
     const auto parsed = std::from_chars(text.data(), end, number);
     if (parsed.ec != std::errc() || parsed.ptr != end) return std::nullopt;
     return number;
-}
-
-std::vector<fs::path> entries(const fs::path& folder) {
-    std::vector<fs::path> paths;
-    std::error_code error;
-    for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
-         entry.increment(error)) {
-        paths.push_back(entry->path());
-    }
-    return paths;
 }
 
 std::string root_complex_of(const fs::path& device_link) {
@@ -46,32 +28,70 @@ std::string root_complex_of(const fs::path& device_link) {
     return {};
 }
 
-bool is_under_vfio(const fs::path& device, PciId id) {
-    std::error_code error;
-    return first_word(device / "vendor") == id.vendor && first_word(device / "device") == id.device &&
-           fs::read_symlink(device / "driver", error).filename() == "vfio-pci";
+std::optional<Location> locate_in_group(const fs::path& device, std::optional<int> group) {
+    struct stat status = {};
+    if (!group || ::stat(device.c_str(), &status) != 0) return std::nullopt;
+    // sysfs gives each new folder a new inode number.
+    return Location{.address = device.filename(),
+                    .iommu_group = *group,
+                    .numa_node = to_number(first_word(device / "numa_node")).value_or(-1),
+                    .root_complex = root_complex_of(device),
+                    .plug_id = status.st_ino};
+}
+
+std::vector<Location> reachable(const fs::path& root, const std::function<bool(const fs::path&)>& is_wanted) {
+    std::vector<Location> found;
+    for (const auto& node : entries(root / "dev/vfio")) {
+        for (const auto& device : entries(root / "sys/kernel/iommu_groups" / node.filename() / "devices")) {
+            if (!is_wanted(device)) continue;
+            if (const auto location = locate_in_group(device, to_number(node.filename()))) found.push_back(*location);
+        }
+    }
+    std::sort(found.begin(), found.end(), [](const auto& a, const auto& b) { return a.address < b.address; });
+    return found;
 }
 
 }  // namespace
 
 std::vector<Location> discover(PciId id, const fs::path& root) {
-    std::vector<Location> functions;
-    for (const auto& node : entries(root / "dev/vfio")) {
-        const auto group = to_number(node.filename());
-        if (!group) continue;
-        for (const auto& device : entries(root / "sys/kernel/iommu_groups" / node.filename() / "devices")) {
-            struct stat status = {};
-            if (!is_under_vfio(device, id) || ::stat(device.c_str(), &status) != 0) continue;
-            // sysfs gives each new folder a new inode number.
-            functions.push_back({.address = device.filename(),
-                                 .iommu_group = *group,
-                                 .numa_node = to_number(first_word(device / "numa_node")).value_or(-1),
-                                 .root_complex = root_complex_of(device),
-                                 .plug_id = status.st_ino});
-        }
+    return reachable(root, [&](const fs::path& device) { return is_under_vfio(device, id); });
+}
+
+std::vector<Location> discover_mediated() {
+    return reachable("/", [](const fs::path& device) { return !link_name(device / "mdev_type").empty(); });
+}
+
+std::optional<Location> locate(const fs::path& device) {
+    return locate_in_group(device, to_number(link_name(device / "iommu_group")));
+}
+
+bool has_id(const fs::path& device, PciId id) {
+    return first_word(device / "vendor") == id.vendor && first_word(device / "device") == id.device;
+}
+
+bool is_under_vfio(const fs::path& device, PciId id) {
+    return has_id(device, id) && link_name(device / "driver") == "vfio-pci";
+}
+
+std::string first_word(const fs::path& file) {
+    std::string word;
+    std::ifstream(file) >> word;
+    return word;
+}
+
+std::string link_name(const fs::path& link) {
+    std::error_code error;
+    return fs::read_symlink(link, error).filename();
+}
+
+std::vector<fs::path> entries(const fs::path& folder) {
+    std::vector<fs::path> paths;
+    std::error_code error;
+    for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
+         entry.increment(error)) {
+        paths.push_back(entry->path());
     }
-    std::sort(functions.begin(), functions.end(), [](const auto& a, const auto& b) { return a.address < b.address; });
-    return functions;
+    return paths;
 }
 
 }  // namespace kci::vfio

@@ -18,7 +18,8 @@ inline Json pci_attributes(const Location& location, bool kubevirt_legacy) {
 
 inline Json container_edits(const Location& location) {
     constexpr int kubevirt_qemu_user = 107;
-    Json edits;
+    Json edits = Json::object();
+    if (location.iommu_group < 0) return edits;
     for (const std::string& path : {std::string("/dev/vfio/vfio"), group_path(location.iommu_group)}) {
         edits["deviceNodes"].push_back({{"path", path},
                                         {"permissions", "rwm"},

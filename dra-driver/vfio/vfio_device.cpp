@@ -3,8 +3,10 @@
 #include <fcntl.h>
 #include <linux/pci_regs.h>
 #include <linux/vfio.h>
+#include <sys/eventfd.h>
 #include <sys/ioctl.h>
 
+#include <array>
 #include <stdexcept>
 
 namespace kci::vfio {
@@ -29,10 +31,19 @@ int open_device(const Fd& container, const Fd& group, const std::string& address
     return checked(::ioctl(group.get(), VFIO_GROUP_GET_DEVICE_FD, address.c_str()), "cannot open the device");
 }
 
-off_t region_offset(const Fd& device, std::uint32_t index) {
+vfio_region_info region_of(const Fd& device, std::uint32_t index) {
     vfio_region_info region = {.argsz = sizeof(region), .index = index};
     checked(::ioctl(device.get(), VFIO_DEVICE_GET_REGION_INFO, &region), "cannot query a device region");
-    return static_cast<off_t>(region.offset);
+    return region;
+}
+
+off_t region_offset(const Fd& device, std::uint32_t index) {
+    return static_cast<off_t>(region_of(device, index).offset);
+}
+
+std::size_t whole_pages(std::size_t bytes) {
+    constexpr std::size_t page = 4096;
+    return (bytes + page - 1) / page * page;
 }
 
 }  // namespace
@@ -47,11 +58,12 @@ bool group_in_use(int iommu_group) {
 }
 
 VfioDevice::VfioDevice(const Location& function, std::size_t register_bytes, std::size_t dma_bytes)
-    : dma_(dma_bytes),
+    : dma_(whole_pages(dma_bytes)),
       container_(open_node("/dev/vfio/vfio")),
       group_(open_node(group_path(function.iommu_group))),
       device_(open_device(container_, group_, function.address)),
-      registers_(register_bytes, device_, region_offset(device_, VFIO_PCI_BAR0_REGION_INDEX)) {
+      registers_(register_bytes == whole_region ? region_of(device_, VFIO_PCI_BAR0_REGION_INDEX).size : register_bytes,
+                 device_, region_offset(device_, VFIO_PCI_BAR0_REGION_INDEX)) {
     map_dma();
     enable_bus_mastering();
 }
@@ -62,6 +74,23 @@ std::uint32_t VfioDevice::read_register(std::size_t offset) const {
 
 void VfioDevice::write_register(std::size_t offset, std::uint32_t value) {
     *reinterpret_cast<volatile std::uint32_t*>(registers_.data() + offset) = value;
+}
+
+Mapping VfioDevice::map_again() const {
+    return {registers_.size(), device_, region_offset(device_, VFIO_PCI_BAR0_REGION_INDEX)};
+}
+
+Fd VfioDevice::enable_msi() {
+    Fd counter(checked(::eventfd(0, EFD_CLOEXEC), "cannot make an eventfd"));
+    // A vfio_irq_set, whose last member has no size, and one descriptor.
+    const std::array<std::uint32_t, 6> request{sizeof(request),
+                                               VFIO_IRQ_SET_DATA_EVENTFD | VFIO_IRQ_SET_ACTION_TRIGGER,
+                                               VFIO_PCI_MSI_IRQ_INDEX,
+                                               0,
+                                               1,
+                                               static_cast<std::uint32_t>(counter.get())};
+    checked(::ioctl(device_.get(), VFIO_DEVICE_SET_IRQS, request.data()), "cannot enable its interrupt");
+    return counter;
 }
 
 std::uint64_t VfioDevice::bus_address(std::size_t offset) { return first_bus_address + offset; }

@@ -1,9 +1,12 @@
 #include <thread>
 
 #include "cli/command.hpp"
+#include "devices/kinds.hpp"
 #include "inspect/device_sources.hpp"
+#include "inspect/topology_view.hpp"
 #include "lifecycle/lab.hpp"
 #include "model/addressing.hpp"
+#include "request/request.hpp"
 #include "settings/values.hpp"
 #include "system/progress.hpp"
 
@@ -93,12 +96,36 @@ int change_device(Invocation& call, const std::string& title, const Change& chan
     return 0;
 }
 
+DeviceWish wish_of(const Invocation& call) {
+    const auto given = [&](const std::string& option, const Setting& like, const std::string& usual) {
+        return parse_value(like, call.arguments.value(option).value_or(usual), "--" + option);
+    };
+    Strings kinds;
+    for (const DeviceKind* kind : device_kinds()) {
+        if (kind->hot_plug() != nullptr) kinds.push_back(kind->name);
+    }
+    const std::string choices = join(kinds, "|"), name = trim(call.operand(1));
+    DeviceWish wish{{given("kind", {.type = ValueType::choice, .choices = choices},
+                           includes(kinds, kind_of(name)) ? kind_of(name) : default_kind)},
+                    {given("numa", {.type = ValueType::integer, .least = 0, .most = 7}, "0"),
+                     trim(call.arguments.value("switch").value_or(""))}};
+    if (call.arguments.value("numa") && call.arguments.value("switch"))
+        refuse("a switch is on one NUMA node already. Give either --numa or --switch.");
+    const std::string own = kind_called(wish.device.kind).hot_plug()->own_key();
+    for (const std::string key : {"size", "vfs"}) {
+        if (key != own && call.arguments.value(key))
+            refuse("a device of the kind {} takes no --{}. Leave it out.", wish.device.kind, key);
+    }
+    if (own == "size") wish.device.bytes = given("size", disk_size_setting, size_text(usual_disk_bytes));
+    if (own == "vfs") wish.device.functions = given("vfs", setting_named("VFS_COUNT"), std::to_string(usual_functions));
+    return wish;
+}
+
 int add(Invocation& call) {
-    const Setting size{.type = ValueType::size, .least = MiB, .most = TiB};
-    const std::uint64_t bytes = parse_value(size, call.arguments.value("size").value_or("1G"), "--size");
+    const DeviceWish wish = wish_of(call);
     std::string added;
     change_device(call, "Plugging in the device", [&](const Cluster& cluster, int node, const std::string& serial) {
-        added = add_device(cluster, node, serial, bytes);
+        added = add_device(cluster, node, serial, wish);
     });
     call.report({{"serial", added}}, added + "\n");
     return 0;
@@ -115,7 +142,7 @@ int set_failed(Invocation& call, bool failed) {
 
 int fault(Invocation& call) {
     const std::string driver_call =
-        parse_value({.type = ValueType::choice, .choices = "prepare|unprepare"}, call.operand(0), "the call");
+        parse_value({.type = ValueType::choice, .choices = "prepare|unprepare|bind"}, call.operand(0), "the call");
     const std::string behaviour =
         parse_value({.type = ValueType::choice, .choices = "error|delay|off"}, call.operand(1), "the fault");
     const Json seconds = parse_value({.type = ValueType::integer, .least = 1, .most = 86400},
@@ -129,6 +156,8 @@ int fault(Invocation& call) {
         fail("this cluster does not run kci's driver, so it has no faults to set. Make it with KUBEVIRTCI_DRA=true.");
     if (driver_call == "unprepare" && behaviour != "off" && cluster.spec.device_api != DeviceApi::dra)
         warn("The fault has no effect, because the device plugin API has no unprepare call.");
+    if (driver_call == "bind" && behaviour != "off" && !cluster.spec.offering.has(DraFeature::binding))
+        warn("The fault has no effect without K8S_FEATURE_GATES=DRADeviceBindingConditions=true.");
     for (const int node : call.operand(2).empty() ? cluster.record.node_numbers()
                                                   : std::vector{cluster.record.node_called(call.operand(2))}) {
         set_driver_fault(cluster.guest(node), driver_call, wanted);
@@ -136,10 +165,41 @@ int fault(Invocation& call) {
     return 0;
 }
 
+Json planned_topology(const Invocation& call) {
+    const GuestSpec guest = make_request(call.settings, call.folders).plan.guest;
+    std::vector<NodeRecord> nodes;
+    for (int node = 1; node <= guest.nodes; ++node) nodes.push_back({node, devices_of_node(guest, node)});
+    note("No such cluster exists. This is what `up` would make.");
+    return topology_report(guest, nodes, {});
+}
+
+Json present_topology(const Cluster& cluster) {
+    const bool answers = cluster.record.stage == Stage::running && !cluster.vm(1).trouble();
+    return topology_report(cluster.spec, cluster.record.nodes,
+                           answers ? device_rows(read_device_sources(cluster)) : std::vector<DeviceRow>());
+}
+
+int topology(Invocation& call) {
+    if (call.arguments.flag("schema")) {
+        print(pretty(render_template("schemas/topology.yaml").front()));
+        return 0;
+    }
+    const Json report =
+        fs::exists(call.location.paths.record()) ? present_topology(call.cluster()) : planned_topology(call);
+    call.report(report, draw_topology(report));
+    return 0;
+}
+
 }  // namespace
 
 Subcommands device_commands() {
-    return {{"devices",
+    return {{"topology",
+             "",
+             "Draw each node's NUMA nodes, switches and devices.",
+             topology,
+             {{"schema", "", "Print the JSON Schema of a topology file instead."}, output_option},
+             Scope::plan},
+            {"devices",
              "",
              "Show who holds which device.",
              devices,
@@ -149,16 +209,21 @@ Subcommands device_commands() {
               output_option}},
             {"device add",
              "NODE [SERIAL]",
-             "Plug in a new NVMe device, and print its serial.",
+             "Plug in a new device, and print its name.",
              add,
-             {{"size", "SIZE", "The default is 1G."}, output_option}},
+             {{"kind", "KIND", "nvme, which is the default, or with a topology gpu, nic or vgpu."},
+              {"size", "SIZE", "The size of an NVMe device. The default is 1G."},
+              {"vfs", "N", "The virtual functions of a NIC. The default is 2."},
+              {"numa", "N", "Its NUMA node in a topology. The default is 0."},
+              {"switch", "NAME", "The switch of a topology that it sits behind."},
+              output_option}},
             {"device remove", "NODE [SERIAL]", "Unplug a device that nothing holds, and delete its data.", remove},
-            {"device fail", "NODE [SERIAL]", "Make a device's reads and writes fail.",
+            {"device fail", "NODE [SERIAL]", "Make a device, or one part of it, fail.",
              [](Invocation& call) { return set_failed(call, true); }},
             {"device heal", "NODE [SERIAL]", "Repair it in place.",
              [](Invocation& call) { return set_failed(call, false); }},
             {"device fault",
-             "prepare|unprepare error|delay|off [NODE]",
+             "prepare|unprepare|bind error|delay|off [NODE]",
              "Make the driver's calls fail or wait.",
              fault,
              {{"seconds", "N", "The delay. The default is 60."}}}};

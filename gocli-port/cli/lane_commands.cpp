@@ -73,7 +73,7 @@ int lane_run(Invocation& call) {
         in_lane(lane, [&] {
             const Request request = make_request(lane_settings(lane, call.environment), call.folders);
             const GuestSpec& guest = request.plan.guest;
-            demands.push_back({guest.machine.cpus * guest.nodes, guest.machine.memory * guest.nodes});
+            demands.push_back({guest.total(&Machine::cpus), guest.total(&Machine::memory)});
             for (const auto& port : request.plan.fixed_ports) demands.back().ports.push_back(port.second);
             budget.cpus = request.host.cpus;
             budget.memory = request.host.memory / 8 * 7;  // the rest is for QEMU itself and the tests

@@ -3,7 +3,7 @@
 #include "devices/kinds.hpp"
 #include "documents/yaml.hpp"
 #include "model/addressing.hpp"
-#include "plan/manifests.hpp"
+#include "plan/examples.hpp"
 #include "plan/node_files.hpp"
 #include "request/doctor.hpp"
 #include "system/progress.hpp"
@@ -13,7 +13,7 @@ namespace {
 
 std::vector<std::uint64_t> nvme_sizes(const GuestSpec& guest) {
     std::vector<std::uint64_t> sizes;
-    for (const auto& device : of_kind(guest.devices, default_kind)) sizes.push_back(device.bytes);
+    for (const auto& device : of_kind(devices_of_node(guest, 1), default_kind)) sizes.push_back(device.bytes);
     return sizes;
 }
 
@@ -28,14 +28,19 @@ std::string plan_text(const Plan& plan, const std::string& name) {
     Strings sizes, settings;
     for (const auto bytes : nvme_sizes(guest)) sizes.push_back(size_text(bytes));
     for (const auto& [id, value] : plan.request) settings.push_back(id + "=" + value);
+    const std::string through = guest.device_api == DeviceApi::none ? "" : " through " + name_of(guest.device_api);
     std::vector<Strings> rows{
         {"Cluster", name},
         {"Kubernetes", fmt::format("{} ({})", guest.provider.kubernetes, guest.provider.name)},
         {"Nodes", fmt::format("{}, each with {} CPUs and {}, under {}", guest.nodes, guest.machine.cpus,
                               size_text(guest.machine.memory), name_of(guest.machine.accel))},
-        {"NVMe",
-         join(sizes, ", ") + (guest.device_api == DeviceApi::none ? "" : " through " + name_of(guest.device_api))},
+        {"NVMe", join(sizes, ", ") + through},
         {"Settings", join(settings, " ")}};
+    if (guest.has_topology()) {
+        rows[2][1] = fmt::format("{}, under {}", guest.nodes, name_of(guest.machine.accel));
+        rows[3] = {"Devices",
+                   fmt::format("{}{}; `kci topology` draws them", hot_plugged(guest.devices).size(), through)};
+    }
     if (!plan.addons.empty()) rows.push_back({"Add-ons", join(addon_names_in(plan), ", ")});
     for (const auto& [component, gates] : guest.control_plane.gates) {
         Strings states;
@@ -63,6 +68,8 @@ int plan(Invocation& call) {
         const Strings qemu = planned_arguments(guest, {.node = node, .cluster_name = call.location.name});
         nodes.push_back({{"name", node_name(node)},
                          {"address", node_address(node, cluster_families(guest.single_stack).front())},
+                         {"cpus", guest.machine_of(node).cpus},
+                         {"memoryBytes", guest.machine_of(node).memory},
                          {"gates", guest.role(node).gates},
                          {"files", files},
                          {"qemuArguments", qemu}});
@@ -81,6 +88,7 @@ int plan(Invocation& call) {
                  {"nvmeBytes", nvme_sizes(guest)},
                  {"deviceApi", name_of(guest.device_api)},
                  {"nodeRuntime", guest.runtime},
+                 {"qemuDevices", required_devices(guest)},
                  {"addons", addon_names_in(request.plan)},
                  {"imageCached", facts.has_value()},
                  {"binarySource", facts ? facts->source : name_of(request.images.source())},
@@ -129,13 +137,17 @@ int providers(Invocation& call) {
 int examples(Invocation& call) {
     GuestSpec guest{.provider = chosen_provider(call.settings),
                     .device_api = *named<DeviceApi>(call.settings.text("KUBEVIRTCI_DEVICE_MODE"))};
-    if (fs::exists(call.location.paths.record())) guest = call.cluster().spec;
     const std::string name = call.operand(0);
-    if (!name.empty() && name != "vm")
-        refuse("there is no example \"{}\". Give vm, or no name for a claim and pods.", printable(name));
-    const Json manifests = name.empty() ? example_manifests(guest.provider, guest.device_api)
-                                        : example_vm(guest.provider, guest.device_api);
-    call.report({{"apiVersion", "v1"}, {"kind", "List"}, {"items", manifests}}, to_yaml_documents(manifests));
+    if (fs::exists(call.location.paths.record())) {
+        guest = call.cluster().spec;
+    } else if (!name.empty() && name != "vm") {
+        guest = make_request(call.settings, call.folders).plan.guest;
+    }
+    const Example example = name.empty() ? Example{.objects = example_manifests(guest.provider, guest.device_api)}
+                                         : named_example(guest, name);
+    for (const auto& lack : example.lacks) warn("The cluster lacks " + lack);
+    call.report({{"apiVersion", "v1"}, {"kind", "List"}, {"items", example.objects}},
+                (example.about.empty() ? "" : "# " + example.about + "\n") + to_yaml_documents(example.objects));
     return 0;
 }
 
@@ -152,7 +164,7 @@ Subcommands planning_commands() {
             {"providers", "", "List the Kubernetes versions.", providers, {output_option}},
             {"examples",
              "[NAME]",
-             "Print a claim, a template and pods. With `vm`, print a KubeVirt VM that claims a device.",
+             "Print a claim and pods, or the example NAME, such as gpu, nic, vgpu or vm.",
              examples,
              {output_option},
              Scope::everything}};

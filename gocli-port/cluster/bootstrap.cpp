@@ -110,9 +110,13 @@ void register_nodes(const Cluster& cluster, const std::vector<int>& nodes) {
 void label_workers(const Cluster& cluster) {
     for (const int node : cluster.record.node_numbers()) {
         const bool worker = node != 1 || cluster.record.nodes.size() == 1;
-        cluster.api().merge_patch(
-            "/api/v1/nodes/" + node_name(node),
-            {{"metadata", {{"labels", {{"node-role.kubernetes.io/worker", worker ? Json("") : Json()}}}}}});
+        Json labels{{"node-role.kubernetes.io/worker", worker ? Json("") : Json()}};
+        for (const DeviceLane lane : cluster.spec.offering.lanes) {
+            const bool sriov = lane == DeviceLane::sriov;
+            if (!of_kind(cluster.record.node(node).devices, sriov ? "nic" : "gpu").empty())
+                labels[sriov ? "sriov_capable" : "fake-vfio-capable"] = "true";
+        }
+        cluster.api().merge_patch("/api/v1/nodes/" + node_name(node), {{"metadata", {{"labels", labels}}}});
     }
 }
 

@@ -24,7 +24,8 @@ std::unique_ptr<Monitor> start_qemu(const Cluster& cluster, NodeLaunch launch) {
     launch.cluster_name = cluster.record.name;
     launch.vnc_port = launch.node == 1 && fixed.contains("vnc") ? fixed.at("vnc") : 0;
     guest.shell.disconnect();
-    launch_qemu(cluster, guest.vm, node_arguments(cluster.spec.machine, node.devices, node.pci, launch));
+    launch_qemu(cluster, guest.vm,
+                node_arguments(cluster.spec.machine_of(launch.node), node.devices, node.pci, launch));
     try {
         auto monitor = guest.vm.monitor(guest.deadline);
         node.ports = forward_ports(*monitor, launch.node, fixed, node.ports, guest.deadline);
@@ -74,7 +75,7 @@ void ensure_hub(const Cluster& cluster) {
         remove_tree(hub.folder());
         launch_qemu(cluster, hub, hub_arguments(cluster.record.name));
     }
-    connect_to_hub(hub, cluster.record.node_numbers(), cluster.spec.machine.secondary_nics, cluster.deadline);
+    connect_to_hub(hub, cluster.record.node_numbers(), cluster.spec.machine, cluster.deadline);
 }
 
 void boot_new_node(const Cluster& cluster, int node, const FileTree& files) {

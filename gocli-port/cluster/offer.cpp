@@ -2,40 +2,57 @@
 
 #include "cluster/readiness.hpp"
 #include "devices/plugging.hpp"
+#include "devices/slots.hpp"
 #include "kube/slices.hpp"
 #include "model/addressing.hpp"
 
 namespace kci {
 namespace {
 
-/// The names of a node's hot-plugged devices that the driver is to offer, or else of the rest. They are sorted.
-Strings device_names(const Cluster& cluster, int node, bool offered) {
-    const Devices leaving = leaving_devices(cluster, node);
-    Strings names;
-    for (const auto& device : hot_plugged(cluster.record.node(node).devices)) {
-        if (offered == (!device.failed && !includes(leaving, device))) names.push_back(device.name());
+/// The parts of a node's hot-plugged devices, by what the driver is to do with them. Each list is sorted.
+struct Parts {
+    Parts(const Cluster& cluster, int node) {
+        const Devices leaving = leaving_devices(cluster, node);
+        for (const auto& device : hot_plugged(cluster.record.node(node).devices)) {
+            for (const auto& part : parts_of(device, cluster.spec.offering)) {
+                (device.has_failed(part) || includes(leaving, device) ? withheld : offered).push_back(part);
+                if (device.has_failed(part)) broken.push_back(part);
+            }
+        }
+        for (Strings* names : {&offered, &withheld, &broken}) std::sort(names->begin(), names->end());
     }
-    std::sort(names.begin(), names.end());
-    return names;
-}
+
+    Strings offered, withheld;
+    Strings broken;  // those of the withheld that have failed
+};
 
 std::string plugin_gap(const Cluster& cluster, int node) {
     const Json object = cluster.api().get("/api/v1/nodes/" + node_name(node));
-    const auto count = [&](const std::string& field) {
-        const Json& amounts = dig(object, "/status/" + field);
-        return amounts.contains(plugin_resource) ? amounts[plugin_resource].get<std::string>() : "0";
-    };
-    if (count("capacity") == std::to_string(hot_plugged(cluster.record.node(node).devices).size()) &&
-        count("allocatable") == std::to_string(device_names(cluster, node, true).size()))
-        return {};
-    return fmt::format("{} has {} of {} and offers {}", node_name(node), count("capacity"), plugin_resource,
-                       count("allocatable"));
+    const Parts parts(cluster, node);
+    for (const auto& kind : cluster.spec.offering.kinds) {
+        const std::string resource = cluster.spec.offering.resource_of(kind);
+        const auto count = [&](const std::string& field) {
+            const Json& amounts = dig(object, "/status/" + field);
+            return amounts.contains(resource) ? amounts[resource].get<std::string>() : "0";
+        };
+        const auto among = [&](const Strings& names) {
+            return std::count_if(names.begin(), names.end(), [&](const auto& name) { return kind_of(name) == kind; });
+        };
+        if (count("capacity") != std::to_string(among(parts.offered) + among(parts.withheld)) ||
+            count("allocatable") != std::to_string(among(parts.offered))) {
+            return fmt::format("{} has {} of {} and offers {}", node_name(node), count("capacity"), resource,
+                               count("allocatable"));
+        }
+    }
+    return {};
 }
 
-std::string slice_gap(const std::vector<OfferedDevice>& devices, int node, const Strings& wanted) {
+std::string slice_gap(const std::vector<OfferedDevice>& devices, const Cluster& cluster, int node) {
+    const Strings wanted = Parts(cluster, node).offered, drivers = cluster.spec.offering.drivers();
     Strings offered;
     for (const auto& device : devices) {
-        if (device.id.driver == driver_name && device.node == node_name(node)) offered.push_back(device.id.name);
+        if (includes(drivers, device.id.driver) && device.node == node_name(node) && !device.tainted)
+            offered.push_back(device.id.name);
     }
     std::sort(offered.begin(), offered.end());
     if (offered == wanted) return {};
@@ -49,11 +66,24 @@ Json all_slices(const Cluster& cluster) {
 
 /// The driver cannot find out by itself, since it cannot open a device that a pod holds.
 void report_unavailable(const Cluster& cluster, int node) {
-    const Strings names = device_names(cluster, node, false);
+    const Parts parts(cluster, node);
+    Strings names = parts.withheld;
+    for (const auto& name : parts.broken) names.push_back(name + side_channel::broken_suffix);
     std::string keep;
     for (const auto& name : names) keep += " ! -name " + name;
-    cluster.guest(node).run(fmt::format("mkdir -p {0} && cd {0} && find . -type f{1} -delete && touch . {2}",
+    cluster.guest(node).run(fmt::format("mkdir -p {0} && cd {0} && find . -type f{1} -delete && touch -a . {2}",
                                         side_channel::failed_folder, keep, join(names, " ")));
+}
+
+void await_binding(const Cluster& cluster, int node) {
+    for (const DeviceKind* kind : device_kinds()) {
+        const Devices devices = hot_plugged(of_kind(cluster.record.node(node).devices, kind->name));
+        // Our driver's offer says as much of its disks, and a command in a node costs more.
+        if (devices.empty() || (cluster.spec.builtin_driver && kind->name == default_kind)) continue;
+        await_no_gap(cluster, "the " + title_of(devices), [&] {
+            return kind->hot_plug()->binding_gap(cluster.guest(node), devices, cluster.spec.device_api);
+        });
+    }
 }
 
 }  // namespace
@@ -70,6 +100,11 @@ Devices leaving_devices(const Cluster& cluster, int node) {
 }
 
 void publish_devices(const Cluster& cluster) {
+    if (cluster.spec.has_topology()) {
+        cluster.on_each_node([](const Cluster& job, int node) {
+            write_slots(job.guest(node), hot_plugged(job.record.node(node).devices), job.record.node(node).pci);
+        });
+    }
     if (cluster.spec.device_api != DeviceApi::none) cluster.on_each_node(report_unavailable);
     await_devices(cluster);
 }
@@ -83,19 +118,10 @@ void attach_devices(const Cluster& cluster) {
 }
 
 void await_devices(const Cluster& cluster) {
-    if (cluster.spec.builtin_driver) {
-        return await_no_gap(cluster, "the driver to offer the " + title_of(cluster.spec.devices),
-                            [&] { return offer_gap(cluster); });
-    }
-    for (const auto& node : cluster.record.nodes) {
-        for (const DeviceKind* kind : device_kinds()) {
-            const Devices devices = hot_plugged(of_kind(node.devices, kind->name));
-            if (devices.empty()) continue;
-            await_no_gap(cluster, "the " + title_of(devices), [&] {
-                return kind->hot_plug()->binding_gap(cluster.guest(node.number), devices, cluster.spec.device_api);
-            });
-        }
-    }
+    for (const int node : cluster.record.node_numbers()) await_binding(cluster, node);
+    if (!cluster.spec.builtin_driver) return;
+    await_no_gap(cluster, "the driver to offer the " + title_of(cluster.spec.devices),
+                 [&] { return offer_gap(cluster); });
 }
 
 std::string offer_gap(const Cluster& cluster) {
@@ -103,7 +129,7 @@ std::string offer_gap(const Cluster& cluster) {
     const bool dra = cluster.spec.device_api == DeviceApi::dra;
     const auto devices = offered_devices(dra ? all_slices(cluster) : Json());
     for (const int node : cluster.record.node_numbers()) {
-        std::string gap = dra ? slice_gap(devices, node, device_names(cluster, node, true)) : plugin_gap(cluster, node);
+        std::string gap = dra ? slice_gap(devices, cluster, node) : plugin_gap(cluster, node);
         if (!gap.empty()) return gap;
     }
     return {};

@@ -16,6 +16,8 @@ void write_seeded_initrd(const Cluster& cluster, FileTree files, const fs::path&
     ArchiveWriter contents(tar);
     contents.add_files(files);
     contents.add("/etc/ssh/ssh_host_ed25519_key", read_file(paths.host_key()), 0600);
+    if (cluster.spec.machine.vgpu_module)
+        contents.add("/var/lib/kci/kci_vgpu.ko", read_file(paths.image() / "kci_vgpu.ko"), 0644);
     contents.close();
 
     ArchiveWriter seed(cpio, ArchiveWriter::Format::cpio);

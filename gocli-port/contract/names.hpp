@@ -8,7 +8,6 @@
 namespace kci {
 
 inline const std::string driver_name = "pci.resource.kubevirt.io";
-inline const std::string plugin_resource = "devices.kubevirt.io/nvme";
 
 /// How pods get devices. With `none`, disks stay ordinary block devices of their node.
 enum class DeviceApi { none, dra, device_plugin };

@@ -15,14 +15,23 @@ class HotPlug {
 
     /// As in "NVMe devices".
     [[nodiscard]] virtual std::string title() const = 0;
-    /// What `device_add` takes, less the name.
-    [[nodiscard]] virtual Json qemu_device(const Device& device) const = 0;
-    /// Gives QEMU what stands behind the device, unless it has that, and makes it fail or work as `device` says.
-    virtual void set_backend(Monitor& monitor, const Device& device, const fs::path& disk) const = 0;
-    virtual void release_backend(Monitor& monitor, const Device& device) const = 0;
-    /// The pod, mount or process in the node that uses the device. Empty if none does.
-    [[nodiscard]] virtual std::string user(const Guest& guest, const Device& device, const PciLayout& layout) const = 0;
-    /// Which of a node's devices of this kind are not yet under the right kernel driver. Empty if all are.
+    /// The key that only this kind has in a topology file, if there is one.
+    [[nodiscard]] virtual std::string own_key() const { return {}; }
+    /// Whether a node takes such a device without `equip`.
+    [[nodiscard]] virtual bool fits_any_node() const { return false; }
+    /// Gives the nodes what they need for such devices.
+    virtual void equip(Machine&) const {}
+    /// The names under which our driver offers it.
+    [[nodiscard]] virtual Strings parts(const Device& device, const Offering&) const { return {device.name()}; }
+
+    /// What `device_add` takes, less the name and the port.
+    [[nodiscard]] virtual Json qemu_device(const Device& device, int node) const = 0;
+    /// Gives QEMU what stands behind the device, unless it has that. This or `set_state` makes it fail or work.
+    virtual void set_backend(Monitor&, const Device&, const fs::path& /*disk*/) const {}
+    /// Follows `device_add`.
+    virtual void set_state(Monitor&, const Device&) const {}
+    virtual void release_backend(Monitor&, const Device&) const {}
+    /// Which of a node's devices of this kind are not yet set up in its kernel. Empty if all are.
     [[nodiscard]] virtual std::string binding_gap(const Guest& guest, const Devices& devices, DeviceApi api) const = 0;
 };
 

@@ -3,6 +3,9 @@
 // One line for each kind, whose folder defines NAME_kind(). QEMU gets their devices in this order.
 #define KCI_DEVICE_KINDS(KIND) \
     KIND(nvme)                 \
+    KIND(gpu)                  \
+    KIND(nic)                  \
+    KIND(vgpu)                 \
     KIND(scsi)                 \
     KIND(usb)                  \
     KIND(shared)               \
@@ -29,7 +32,9 @@ const DeviceKind& kind_called(const std::string& name) {
 
 Devices devices_of_node(const GuestSpec& guest, int node) {
     Devices devices = guest.devices;
-    std::erase_if(devices, [&](const Device& device) { return device.only_node != 0 && device.only_node != node; });
+    std::erase_if(devices, [&](const Device& device) {
+        return device.only_node != 0 && device.only_node != (device.port < 0 ? node : guest.model_of(node));
+    });
     return devices;
 }
 
@@ -41,6 +46,10 @@ Devices hot_plugged(Devices devices) {
 Devices cold_plugged(Devices devices) {
     std::erase_if(devices, [](const Device& device) { return kind_called(device.kind).hot_plug() != nullptr; });
     return devices;
+}
+
+Strings parts_of(const Device& device, const Offering& offering) {
+    return kind_called(device.kind).hot_plug()->parts(device, offering);
 }
 
 std::string title_of(const Devices& devices) {
@@ -68,7 +77,7 @@ Strings node_arguments(const Machine& machine, const Devices& devices, PciLayout
 
 Strings planned_arguments(const GuestSpec& guest, const NodeLaunch& launch) {
     PciLayout layout;
-    return node_arguments(guest.machine, devices_of_node(guest, launch.node), layout, launch);
+    return node_arguments(guest.machine_of(launch.node), devices_of_node(guest, launch.node), layout, launch);
 }
 
 Strings required_devices(GuestSpec guest) {
@@ -77,8 +86,12 @@ Strings required_devices(GuestSpec guest) {
     const auto add = [&](const std::string& name) {
         if (!includes(names, name)) names.push_back(name);
     };
-    for (const auto& device : hot_plugged(guest.devices))
-        add(kind_called(device.kind).hot_plug()->qemu_device(device).at("driver"));
+    for (const auto& kind : guest.offering.kinds) {
+        const HotPlug& hot_plug = *kind_called(kind).hot_plug();
+        // A kind that needs equipment is there because the user has named it.
+        const bool named = kind != default_kind && !hot_plug.fits_any_node();
+        if (named || !of_kind(guest.devices, kind).empty()) add(hot_plug.qemu_device({kind}, 1).at("driver"));
+    }
     for (int node = 1; node <= guest.nodes; ++node) {
         const Strings words = planned_arguments(guest, {.node = node});
         for (std::size_t i = 0; i + 1 < words.size(); ++i) {

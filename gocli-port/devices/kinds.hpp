@@ -7,6 +7,8 @@ namespace kci {
 
 /// What `device add` plugs in, and what `plan` and `status` count.
 inline const std::string default_kind = "nvme";
+/// The disks of that kind that a driver gets if the user names none.
+inline const std::vector<std::uint64_t> default_disk_sizes{GiB, 500 * MiB};
 
 const std::vector<const DeviceKind*>& device_kinds();
 const DeviceKind& kind_called(const std::string& name);
@@ -15,6 +17,8 @@ const DeviceKind& kind_called(const std::string& name);
 Devices devices_of_node(const GuestSpec& guest, int node);
 Devices hot_plugged(Devices devices);
 Devices cold_plugged(Devices devices);
+/// The names under which our driver offers a hot-plugged device.
+Strings parts_of(const Device& device, const Offering& offering);
 /// Such as "NVMe devices", for some that are hot-plugged.
 std::string title_of(const Devices& devices);
 /// The first device with which memory cannot be saved.

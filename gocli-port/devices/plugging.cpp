@@ -24,10 +24,10 @@ void plug_devices(const Guest& guest, Monitor& monitor, const Devices& devices) 
         const DeviceKind& kind = kind_called(device.kind);
         create_disks(guest.vm.folder().parent_path(), guest.number, {device});
         kind.hot_plug()->set_backend(monitor, device, kind.disk(guest.number, device));
-        if (is_plugged(monitor, device)) continue;
-        Json arguments = kind.hot_plug()->qemu_device(device);
-        arguments["id"] = device.name();
-        monitor.execute("device_add", arguments);
+        Json arguments = kind.hot_plug()->qemu_device(device, guest.number);
+        arguments.update({{"id", device.name()}, {"bus", device.port_name()}});
+        if (!is_plugged(monitor, device)) monitor.execute("device_add", arguments);
+        kind.hot_plug()->set_state(monitor, device);
     }
 }
 

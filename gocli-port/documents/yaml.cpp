@@ -14,8 +14,8 @@ namespace {
 
 class TreeBuilder {
   public:
-    TreeBuilder(YamlDocument& document, const ScalarReader& read_scalar)
-        : document_(document), read_scalar_(read_scalar) {}
+    TreeBuilder(YamlDocument& document, const ScalarReader& read_scalar, std::int64_t& room)
+        : document_(document), read_scalar_(read_scalar), room_(room) {}
 
     Json build(const YAML::Node& node, const Json::json_pointer& at, std::size_t depth) {
         document_.lines.emplace(at.to_string(), node.Mark().line + 1);
@@ -23,6 +23,7 @@ class TreeBuilder {
             refuse("{}: nested deeper than {} levels or larger than {} values. Simplify the file.",
                    document_.where(at.to_string()), max_yaml_depth, max_yaml_nodes);
         }
+        spend(node, at);
         if (node.IsScalar()) return scalar(node, at);
         if (node.IsMap()) return map(node, at, depth);
         if (!node.IsSequence()) return nullptr;
@@ -32,6 +33,15 @@ class TreeBuilder {
     }
 
   private:
+    void spend(const YAML::Node& node, const Json::json_pointer& at) {
+        constexpr int bytes_per_value = 8;
+        room_ -= bytes_per_value + std::ssize(node.Scalar());
+        if (room_ < 0) {
+            refuse("{}: its aliases make the file more than {} times as large. Use fewer of them.",
+                   document_.where(at.to_string()), max_yaml_growth);
+        }
+    }
+
     Json scalar(const YAML::Node& node, const Json::json_pointer& at) const {
         require_utf8(node.Scalar(), at);
         return node.Tag() == "?" ? read_scalar_(node.Scalar(), at.to_string()) : Json(node.Scalar());
@@ -44,6 +54,7 @@ class TreeBuilder {
             const int line = entry.first.Mark().line + 1;
             if (!entry.first.IsScalar()) refuse("{}:{}: a key must be plain text.", document_.origin, line);
             require_utf8(key, at);
+            spend(entry.first, at);
             if (result.contains(key))
                 refuse("{}:{}: \"{}\" is given twice. Keep one.", document_.origin, line, printable(key));
             document_.lines[(at / key).to_string()] = line;
@@ -67,6 +78,7 @@ class TreeBuilder {
 
     YamlDocument& document_;
     const ScalarReader& read_scalar_;
+    std::int64_t& room_;  // in bytes, for all documents of the text
     std::size_t nodes_ = 0;
 };
 
@@ -118,11 +130,12 @@ std::vector<YamlDocument> read_documents(std::string_view text, const std::strin
                                          const ScalarReader& read_scalar) {
     std::vector<YamlDocument> documents;
     const std::string content = unix_text(text);
+    std::int64_t room = max_yaml_growth * std::ssize(content) + yaml_room_for_aliases;
     try {
         for (const auto& node : load_all(content)) {
             if (node.IsNull()) continue;
             auto& document = documents.emplace_back(YamlDocument{.origin = origin});
-            document.tree = TreeBuilder(document, read_scalar).build(node, Json::json_pointer(), 0);
+            document.tree = TreeBuilder(document, read_scalar, room).build(node, Json::json_pointer(), 0);
         }
     } catch (const YAML::Exception& error) {
         const auto last_line = std::count(content.begin(), content.end(), '\n') + (content.ends_with('\n') ? 0 : 1);

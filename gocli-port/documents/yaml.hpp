@@ -10,6 +10,8 @@ namespace kci {
 
 inline constexpr std::size_t max_yaml_depth = 64;
 inline constexpr std::size_t max_yaml_nodes = 1'000'000;
+/// With its aliases written out, a text may be this many times as large, and this many bytes more.
+inline constexpr std::int64_t max_yaml_growth = 16, yaml_room_for_aliases = 256 * KiB;
 
 struct YamlDocument {
     Json tree;

@@ -27,23 +27,12 @@ void bootstrap_debian(const fs::path& folder, const ContainerRuntime& runtime, c
     overlay.add_files(overlay_files(runtime));
     overlay.close();
 
-    const Json recipe = base_recipe(runtime);
-    // Root uses a namespace too, so that no mount can outlive the build.
-    Command command{
-        .argv = {"mmdebstrap", "--mode=unshare", "--variant=apt", "--architectures=amd64", "--verbose",
-                 "--include=" + join(recipe.at("packages").get<Strings>(), ","),
-                 "--dpkgopt=path-exclude=/usr/share/man/*", "--dpkgopt=path-exclude=/usr/share/locale/*",
-                 "--customize-hook=tar-in overlay.tar /", "--customize-hook=chroot \"$1\" /usr/local/lib/kci/customize",
-                 "--customize-hook=tar-out /parts parts.tar", "--customize-hook=rm -r \"$1/parts\"",
-                 recipe.at("suite").get<std::string>(), "root.tar"},
-        .directory = folder,
-        .environment = {{"INITRD", "No"}, {"TMPDIR", bootstrap_scratch}, {"LC_ALL", "C"}},
-        .log = folder / "build.log"};
-    if (!debian_mirror.empty()) command.argv.push_back(debian_mirror);
-    run_checked(command, [&] {
-        throw_if_interrupted();
-        Phase::detail(last_lines(read_file(command.log), 1));
-    });
+    run_mmdebstrap(
+        folder,
+        {"--include=" + join(base_recipe(runtime).at("packages").get<Strings>(), ","),
+         "--customize-hook=tar-in overlay.tar /", "--customize-hook=chroot \"$1\" /usr/local/lib/kci/customize",
+         "--customize-hook=tar-out /parts parts.tar", "--customize-hook=rm -r \"$1/parts\""},
+        "root.tar", debian_mirror);
     unpack_files(folder / "parts.tar",
                  [&](const std::string& name) { return folder / "parts" / fs::path(name).filename(); });
 }
@@ -64,6 +53,23 @@ void make_disk(const fs::path& folder) {
 }
 
 }  // namespace
+
+void run_mmdebstrap(const fs::path& folder, const Strings& options, const std::string& target,
+                    const std::string& debian_mirror) {
+    // Root uses a namespace too, so that no mount can outlive the build.
+    Command command{.argv = {"mmdebstrap", "--mode=unshare", "--variant=apt", "--architectures=amd64", "--verbose",
+                             "--dpkgopt=path-exclude=/usr/share/man/*", "--dpkgopt=path-exclude=/usr/share/locale/*"},
+                    .directory = folder,
+                    .environment = {{"INITRD", "No"}, {"TMPDIR", bootstrap_scratch}, {"LC_ALL", "C"}},
+                    .log = folder / "build.log"};
+    append(command.argv, options);
+    append(command.argv, {text_at(render_template("image/base.yaml"), "/0/suite"), target});
+    if (!debian_mirror.empty()) command.argv.push_back(debian_mirror);
+    run_checked(command, [&] {
+        throw_if_interrupted();
+        Phase::detail(last_lines(read_file(command.log), 1));
+    });
+}
 
 std::string base_layer_key(const ContainerRuntime& runtime) {
     return short_digest(Json::array({base_recipe(runtime), overlay_files(runtime)}).dump());

@@ -14,4 +14,8 @@ std::string base_layer_key(const ContainerRuntime& runtime);
 /// Leaves base.qcow2 and parts/ in `folder`: the kernels, initrds, and the pieces of container images.
 void build_base_layer(const fs::path& folder, const ContainerRuntime& runtime, const std::string& debian_mirror);
 
+/// Makes a system of the nodes' Debian release, in `folder`.
+void run_mmdebstrap(const fs::path& folder, const Strings& options, const std::string& target,
+                    const std::string& debian_mirror);
+
 }  // namespace kci

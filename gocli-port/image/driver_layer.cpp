@@ -48,7 +48,7 @@ void build_driver_layer(const fs::path& folder, const DriverBuild& build, const 
                                                {},
                                                {"LD_LIBRARY_PATH=/usr/lib"}}});
 
-    std::map<std::string, std::string> applets;
+    std::map<std::string, std::string> applets{{"/usr/bin/device-probe", "nvme-probe"}};
     for (const auto& applet : split(read_file(provider_layer / "busybox-applets"), '\n')) {
         if (applet != "busybox") applets["/bin/" + applet] = "busybox";
     }

@@ -5,6 +5,7 @@
 #include "image/base_layer.hpp"
 #include "image/driver_layer.hpp"
 #include "image/provider_layer.hpp"
+#include "image/vgpu_layer.hpp"
 #include "store/cache.hpp"
 #include "system/process.hpp"
 #include "system/progress.hpp"
@@ -36,6 +37,12 @@ std::string digest_of(const fs::path& folder, const Strings& programs) {
             digest = short_digest(digest + program + sha256_of_file(folder / program));
     }
     return digest;
+}
+
+const std::string generic_kernel = "vmlinuz-generic";
+
+fs::path vgpu_layer_for(const fs::path& provider_layer) {
+    return provider_layer.parent_path() / ("vgpu-" + vgpu_layer_key(provider_layer / generic_kernel));
 }
 
 }  // namespace
@@ -73,6 +80,10 @@ std::optional<ImageFacts> ImageStore::cached_facts() const {
 }
 
 bool ImageStore::needs_base_build() const { return !fs::exists(provider_layer()) && !fs::exists(base_layer()); }
+
+bool ImageStore::needs_vgpu_build() const {
+    return recipe_.vgpu_module && !(fs::exists(provider_layer()) && fs::exists(vgpu_layer_for(provider_layer())));
+}
 
 void ImageStore::build_provider(BinarySource source, const HostFacts& host, const Acceptance& accept) const {
     StagedDirectory staged(layer_from(source));
@@ -123,6 +134,13 @@ NodeImage ImageStore::ensure_from(BinarySource source, const HostFacts& host, co
             official ? "Add" : "Set KUBEVIRTCI_BINARY_SOURCE=official, or add"));
     }
     ensure_driver_layer(folder_, programs_, image);
+    if (recipe_.vgpu_module) {
+        image.vgpu_layer = vgpu_layer_for(image.provider_layer);
+        image.locks.push_back(
+            ensure_layer(image.vgpu_layer, "Compiling the vGPU module (once)", [&](const fs::path& folder) {
+                build_vgpu_layer(folder, image.provider_layer / generic_kernel, recipe_.debian_mirror);
+            }));
+    }
     return image;
 }
 
@@ -154,6 +172,7 @@ void adopt_image(const NodeImage& image, Kernel kernel, const fs::path& folder) 
     for (const std::string name : {"vmlinuz", "initrd"})
         link_or_copy(image.provider_layer / (name + "-" + name_of(kernel)), folder / name);
     for (const auto& name : driver_layer_files) link_or_copy(image.driver_layer / name, folder / name);
+    if (!image.vgpu_layer.empty()) link_or_copy(image.vgpu_layer / vgpu_module_file, folder / vgpu_module_file);
 }
 
 fs::path imported_layer(const fs::path& store, const std::string& provider, const std::string& minor,

@@ -13,6 +13,7 @@ namespace kci {
 /// A node image that is ready to use. While this object lives, nothing prunes it.
 struct NodeImage {
     fs::path provider_layer, driver_layer;
+    fs::path vgpu_layer;  // empty unless the nodes need it
     std::string driver_digest;
     ImageFacts facts;
     std::vector<Lock> locks;
@@ -24,6 +25,7 @@ struct ImageRecipe {
     RuntimeSource runtime;
     BinarySources sources;
     std::string debian_mirror;
+    bool vgpu_module = false;
 };
 
 /// The cache of layers, each in a folder named for what went into it. A folder appears only when it is complete.
@@ -37,6 +39,7 @@ class ImageStore {
     [[nodiscard]] BinarySource source() const;
     [[nodiscard]] fs::path provider_layer() const { return layer_from(source()); }
     [[nodiscard]] bool needs_base_build() const;
+    [[nodiscard]] bool needs_vgpu_build() const;
     /// Of the user's own Kubernetes and runtime. Empty without them.
     [[nodiscard]] const std::string& own_build_digest() const { return own_build_digest_; }
     [[nodiscard]] const std::string& own_runtime_digest() const { return own_runtime_digest_; }

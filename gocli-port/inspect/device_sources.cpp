@@ -1,6 +1,7 @@
 #include "inspect/device_sources.hpp"
 
 #include "cluster/offer.hpp"
+#include "devices/kinds.hpp"
 #include "model/addressing.hpp"
 
 namespace kci {
@@ -20,11 +21,14 @@ DeviceSources read_device_sources(const Cluster& cluster) {
     const DraVersion version = cluster.spec.provider.dra_api;
     DeviceSources sources{cluster.api().list(dra_path(version, "resourceslices")),
                           cluster.api().list(dra_path(version, "resourceclaims"))};
+    sources.offering = cluster.spec.offering;
     for (const auto& guest : guests_with_our_driver(cluster))
         sources.reports[guest.vm.name()] = driver_report(guest).devices;
     for (const auto& node : cluster.record.nodes) {
-        for (const auto& device : node.devices) {
-            if (device.failed) sources.failed[node_name(node.number)].push_back(device.name());
+        for (const auto& device : hot_plugged(node.devices)) {
+            for (const auto& part : parts_of(device, sources.offering)) {
+                if (device.has_failed(part)) sources.failed[node_name(node.number)].push_back(part);
+            }
         }
     }
     for (const auto& pod : cluster.api().list("/api/v1/pods?labelSelector=kubevirt.io%3Dvirt-launcher")) {

@@ -18,14 +18,15 @@ void add_offered(const Json& slices, Rows& rows) {
 }
 
 /// The report also has the devices that no slice lists: failed ones, and all of them in device-plugin mode.
-void add_reported(const std::string& node, const side_channel::ReportedDevice& device, Rows& rows) {
-    const DeviceId id{driver_name, node, device.name};
+void add_reported(const DeviceId& id, const side_channel::ReportedDevice& device, Rows& rows) {
+    const std::string& node = id.pool;
     const Json attributes{{"serial", {{"string", device.name}}},
                           {"pciAddress", {{"string", device.pci_address}}},
                           {"uuid", {{"string", device.uuid}}},
                           {"model", {{"string", device.model}}}};
     DeviceRow& row =
         rows.try_emplace(id, DeviceRow{{id, node, attributes}, id.name, device.pci_address, device.uuid}).first->second;
+    row.pci_address = device.pci_address;  // a lane's slice shows an alias
     row.health = device.healthy ? "Healthy" : "Unhealthy";
     if (!device.holder) return;
     row.pods = device.holder->pods;
@@ -75,6 +76,16 @@ std::string claim_name(const Json& pod, const Json& entry) {
     return text_at(entry, entry.contains("source") ? "/source/resourceClaimName" : "/resourceClaimName");
 }
 
+/// A share of a vGPU has a UUID of its own, which no slice can show.
+Json attributes_as_claimed(const Json& claim, const AllocatedDevice& allocated, Json attributes) {
+    for (const auto& status : dig(claim, "/status/devices")) {
+        const Json& uuid = dig(status, "/data/mdevUUID");
+        if (!allocated.share.empty() && text_at(status, "/shareID") == allocated.share && !uuid.is_null())
+            attributes["mdevUUID"]["string"] = uuid;
+    }
+    return attributes;
+}
+
 /// Through a claim, or through an extended resource, whose name has a domain.
 bool asks_for_devices(const Json& pod) {
     for (const char* list : {"/spec/initContainers", "/spec/containers"}) {
@@ -116,7 +127,8 @@ std::vector<DeviceRow> device_rows(const DeviceSources& sources) {
     Rows by_id;
     add_offered(sources.slices, by_id);
     for (const auto& [node, devices] : sources.reports) {
-        for (const auto& device : devices) add_reported(node, device, by_id);
+        for (const auto& device : devices)
+            add_reported({sources.offering.driver_of(kind_of(device.name)), node, device.name}, device, by_id);
     }
     for (const auto& claim : sources.claims) add_claim(claim, by_id);
     for (const auto& [node, serials] : sources.failed) {
@@ -143,11 +155,12 @@ Json pod_device_status(const Json& pod, const DeviceSources& sources, const std:
                 const auto row = std::find_if(rows.begin(), rows.end(), [&](const DeviceRow& candidate) {
                     return candidate.device.id == allocated.id;
                 });
-                statuses.push_back({{"name", entry.at("name")},
-                                    {"deviceResourceClaimStatus",
-                                     {{"name", allocated.id.name},
-                                      {"resourceClaimName", name},
-                                      {"deviceAttributes", row->device.attributes}}}});
+                statuses.push_back(
+                    {{"name", entry.at("name")},
+                     {"deviceResourceClaimStatus",
+                      {{"name", allocated.id.name},
+                       {"resourceClaimName", name},
+                       {"deviceAttributes", attributes_as_claimed(claim, allocated, row->device.attributes)}}}});
             }
         }
     }

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "contract/hardware.hpp"
 #include "contract/reports.hpp"
 #include "kube/slices.hpp"
 
@@ -13,6 +14,7 @@ struct DeviceSources {
     std::map<std::string, std::vector<side_channel::ReportedDevice>> reports;  // our driver's, by node
     std::map<std::string, Strings> failed;   // the serials that `device fail` has broken, by node
     std::map<std::string, std::string> vms;  // KubeVirt's, by the namespace/name of their pods
+    Offering offering;
 };
 
 struct DeviceRow {

@@ -81,7 +81,8 @@ RunningClusters running_clusters(const fs::path& clusters, const fs::path& excep
         // One that cannot be read is just coming or going.
         breakage_of([&] {
             const Cluster cluster({folder}, read_record(ClusterPaths{folder}.record()), {});
-            found.memory += cluster.spec.machine.memory * cluster.running_nodes();
+            for (const int node : cluster.record.node_numbers())
+                found.memory += cluster.vm(node).running() ? cluster.spec.machine_of(node).memory : 0;
             if (cluster.running_nodes() > 0) found.names.push_back(cluster.record.name);
         });
     }

@@ -2,10 +2,11 @@
 
 #include "base/digest.hpp"
 #include "cluster/readiness.hpp"
+#include "devices/kinds.hpp"
 #include "documents/embedded.hpp"
 #include "inspect/device_sources.hpp"
 #include "model/addressing.hpp"
-#include "plan/manifests.hpp"
+#include "plan/examples.hpp"
 
 namespace kci {
 namespace {
@@ -18,14 +19,13 @@ Json verify_objects(const GuestSpec& guest, const std::string& part) {
     return render_template("manifests/verify.yaml", {{"api", name_of(guest.provider.dra_api)}}).front().at(part);
 }
 
-/// The example's last pod, and what it needs, made to keep a device's data.
-Json probe_objects(const GuestSpec& guest) {
-    Json examples =
-        example_manifests(guest.provider, guest.builtin_driver ? guest.device_api : DeviceApi::device_plugin);
-    Json objects = verify_objects(guest, "common"), pod = examples.back();
+/// The example's last pod, and what it needs, made to keep a disk's data. Without a disk, it asks DNS.
+Json probe_objects(const GuestSpec& guest, bool with_disk) {
+    Json examples = example_manifests(guest.provider, with_disk ? guest.device_api : DeviceApi::device_plugin);
+    Json objects = Json::array(), pod = examples.back();
     Json& container = pod["spec"]["containers"][0];
     container["command"] = Strings{"nvme-probe", "--dma-mib", "64", "--check-write"};
-    if (!guest.builtin_driver) {
+    if (!with_disk) {
         container.erase("resources");
         container["command"] = Strings{"nslookup", "kubernetes.default.svc.cluster.local."};
     } else if (guest.device_api == DeviceApi::dra) {
@@ -40,15 +40,49 @@ Json probe_objects(const GuestSpec& guest) {
     return objects;
 }
 
-std::string no_free_device(const std::vector<DeviceRow>& rows, const std::string& node) {
-    Strings reasons{"no device is free"};
-    for (const auto& row : rows) {
-        if (row.device.node != node || row.device.id.driver != driver_name) continue;
-        if (!row.held() && row.health == "Healthy") return {};
-        reasons.push_back(row.serial + (row.held() ? " is held by " + row.holder() : " has failed"));
+/// For a node of a topology: a pod that drives one device of each of these kinds.
+Json probe_objects(const GuestSpec& guest, const std::string& node, const Strings& kinds) {
+    Json limits, devices = verify_objects(guest, "keepData").at("devices");
+    devices["config"][0]["opaque"]["parameters"]["kind"] = "NvmeConfig";
+    for (const auto& kind : kinds) {
+        limits[guest.offering.resource_of(kind)] = 1;
+        devices["requests"].push_back({{"name", kind}, {"exactly", {{"deviceClassName", class_of(kind)}}}});
     }
-    return join(reasons, "; ");
+    // A template cannot be changed, so each mix has its own.
+    Json objects = guest.device_api == DeviceApi::dra
+                       ? claiming_pod(guest.provider, join(kinds, "-"), devices, Strings{"device-probe"})
+                       : limited_pod(guest.provider, node, limits, Strings{"device-probe"});
+    objects.front()["metadata"]["namespace"] = verify_namespace;
+    return objects;
 }
+
+/// A vGPU that nobody holds still cannot be had while its siblings use up their parent.
+bool may_lack_room(const DeviceRow& free, const std::vector<DeviceRow>& rows) {
+    return kind_of(free.serial) == "vgpu" && std::any_of(rows.begin(), rows.end(), [&](const DeviceRow& row) {
+               return row.held() && row.device.node == free.device.node &&
+                      whole_of(row.serial) == whole_of(free.serial);
+           });
+}
+
+struct FreeDevices {
+    FreeDevices(const GuestSpec& guest, const std::vector<DeviceRow>& rows, const std::string& node) {
+        if (!guest.builtin_driver) return;
+        Strings reasons{"no device is free"};
+        for (const auto& row : rows) {
+            if (row.device.node != node || !includes(guest.offering.drivers(), row.device.id.driver)) continue;
+            if (row.held() || row.health != "Healthy") {
+                reasons.push_back(row.serial + (row.held() ? " is held by " + row.holder() : " has failed"));
+            } else if (!includes(kinds, kind_of(row.serial)) && !may_lack_room(row, rows)) {
+                kinds.push_back(kind_of(row.serial));
+            }
+        }
+        // A topology may leave a node without any.
+        if (kinds.empty() && (reasons.size() > 1 || !guest.has_topology())) obstacle = join(reasons, "; ");
+    }
+
+    Strings kinds;
+    std::string obstacle;
+};
 
 ProbeResult await_result(const Cluster& cluster, const std::string& node, const std::string& name) {
     std::string phase;
@@ -79,9 +113,7 @@ void remove_pods(const Cluster& cluster) {
 
 std::vector<ProbeResult> run_probe_pods(const Cluster& cluster) {
     KubeApi api = cluster.api();
-    Json objects = probe_objects(cluster.spec), pod = objects.back();
-    objects.erase(objects.size() - 1);
-    api.apply(objects);
+    api.apply(verify_objects(cluster.spec, "common"));
     remove_pods(cluster);  // those of a `verify` that was killed
 
     const auto rows = device_rows(read_device_sources(cluster));
@@ -89,10 +121,17 @@ std::vector<ProbeResult> run_probe_pods(const Cluster& cluster) {
     std::map<std::string, std::string> pods;
     for (const int number : cluster.record.node_numbers()) {
         const std::string node = node_name(number);
-        if (const std::string reason = cluster.spec.builtin_driver ? no_free_device(rows, node) : ""; !reason.empty()) {
-            results.push_back({node, false, reason});
+        const FreeDevices free(cluster.spec, rows, node);
+        if (!free.obstacle.empty()) {
+            results.push_back({node, false, free.obstacle});
             continue;
         }
+        const bool only_disks = free.kinds.empty() || free.kinds == Strings{default_kind};
+        Json objects = only_disks ? probe_objects(cluster.spec, !free.kinds.empty())
+                                  : probe_objects(cluster.spec, node, free.kinds);
+        Json pod = objects.back();
+        objects.erase(objects.size() - 1);
+        api.apply(objects);
         pod["metadata"]["name"] = pods[node] = fmt::format("probe-{}-{}", node, random_hex(5));
         pod["spec"].update({{"nodeSelector", {{"kubernetes.io/hostname", node}}}, {"serviceAccountName", "probe"}});
         api.create(pods_path, pod);

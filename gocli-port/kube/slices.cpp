@@ -45,8 +45,9 @@ std::vector<OfferedDevice> offered_devices(const Json& slices) {
         if (dig(slice, "/spec/pool/generation") != newest[id]) continue;
         for (const auto& device : dig(slice, "/spec/devices")) {
             id.name = text_at(device, "/name");
-            devices.push_back({id, text_at(slice, "/spec/nodeName"),
-                               dig(device, device.contains("basic") ? "/basic/attributes" : "/attributes")});
+            const Json& details = device.contains("basic") ? device.at("basic") : device;
+            devices.push_back(
+                {id, text_at(slice, "/spec/nodeName"), dig(details, "/attributes"), !dig(details, "/taints").empty()});
         }
     }
     return devices;
@@ -56,7 +57,8 @@ std::vector<AllocatedDevice> allocated_devices(const Json& claim) {
     std::vector<AllocatedDevice> devices;
     for (const auto& result : dig(claim, "/status/allocation/devices/results")) {
         devices.push_back({{text_at(result, "/driver"), text_at(result, "/pool"), text_at(result, "/device")},
-                           text_at(result, "/request")});
+                           text_at(result, "/request"),
+                           text_at(result, "/shareID")});
     }
     for (const auto& handle : dig(claim, "/status/allocation/resourceHandles")) {
         const std::string driver =

@@ -15,6 +15,7 @@ struct OfferedDevice {
     DeviceId id;
     std::string node;
     Json attributes;  // as in a v1 slice: {"serial": {"string": "nvme-0"}}
+    bool tainted = false;
 
     /// The first of `names` that the device has, whatever its case or domain.
     [[nodiscard]] std::string attribute(const Strings& names) const;
@@ -26,6 +27,7 @@ std::vector<OfferedDevice> offered_devices(const Json& slices);
 struct AllocatedDevice {
     DeviceId id;
     std::string request;  // empty on 1.30
+    std::string share;
 };
 
 std::vector<AllocatedDevice> allocated_devices(const Json& claim);

@@ -4,12 +4,13 @@
 #include "documents/embedded.hpp"
 #include "lanes/isolation.hpp"
 #include "plan/machine.hpp"
+#include "request/topology_request.hpp"
 
 namespace kci {
 namespace {
 
 /// What an engine must grant a lane.
-struct Allowance {
+struct Grant {
     int cpus = 0;
     std::uint64_t memory = 0;
     std::int64_t minutes = 0;
@@ -22,16 +23,16 @@ struct Allowance {
     }
 };
 
-Allowance allowance_of(const Lane& lane) {
+Grant grant_of(const Lane& lane) {
     // The engine's deadline is a last resort: it leaves time for an image build, `up`, the logs and `down`.
     constexpr std::chrono::minutes around_the_test = 1h;
     const Settings settings = lane_settings(lane, {});
     Strings notes;
-    const Machine machine = plan_machine(settings, {.cpus = 2, .memory = 8 * TiB}, notes);
-    const int nodes = settings.number("KUBEVIRT_NUM_NODES");
+    GuestSpec guest;
+    plan_machines(settings, {.cpus = 2, .memory = 8 * TiB}, chosen_topology(settings), guest, notes);
     // A third on top, as kci gives nodes three quarters of a container's limit.
-    const std::uint64_t memory = (machine.memory * nodes * 4 / 3 + GiB - 1) / GiB * GiB;
-    return {machine.cpus * nodes, memory,
+    const std::uint64_t memory = (guest.total(&Machine::memory) * 4 / 3 + GiB - 1) / GiB * GiB;
+    return {guest.total(&Machine::cpus), memory,
             std::chrono::ceil<std::chrono::minutes>(lane.timeout + around_the_test).count()};
 }
 
@@ -51,14 +52,14 @@ std::string label_of(const fs::path& file) {
 Json github_workflow(const LaneExport& source) {
     Json matrix = Json::array();
     for (const auto& lane : source.lanes)
-        matrix.push_back({{"lane", lane.name}, {"provider", lane.provider()}, {"minutes", allowance_of(lane).minutes}});
+        matrix.push_back({{"lane", lane.name}, {"provider", lane.provider()}, {"minutes", grant_of(lane).minutes}});
     return render_for(source, "github.yaml", {{"name", label_of(source.file)}, {"matrix", matrix}});
 }
 
 Json prow_presubmits(const LaneExport& source) {
     Json jobs = Json::array();
     for (const auto& lane : source.lanes) {
-        Json variables = allowance_of(lane).variables();
+        Json variables = grant_of(lane).variables();
         variables.update({{"name", label_of(source.file)}, {"lane", lane.name}});
         jobs.push_back(render_for(source, "prow.yaml", variables));
     }
@@ -67,10 +68,10 @@ Json prow_presubmits(const LaneExport& source) {
 
 Json indexed_job(const LaneExport& source) {
     // Every pod comes from one template, which must suit the largest lane.
-    Allowance most;
+    Grant most;
     Strings names;
     for (const auto& lane : source.lanes) {
-        const Allowance own = allowance_of(lane);
+        const Grant own = grant_of(lane);
         most = {std::max(most.cpus, own.cpus), std::max(most.memory, own.memory), std::max(most.minutes, own.minutes)};
         names.push_back(lane.name);
     }

@@ -4,6 +4,7 @@
 #include "cluster/offer.hpp"
 #include "contract/side_channel.hpp"
 #include "devices/plugging.hpp"
+#include "devices/slots.hpp"
 #include "inspect/device_sources.hpp"
 #include "lifecycle/reconciler.hpp"
 #include "model/addressing.hpp"
@@ -11,12 +12,14 @@
 namespace kci {
 namespace {
 
+/// The device with this name, or with a part of this name.
 Device& device_called(const Cluster& cluster, int node, const std::string& name) {
     Devices& devices = cluster.record.node(node).devices;
     const Devices candidates = hot_plugged(devices);
     Strings names;
     for (const auto& device : candidates) {
-        if (device.name() == name || (name.empty() && candidates.size() == 1))
+        if (device.name() == name || includes(parts_of(device, cluster.spec.offering), name) ||
+            (name.empty() && candidates.size() == 1))
             return *std::find(devices.begin(), devices.end(), device);
         names.push_back(device.name());
     }
@@ -30,19 +33,57 @@ Device& device_called(const Cluster& cluster, int node, const std::string& name)
 /// Another driver, or none, may have handed a device out under a name that we cannot match.
 void require_unopened(const Cluster& cluster, int node, const std::string& action) {
     for (const auto& device : leaving_devices(cluster, node)) {
-        const std::string user =
-            kind_called(device.kind).hot_plug()->user(cluster.guest(node), device, cluster.record.node(node).pci);
+        const std::string user = user_of(cluster.guest(node), device, cluster.record.node(node).pci);
         if (!user.empty())
             fail("cannot {}: {} on {} is held by {}. End that first.", action, device.name(), node_name(node), user);
     }
 }
 
+void require_takes(const Cluster& cluster, const DeviceWish& wish) {
+    const std::string& kind = wish.device.kind;
+    if (!cluster.spec.has_topology() && (kind != default_kind || wish.place != Port{})) {
+        refuse(
+            "this cluster has ports only for NVMe devices, and chooses their places itself. Make it with "
+            "KUBEVIRTCI_TOPOLOGY.");
+    }
+    if (!includes(cluster.spec.offering.kinds, kind)) {
+        refuse(
+            "the nodes are not equipped for the kind {0}. Make the cluster with {{kind: {0}, count: 0}} among the "
+            "devices of its topology.",
+            kind);
+    }
+}
+
+/// On a switch, the switch decides the NUMA node.
+int free_port(const Cluster& cluster, int node, const Port& wanted) {
+    const std::vector<Port> ports = cluster.spec.machine_of(node).ports;
+    const Devices& devices = cluster.record.node(node).devices;
+    const auto option = [](const Port& port) {
+        return port.switch_name.empty() ? fmt::format("--numa {}", port.numa)
+                                        : "--switch " + printable(port.switch_name);
+    };
+    Strings others;
+    for (int port = 0; port < std::ssize(ports); ++port) {
+        if (std::any_of(devices.begin(), devices.end(), [&](const Device& device) { return device.port == port; }))
+            continue;
+        if (option(ports[port]) == option(wanted)) return port;
+        if (!includes(others, option(ports[port]))) others.push_back(option(ports[port]));
+    }
+    refuse("{} has no free port for {}. {}", node_name(node), option(wanted),
+           others.empty() ? "Remove a device first." : "Remove a device there, or give " + join(others, " or ") + ".");
+}
+
 }  // namespace
 
-std::string add_device(const Cluster& cluster, int node, const std::string& name, std::uint64_t bytes) {
+std::string add_device(const Cluster& cluster, int node, const std::string& name, const DeviceWish& wish) {
+    require_takes(cluster, wish);
     Devices& devices = cluster.record.node(node).devices;
+    Device device = wish.device;
+    const bool topology = cluster.spec.has_topology();
+    if (topology) device.port = free_port(cluster, node, wish.place);
+    const auto limit = topology ? std::ssize(cluster.spec.machine_of(node).ports) : max_disks;
     Strings free;
-    for (Device device{default_kind, 0, bytes}; device.index < max_disks; ++device.index) {
+    for (device.index = 0; device.index < limit; ++device.index) {
         const auto same = [&](const Device& present) { return present.name() == device.name(); };
         if (std::any_of(devices.begin(), devices.end(), same)) continue;
         free.push_back(device.name());
@@ -53,14 +94,16 @@ std::string add_device(const Cluster& cluster, int node, const std::string& name
         return device.name();
     }
     if (free.empty())
-        fail("{} has {} {}, which is the limit. Remove one first.", node_name(node), max_disks,
-             title_of({{default_kind}}));
+        fail("{} has {} {}, which is the limit. Remove one first.", node_name(node), limit, title_of({device}));
     refuse("{} cannot take a device \"{}\". The free serials are {}.", node_name(node), printable(name),
            join(free, ", "));
 }
 
 void remove_device(const Cluster& cluster, int node, const std::string& name) {
     const Device device = device_called(cluster, node, name);
+    if (!name.empty() && name != device.name())
+        refuse("{0} is a part of {1}, and goes only with it. Name {1} to remove all of its parts.", name,
+               device.name());
     const Operation removal{Operation::Kind::remove_device, node, device};
     require_unclaimed(cluster, removal, "remove it");
     carry_out(cluster, removal, [&] {
@@ -73,7 +116,16 @@ void remove_device(const Cluster& cluster, int node, const std::string& name) {
 }
 
 void set_device_failed(const Cluster& cluster, int node, const std::string& name, bool failed) {
-    device_called(cluster, node, name).failed = failed;
+    Device& device = device_called(cluster, node, name);
+    if (name.empty() || name == device.name()) {
+        device.failed = failed;
+        device.failed_parts.clear();
+    } else if (device.failed && !failed) {
+        refuse("{0} is a part of {1}, which has failed as a whole. Heal {1}.", name, device.name());
+    } else {
+        std::erase(device.failed_parts, name);
+        if (failed) device.failed_parts.push_back(name);
+    }
     carry_out(cluster, {Operation::Kind::change_device, node}, [&] { attach_devices(cluster); });
 }
 
@@ -82,8 +134,9 @@ void require_unclaimed(const Cluster& cluster, const Operation& operation, const
     for (const auto& node : cluster.record.nodes) {
         for (const auto& device : devices_taken_by(operation, node)) {
             for (const auto& row : rows) {
-                if (row.device.node != node_name(node.number) || row.serial != device.name() || !row.held()) continue;
-                fail("cannot {}: {} on {} is held by {}. Delete it, or wait for it to end.", action, device.name(),
+                if (row.device.node != node_name(node.number) || whole_of(row.serial) != device.name() || !row.held())
+                    continue;
+                fail("cannot {}: {} on {} is held by {}. Delete it, or wait for it to end.", action, row.serial,
                      row.device.node, row.holder());
             }
         }

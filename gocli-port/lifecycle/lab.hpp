@@ -2,12 +2,13 @@
 
 #include "cluster/cluster.hpp"
 #include "contract/fault.hpp"
+#include "plan/topology.hpp"
 
 /// Changing the devices of a running cluster. Each change returns when the cluster shows it.
 namespace kci {
 
 /// Without a name, the lowest that is free. Returns it.
-std::string add_device(const Cluster& cluster, int node, const std::string& name, std::uint64_t bytes);
+std::string add_device(const Cluster& cluster, int node, const std::string& name, const DeviceWish& wish);
 /// These two need no name where the node has one device.
 void remove_device(const Cluster& cluster, int node, const std::string& name);
 void set_device_failed(const Cluster& cluster, int node, const std::string& name, bool failed);

@@ -33,7 +33,7 @@ void forget_node(const Cluster& cluster, int node) {
 
 NodeRecord new_node_record(const GuestSpec& guest, int number) {
     NodeRecord node{number, devices_of_node(guest, number)};
-    node_arguments(guest.machine, node.devices, node.pci, {.node = number});
+    node_arguments(guest.machine_of(number), node.devices, node.pci, {.node = number});
     return node;
 }
 
@@ -42,7 +42,9 @@ int add_node(const Cluster& cluster, const PulledImages& images) {
     while (includes(cluster.record.node_numbers(), node)) ++node;
     if (node > max_nodes) fail("the cluster has {} nodes, which is the limit", max_nodes);
     auto& nodes = cluster.record.nodes;
-    require_memory(cluster, std::ssize(nodes) + 1);
+    std::vector<int> numbers = cluster.record.node_numbers();
+    numbers.push_back(node);
+    require_memory(cluster, numbers);
     nodes.insert(nodes.begin() + node - 1, new_node_record(cluster.spec, node));
     carry_out(cluster, {Operation::Kind::add_node, node}, [&] {
         in_phase("Booting " + node_name(node), [&] {

@@ -224,6 +224,12 @@ StartKind bring_up(const Request& request, const ClusterLocation& location, cons
     if (!plan.addons.empty() && !request.images.cached_facts()) fetch_addons();
     NodeImage image =
         request.images.ensure(request.host, [&](const ImageFacts& facts) { request.check_against(facts); });
+    // Only the released kci made images that do not name their source.
+    if (plan.guest.has_topology() && image.driver_layer == image.provider_layer && image.facts.source.empty()) {
+        fail(
+            "the driver in the imported image is too old for a topology. Install kci-dra-driver and nvme-probe with "
+            "kci, or import an image that this kci has built.");
+    }
     auto bare = WarmEntry::of(request, image);
     auto whole = bare && !plan.addons.empty() ? std::optional(bare->with_addons()) : std::nullopt;
     if (!plan.addons.empty() && !(whole && whole->exists())) fetch_addons();

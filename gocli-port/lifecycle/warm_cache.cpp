@@ -42,8 +42,9 @@ std::string warm_key(GuestSpec guest, const NodeImage& image, const HostFacts& h
     // What is derived from the spec counts too, since another build of kci may derive it differently.
     return short_digest(Json{KCI_VERSION, saved_image_version(), guest_json(guest), planned_arguments(guest, {}),
                              node_files(guest, 1, image.facts.variables), embedded_tree("templates/kubeadm"),
-                             embedded_tree("templates/manifests"), image.facts.id, image.driver_digest, saver.qemu,
-                             name_of(saver.accel), saver.cpu, saver.nested, kvm}
+                             embedded_tree("templates/manifests"), image.facts.id, image.driver_digest,
+                             image.vgpu_layer.filename(), saver.qemu, name_of(saver.accel), saver.cpu, saver.nested,
+                             kvm}
                             .dump());
 }
 

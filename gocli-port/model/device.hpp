@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "contract/names.hpp"
+#include "contract/hardware.hpp"
 
 namespace kci {
 
@@ -15,8 +15,15 @@ struct Device {
     std::string host_address;  // of a device that the host passes through
     int only_node = 0;         // in a plan, 0 gives every node one
     bool failed = false;
+    int port = -1;         // among the ports of a topology; without one, the index chooses a port of its kind
+    int functions = 0;     // of an SR-IOV card
+    Strings failed_parts;  // those that were failed alone
 
     [[nodiscard]] std::string name() const { return device_name(kind, index); }
+    [[nodiscard]] std::string port_name() const {
+        return port < 0 ? kind + "-port" + std::to_string(index) : "port" + std::to_string(port);
+    }
+    [[nodiscard]] bool has_failed(const std::string& part) const { return failed || includes(failed_parts, part); }
     bool operator==(const Device&) const = default;
 };
 

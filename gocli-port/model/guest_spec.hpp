@@ -26,6 +26,8 @@ struct GuestSpec {
     Provider provider;
     std::string runtime = default_runtime;
     Machine machine;
+    std::vector<Board> boards;  // one for each node of a topology; nodes that are added later are like the last
+    Offering offering;
     Devices devices;  // those that a new node gets
     int nodes = 1;
     bool single_stack = false;
@@ -37,6 +39,25 @@ struct GuestSpec {
     Json manifests;              // likewise
 
     [[nodiscard]] const NodeRole& role(int node) const { return node == 1 ? control_plane : worker; }
+    [[nodiscard]] bool has_topology() const { return !boards.empty(); }
+    /// The node of the plan that this one is, or is like.
+    [[nodiscard]] int model_of(int node) const { return has_topology() ? std::min(node, nodes) : node; }
+
+    [[nodiscard]] Machine machine_of(int node) const {
+        if (!has_topology()) return machine;
+        const Board& board = boards.at(model_of(node) - 1);
+        Machine own = machine;
+        std::tie(own.cpus, own.memory, own.numa_nodes, own.ports) =
+            std::tie(board.cpus, board.memory, board.numa_nodes, board.ports);
+        return own;
+    }
+    /// The CPUs or the memory of all planned nodes.
+    template <typename Amount>
+    [[nodiscard]] Amount total(Amount Machine::*member) const {
+        Amount sum = 0;
+        for (int node = 1; node <= nodes; ++node) sum += machine_of(node).*member;
+        return sum;
+    }
 };
 
 }  // namespace kci

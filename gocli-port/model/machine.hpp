@@ -2,6 +2,7 @@
 
 #include <array>
 #include <map>
+#include <numeric>
 
 #include "base/names.hpp"
 #include "base/text.hpp"
@@ -15,7 +16,23 @@ constexpr auto names_of(Accel) { return std::array{"tcg", "kvm"}; }
 enum class Kernel { cloud, generic };
 constexpr auto names_of(Kernel) { return std::array{"cloud", "generic"}; }
 
-/// The board that every node has, without its devices.
+/// Where a topology has room for one hot-plugged device.
+struct Port {
+    int numa = 0;
+    std::string switch_name;  // empty for a port of the NUMA node's own
+
+    bool operator==(const Port&) const = default;
+};
+
+/// What differs between the nodes of a topology.
+struct Board {
+    int cpus = 0;
+    std::uint64_t memory = 0;
+    int numa_nodes = 1;
+    std::vector<Port> ports;
+};
+
+/// A node without its devices.
 struct Machine {
     Accel accel = Accel::tcg;
     std::string type;  // versioned, so that saved memory loads again
@@ -31,6 +48,18 @@ struct Machine {
     Kernel kernel = Kernel::cloud;
     Strings kernel_arguments;
     Strings qemu_arguments;
+    bool card_network = false;  // whether SR-IOV cards have a segment of the hub
+    bool vgpu_module = false;
+    std::vector<Port> ports;  // a topology's, which `GuestSpec::machine_of` fills in
+
+    /// Those of the hub that the node is on. Segment 0 is eth0, and segment N is ethN.
+    [[nodiscard]] std::vector<int> segments() const {
+        std::vector<int> numbers(secondary_nics + 1);
+        std::iota(numbers.begin(), numbers.end(), 0);
+        if (card_network) numbers.push_back(card_segment);
+        return numbers;
+    }
+    static constexpr int card_segment = 9;
 };
 
 struct PciPlace {

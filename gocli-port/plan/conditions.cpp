@@ -20,7 +20,8 @@ bool matches(const YamlDocument& document, const std::string& pointer, const std
 bool conditions_hold(const YamlDocument& document, const std::string& pointer, const Json& variables) {
     bool all = true;
     for (const auto& condition : dig(document.tree, pointer).items()) {
-        const std::string name = condition.key(), at = (Json::json_pointer(pointer) / name).to_string();
+        const std::string& name = condition.key();
+        const std::string at = (Json::json_pointer(pointer) / name).to_string();
         if (!variables.contains(name)) {
             Strings names;
             for (const auto& item : variables.items()) names.push_back(item.key());

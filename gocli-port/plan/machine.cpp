@@ -18,9 +18,9 @@ int plan_cpus(const Settings& settings, const HostFacts& host, int numa_nodes, S
     return cpus;
 }
 
-std::uint64_t plan_memory(const Settings& settings, const HostFacts& host, int numa_nodes, Strings& notes) {
+std::uint64_t plan_memory(const Settings& settings, const HostFacts& host, int nodes, int numa_nodes, Strings& notes) {
     if (settings.is_set("KUBEVIRT_MEMORY_SIZE")) return settings["KUBEVIRT_MEMORY_SIZE"];
-    const std::uint64_t share = host.memory / 4 * 3 / settings.number("KUBEVIRT_NUM_NODES");
+    const std::uint64_t share = host.memory / 4 * 3 / nodes;
     const std::uint64_t fitting = std::clamp(share / (256 * MiB) * (256 * MiB), least_memory, usual_memory);
     const std::uint64_t grain = 2 * MiB * numa_nodes;
     const std::uint64_t memory = (fitting + grain - 1) / grain * grain;
@@ -30,60 +30,89 @@ std::uint64_t plan_memory(const Settings& settings, const HostFacts& host, int n
     return memory;
 }
 
-void check_numa(const Settings& settings, const Machine& machine) {
-    if (machine.cpus % machine.numa_nodes != 0 || machine.memory / MiB % machine.numa_nodes != 0) {
+void check_numa(const Settings& settings, const NodeWish& wish, const Board& board) {
+    if (board.cpus % board.numa_nodes == 0 && board.memory / MiB % board.numa_nodes == 0) return;
+    if (wish.where.empty()) {
         refuse(
             "{} does not divide {} CPUs and {}M evenly. Set KUBEVIRT_NUM_VCPU and KUBEVIRT_MEMORY_SIZE to multiples of "
             "it.",
-            settings.quote("KUBEVIRT_NUM_NUMA_NODES"), machine.cpus, machine.memory / MiB);
+            settings.quote("KUBEVIRT_NUM_NUMA_NODES"), board.cpus, board.memory / MiB);
     }
+    refuse("{0}: {1} NUMA nodes do not divide {2} CPUs and {3}M evenly. Set {4} and {5} to multiples of {1}.",
+           wish.where, board.numa_nodes, board.cpus, board.memory / MiB, wish.cpus ? "`cpus`" : "KUBEVIRT_NUM_VCPU",
+           wish.memory ? "`memory`" : "KUBEVIRT_MEMORY_SIZE");
 }
 
-void check_huge_pages(const Settings& settings, const Machine& machine) {
+void check_huge_pages(const Settings& settings, const Board& board) {
     constexpr std::uint64_t kubeadm_minimum = 1700 * MiB;
     const bool gigantic = settings.is_set("KUBEVIRT_HUGEPAGES_1G");
     const std::uint64_t huge = settings.number("KUBEVIRT_HUGEPAGES_2M") * 2 * MiB +
                                (gigantic ? settings.number("KUBEVIRT_HUGEPAGES_1G") * GiB : 0);
-    if (huge + kubeadm_minimum > machine.memory) {
+    if (huge + kubeadm_minimum > board.memory) {
         refuse("{}{} would leave less than the {} that Kubernetes needs of the node's {}. Raise KUBEVIRT_MEMORY_SIZE.",
                settings.quote("KUBEVIRT_HUGEPAGES_2M"),
                gigantic ? " with " + settings.quote("KUBEVIRT_HUGEPAGES_1G") : "", size_text(kubeadm_minimum),
-               size_text(machine.memory));
+               size_text(board.memory));
     }
 }
 
-void check_reserved_cpus(const Settings& settings, const Machine& machine) {
+void check_reserved_cpus(const Settings& settings, const Board& board) {
     const auto reserved = parse_cpu_list(settings.text("KUBEVIRT_RESERVED_SYSTEM_CPUS"));
-    if (reserved && (reserved->back() >= machine.cpus || std::ssize(*reserved) == machine.cpus)) {
+    if (reserved && (reserved->back() >= board.cpus || std::ssize(*reserved) == board.cpus)) {
         refuse(
             "{} does not fit. Nodes have CPUs 0 to {}, and pods need one of them. Reserve fewer, or raise "
             "KUBEVIRT_NUM_VCPU.",
-            settings.quote("KUBEVIRT_RESERVED_SYSTEM_CPUS"), machine.cpus - 1);
+            settings.quote("KUBEVIRT_RESERVED_SYSTEM_CPUS"), board.cpus - 1);
     }
+}
+
+Board plan_board(const Settings& settings, const HostFacts& host, const NodeWish& wish, int nodes, Strings& notes) {
+    const int numa_nodes = wish.numa_nodes.value_or(settings.number("KUBEVIRT_NUM_NUMA_NODES"));
+    Strings said;
+    Board board{wish.cpus ? *wish.cpus : plan_cpus(settings, host, numa_nodes, said),
+                wish.memory ? *wish.memory : plan_memory(settings, host, nodes, numa_nodes, said), numa_nodes};
+    for (const auto& remark : said) {
+        if (!includes(notes, remark)) notes.push_back(remark);
+    }
+    Problems problems;
+    problems.check([&] { check_numa(settings, wish, board); });
+    for (const auto check : {check_huge_pages, check_reserved_cpus}) problems.check([&] { check(settings, board); });
+    problems.require_none();
+    return board;
+}
+
+int count_nodes(const Settings& settings, const Topology& topology) {
+    const int given = settings.number("KUBEVIRT_NUM_NODES"), described = static_cast<int>(topology.nodes.size());
+    if (described != 0 && given != described && settings.is_given("KUBEVIRT_NUM_NODES")) {
+        refuse("{}: the number of nodes is {} here, but {}. Unset that, or change the topology.", topology.where,
+               described, settings.quote("KUBEVIRT_NUM_NODES"));
+    }
+    return described == 0 ? given : described;
 }
 
 }  // namespace
 
-Machine plan_machine(const Settings& settings, const HostFacts& host, Strings& notes) {
-    const int numa_nodes = settings.number("KUBEVIRT_NUM_NUMA_NODES");
-    Machine machine{
+void plan_machines(const Settings& settings, const HostFacts& host, const Topology& topology, GuestSpec& guest,
+                   Strings& notes) {
+    const int nodes = count_nodes(settings, topology);
+    std::vector<Board> boards;
+    for (const auto& wish : topology.nodes) boards.push_back(plan_board(settings, host, wish, nodes, notes));
+    const Board first = boards.empty() ? plan_board(settings, host, {}, nodes, notes) : boards.front();
+    guest.nodes = nodes;
+    guest.boards = boards;
+    guest.machine = {
         .accel = host.accel,
         .type = host.machine_type,
         .cpu_model = cpu_model_for(host, settings.on("KUBEVIRTCI_NESTED")),
-        .cpus = plan_cpus(settings, host, numa_nodes, notes),
-        .memory = plan_memory(settings, host, numa_nodes, notes),
-        .numa_nodes = numa_nodes,
+        .cpus = first.cpus,
+        .memory = first.memory,
+        .numa_nodes = first.numa_nodes,
         .secondary_nics = settings.number("KUBEVIRT_NUM_SECONDARY_NICS"),
         .nested = settings.on("KUBEVIRTCI_NESTED"),
         .offline = settings.on("KUBEVIRTCI_OFFLINE"),
         .display = settings.is_set("--vnc-port"),
         .kernel = settings.is_set("--vnc-port") ? Kernel::generic : Kernel::cloud,
         .qemu_arguments = settings.is_set("--qemu-args") ? settings["--qemu-args"].get<Strings>() : Strings()};
-    Problems problems;
-    for (const auto check : {check_numa, check_huge_pages, check_reserved_cpus})
-        problems.check([&] { check(settings, machine); });
-    problems.require_none();
-    return machine;
 }
 
 }  // namespace kci

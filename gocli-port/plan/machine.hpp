@@ -2,11 +2,13 @@
 
 #include "model/guest_spec.hpp"
 #include "model/host_facts.hpp"
-#include "settings/settings.hpp"
+#include "plan/topology.hpp"
 
 namespace kci {
 
-/// Sizes the nodes. Where a default is lowered to fit the host, a line is added to `notes`.
-Machine plan_machine(const Settings& settings, const HostFacts& host, Strings& notes);
+/// Sets the number of nodes, the machine and a topology's boards. Sizes that the user left open are fitted to the
+/// host, with a note.
+void plan_machines(const Settings& settings, const HostFacts& host, const Topology& topology, GuestSpec& guest,
+                   Strings& notes);
 
 }  // namespace kci

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "base/error.hpp"
+#include "contract/side_channel.hpp"
 #include "model/addressing.hpp"
 
 namespace kci {
@@ -20,6 +20,48 @@ Json dns_manifests(const GuestSpec& guest) {
                                                                  : "forward . /etc/resolv.conf"}});
 }
 
+template <Named Enum>
+std::string listed(const std::vector<Enum>& values) {
+    Strings names;
+    for (const Enum value : values) names.push_back(name_of(value));
+    return join(names, ",");
+}
+
+/// The driver of an old imported image knows none of the flags, and a cluster without a topology must need none.
+void tell_driver(Json& daemon_set, const GuestSpec& guest) {
+    const Offering& offering = guest.offering;
+    Json& pod = daemon_set["spec"]["template"]["spec"];
+    Json& command = pod["containers"][0]["command"];
+    if (offering.kinds != Offering().kinds) command.push_back("--kinds=" + join(offering.kinds, ","));
+    if (!offering.features.empty())
+        pod["containers"][0]["env"].push_back({{"name", "DRA_FEATURES"}, {"value", listed(offering.features)}});
+    if (!offering.lanes.empty()) command.push_back("--lanes=" + listed(offering.lanes));
+    if (!offering.has(DeviceLane::sriov)) return;
+    const std::string& folder = side_channel::multus_device_folder;
+    pod["containers"][0]["volumeMounts"].push_back({{"name", "device-info"}, {"mountPath", folder}});
+    pod["volumes"].push_back(
+        {{"name", "device-info"}, {"hostPath", {{"path", folder}, {"type", "DirectoryOrCreate"}}}});
+}
+
+void add_classes(Json& manifests, const GuestSpec& guest) {
+    const Offering& offering = guest.offering;
+    const auto add_class = [&](const std::string& name, const std::string& selector) -> Json& {
+        const Json variables{
+            {"draApiVersion", name_of(guest.provider.dra_api)}, {"name", name}, {"selector", selector}};
+        return manifests.emplace_back(render_template("driver/class.yaml", variables).front());
+    };
+    for (const auto& kind : offering.kinds) {
+        const std::string driver = offering.driver_of(kind);
+        std::string selector = fmt::format(R"(device.driver == "{}")", driver);
+        if (driver != driver_name) add_class(driver, selector);
+        if (offering.kinds.size() > 1)
+            selector += fmt::format(R"( && device.attributes["{}"].kind == "{}")", driver, kind);
+        Json& added = add_class(class_of(kind), selector);
+        if (offering.has(DraFeature::extended_resources))
+            added["spec"]["extendedResourceName"] = offering.resource_of(kind);
+    }
+}
+
 }  // namespace
 
 Json cluster_manifests(const GuestSpec& guest, bool kubevirt_legacy) {
@@ -27,12 +69,15 @@ Json cluster_manifests(const GuestSpec& guest, bool kubevirt_legacy) {
     if (guest.builtin_driver) {
         const Json variables{{"draApiVersion", name_of(guest.provider.dra_api)},
                              {"deviceMode", name_of(guest.device_api)},
+                             {"drivers", guest.offering.drivers()},
                              {"kubevirtLegacy", kubevirt_legacy}};
         const bool oldest = guest.device_api == DeviceApi::dra && guest.provider.dra_api == DraVersion::v1alpha2;
         add(manifests, render_template("driver/common.yaml", variables));
+        tell_driver(manifests.back(), guest);
         add(manifests,
             render_template(fmt::format("driver/{}.yaml", oldest ? "dra-v1alpha2" : name_of(guest.device_api)),
                             variables));
+        if (guest.device_api == DeviceApi::dra && !oldest) add_classes(manifests, guest);
     }
     add(manifests, render_template("manifests/storage.yaml"));
     return manifests;
@@ -44,28 +89,6 @@ Json local_volumes(int node) {
     for (int disk = 1; disk <= volumes_per_node; ++disk)
         add(volumes, render_template("manifests/volume.yaml", {{"node", node_name(node)}, {"disk", disk}}));
     return volumes;
-}
-
-Json example_manifests(const Provider& provider, DeviceApi device_api) {
-    const Json forms = render_template("examples/forms.yaml").front();
-    if (device_api == DeviceApi::device_plugin)
-        return render_template("examples/device-plugin.yaml", forms.at("common"));
-    Json variables = forms.at(name_of(provider.dra_api));
-    variables.update(forms.at("common"));
-    variables["api"] = name_of(provider.dra_api);
-    return render_template("examples/dra.yaml", variables);
-}
-
-Json example_vm(const Provider& provider, DeviceApi device_api) {
-    if (device_api == DeviceApi::device_plugin)
-        refuse(
-            "the example VM claims its device through DRA. Make the cluster without "
-            "KUBEVIRTCI_DEVICE_MODE=device-plugin.");
-    if (provider.dra_api < DraVersion::v1beta1)
-        refuse("KubeVirt cannot use the DRA API of {}. Choose k8s-1.34 or later.", provider.name);
-    Json variables = render_template("examples/forms.yaml").front().at(name_of(provider.dra_api));
-    variables["api"] = name_of(provider.dra_api);
-    return render_template("examples/vm.yaml", variables);
 }
 
 }  // namespace kci

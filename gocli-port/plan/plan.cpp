@@ -6,6 +6,7 @@
 #include "model/addressing.hpp"
 #include "model/ports.hpp"
 #include "plan/addon_catalogue.hpp"
+#include "plan/hardware.hpp"
 #include "plan/kubeadm.hpp"
 #include "plan/machine.hpp"
 #include "plan/manifests.hpp"
@@ -13,11 +14,6 @@
 
 namespace kci {
 namespace {
-
-DeviceApi plan_device_api(const Settings& settings) {
-    const DeviceApi mode = *named<DeviceApi>(settings.text("KUBEVIRTCI_DEVICE_MODE"));
-    return mode == DeviceApi::device_plugin || settings.on("KUBEVIRTCI_DRA") ? mode : DeviceApi::none;
-}
 
 /// A setting that holds switches is a feature too, so that it merges and conflicts like one.
 Feature switches_feature(const Settings& settings, const std::string& id, const std::string& key,
@@ -49,9 +45,26 @@ void expect_default_gate(const Provider& provider, NodeRole& role) {
     }
 }
 
+/// Before 1.36, this gate alone has the scheduler wait for ever for an API that is off.
+void serve_taint_rules(const Provider& provider, std::vector<Feature>& features) {
+    constexpr int first_minor = 33, last_minor = 35;
+    const int minor = minor_number(provider.kubernetes);
+    const auto has_gate = [](const YamlDocument& document) {
+        return dig(document.tree, "/scheduler/featureGates/DRADeviceTaints") == true;
+    };
+    const bool wanted = std::any_of(features.begin(), features.end(), [&](const Feature& feature) {
+        return std::any_of(feature.settings.begin(), feature.settings.end(), has_gate);
+    });
+    if (!wanted || minor < first_minor || minor > last_minor) return;
+    YamlDocument document{.origin = "the gate DRADeviceTaints"};
+    document.tree["apiServer"]["runtimeConfig"]["resource.k8s.io/v1alpha3"] = true;
+    features.push_back({.name = "feature-gates", .settings = {document}});
+}
+
 void apply_features(const Settings& settings, Plan& plan, const FileTree& user_dropins) {
     GuestSpec& guest = plan.guest;
-    const auto features = plan_features(settings, plan, user_dropins);
+    auto features = plan_features(settings, plan, user_dropins);
+    serve_taint_rules(guest.provider, features);
     const MergedFeatures control_plane = merge_features(features, false), worker = merge_features(features, true);
     guest.control_plane = control_plane.role;
     guest.worker = worker.role;
@@ -69,14 +82,24 @@ void apply_features(const Settings& settings, Plan& plan, const FileTree& user_d
     }
 }
 
-void plan_devices(const Settings& settings, Plan& plan) {
+void plan_devices(const Settings& settings, const Topology& topology, Plan& plan) {
     GuestSpec& guest = plan.guest;
     guest.device_api = plan_device_api(settings);
+    place_devices(settings, topology, guest);
     for (const DeviceKind* kind : device_kinds()) kind->plan(settings, guest);
 
     const std::string driver = settings.text("KUBEVIRTCI_DRA_DRIVER");
     guest.builtin_driver = guest.device_api != DeviceApi::none && driver.empty();
     if (lower(driver) != "none") plan.own_driver = driver;
+    plan_kinds(settings, topology, guest);
+    if (!topology.digest.empty()) plan.request["KUBEVIRTCI_TOPOLOGY"] = "content " + topology.digest;
+    if (guest.has_topology() && guest.device_api == DeviceApi::none)
+        plan.notes.emplace_back("No driver offers the topology's devices to pods. KUBEVIRTCI_DRA=true installs one.");
+    if (guest.offering.has(DeviceLane::fake_vfio) && settings.is_set("DRA_DRIVER_NAME") &&
+        settings.text("DRA_DRIVER_NAME") != fake_vfio_driver_name) {
+        refuse("{} cannot be met: the GPUs are offered as {}. Unset it.", settings.quote("DRA_DRIVER_NAME"),
+               fake_vfio_driver_name);
+    }
 
     if (settings["KUBEVIRTCI_DRA"] == false && guest.provider.dra_locked) {
         plan.warnings.push_back(
@@ -158,7 +181,7 @@ void plan_proxy(const Settings& settings, Plan& plan) {
 }  // namespace
 
 Plan make_plan(const Settings& settings, const Provider& provider, const HostFacts& host, const FileTree& user_dropins,
-               const std::vector<AddonFolder>& own_addons) {
+               const std::vector<AddonFolder>& own_addons, const Topology& topology) {
     Plan plan{.request = settings.request(), .warnings = settings.warnings()};
     GuestSpec& guest = plan.guest;
     guest.provider = provider;
@@ -170,8 +193,8 @@ Plan make_plan(const Settings& settings, const Provider& provider, const HostFac
         guest.single_stack = settings.on("KUBEVIRT_SINGLE_STACK");
         guest.secondary_bridges = settings.on("KUBEVIRT_SECONDARY_NIC_BRIDGES");
     });
-    problems.check([&] { guest.machine = plan_machine(settings, host, plan.notes); });
-    problems.check([&] { plan_devices(settings, plan); });
+    problems.check([&] { plan_machines(settings, host, topology, guest, plan.notes); });
+    problems.check([&] { plan_devices(settings, topology, plan); });
     problems.check([&] { check_legacy(settings, guest); });
     problems.check([&] { plan_addons(settings, host, own_addons, plan); });
     problems.check([&] { apply_features(settings, plan, user_dropins); });
@@ -179,6 +202,7 @@ Plan make_plan(const Settings& settings, const Provider& provider, const HostFac
     problems.check([&] { plan_proxy(settings, plan); });
     problems.require_none();
     warn_of_idle_addon_settings(settings, plan);
+    guest.offering.features = plan_dra_features(guest);
     guest.manifests = cluster_manifests(guest, settings.on("KUBEVIRTCI_KUBEVIRT_LEGACY"));
     return plan;
 }

@@ -3,7 +3,7 @@
 #include "model/guest_spec.hpp"
 #include "model/host_facts.hpp"
 #include "plan/addon.hpp"
-#include "settings/settings.hpp"
+#include "plan/topology.hpp"
 
 namespace kci {
 
@@ -22,7 +22,7 @@ struct Plan {
 
 /// Refuses with every problem that it finds, those of the settings included.
 Plan make_plan(const Settings& settings, const Provider& provider, const HostFacts& host, const FileTree& user_dropins,
-               const std::vector<AddonFolder>& own_addons = {});
+               const std::vector<AddonFolder>& own_addons = {}, const Topology& topology = {});
 
 /// The names and paths in KUBEVIRTCI_ADDONS.
 Strings asked_addons(const Settings& settings);

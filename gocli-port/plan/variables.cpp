@@ -10,6 +10,13 @@ Json feature_variables(const Settings& settings, const GuestSpec& guest) {
     const Provider& provider = guest.provider;
     Json variables = settings.values();
     const std::string proxy = url_for_nodes(scalar_text(variables["KUBEVIRTCI_PROXY"]));
+    constexpr int first_minor_with_partitions = 33;
+    const bool partitions = guest.builtin_driver && guest.device_api == DeviceApi::dra &&
+                            minor_number(provider.kubernetes) >= first_minor_with_partitions;
+    variables.update({{"canPartitionVgpus", guest.machine.vgpu_module && partitions},
+                      {"hasCards", guest.machine.card_network},
+                      {"hasTopology", guest.has_topology()},
+                      {"hasVgpus", guest.machine.vgpu_module}});
     variables.update({{"accel", name_of(guest.machine.accel)},
                       {"draApi", name_of(provider.dra_api)},
                       {"draApiNeedsFlag", provider.dra_api != DraVersion::v1},

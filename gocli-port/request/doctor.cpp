@@ -41,6 +41,13 @@ Check qemu_devices(const Request& request) {
     Strings missing = required_devices(request.plan.guest);
     std::erase_if(missing, [&](const std::string& device) { return includes(request.host.qemu_devices, device); });
     if (missing.empty()) return {"QEMU devices", ok, "all that the nodes use"};
+    if (includes(missing, "igb")) {
+        return {
+            "QEMU devices", error,
+            fmt::format("the network card igb needs QEMU 8 or later, and {} is {}. On Debian 12, run `scripts/setup.sh "
+                        "sriov`, or install qemu-system-x86 from bookworm-backports. Or set KUBEVIRTCI_QEMU.",
+                        request.host.qemu, request.host.qemu_version)};
+    }
     return {"QEMU devices", error,
             fmt::format("{} lacks the device {}. Set KUBEVIRTCI_QEMU to a build that has it, such as Debian's.",
                         request.host.qemu, join(missing, ", "))};
@@ -116,7 +123,7 @@ std::vector<Check> check_image_tools(const Request& request) {
     if (!request.images.cached_facts())
         checks.push_back(space(request.folders.cache, request.images.needs_base_build() ? 7 * GiB : 4 * GiB,
                                "run `kci image prune`, or set KUBEVIRTCI_CACHE_DIR"));
-    if (!request.images.needs_base_build()) return checks;
+    if (!request.images.needs_base_build() && !request.images.needs_vgpu_build()) return checks;
     checks.insert(checks.end(), {program("mmdebstrap", "mmdebstrap"), program("fakeroot", "fakeroot"),
                                  program("mke2fs", "e2fsprogs")});
     checks.push_back(space(bootstrap_scratch, 3 * GiB, "since mmdebstrap works there, or use `kci image import`"));
@@ -128,11 +135,11 @@ std::vector<Check> check_host(const Request& request, const ClusterPaths& cluste
     const GuestSpec& guest = request.plan.guest;
     std::vector<Check> checks = check_image_tools(request);
     if (!request.host.qemu_version.empty()) checks.push_back(qemu_devices(request));
-    checks.insert(checks.end(), {accelerator(request), memory(guest.machine.memory * guest.nodes, cluster),
+    checks.insert(checks.end(), {accelerator(request), memory(guest.total(&Machine::memory), cluster),
                                  space(request.folders.state, GiB * guest.nodes,
                                        "run `kci image prune`, or set KUBEVIRTCI_STATE_DIR")});
     for (const auto& device : guest.devices) {
-        if (const std::string obstacle = kind_called(device.kind).host_obstacle(device, guest.machine);
+        if (const std::string obstacle = kind_called(device.kind).host_obstacle(device, guest.machine_of(guest.nodes));
             !obstacle.empty()) {
             checks.push_back({"host device", error, obstacle});
         } else if (!device.host_address.empty()) {
@@ -143,8 +150,10 @@ std::vector<Check> check_host(const Request& request, const ClusterPaths& cluste
     return checks;
 }
 
-void require_memory(const Cluster& cluster, std::int64_t nodes) {
-    require_passed({memory(cluster.spec.machine.memory * nodes, cluster.paths)});
+void require_memory(const Cluster& cluster, const std::vector<int>& nodes) {
+    std::uint64_t needed = 0;
+    for (const int node : nodes) needed += cluster.spec.machine_of(node).memory;
+    require_passed({memory(needed, cluster.paths)});
 }
 
 void require_passed(const std::vector<Check>& checks) {

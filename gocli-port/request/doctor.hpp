@@ -18,7 +18,7 @@ std::vector<Check> check_host(const Request& request, const ClusterPaths& cluste
 std::vector<Check> check_image_tools(const Request& request);
 
 /// Fails unless that many nodes of this cluster fit the host, beside the user's other clusters.
-void require_memory(const Cluster& cluster, std::int64_t nodes);
+void require_memory(const Cluster& cluster, const std::vector<int>& nodes);
 
 /// Fails with every check that did not pass.
 void require_passed(const std::vector<Check>& checks);

@@ -7,6 +7,7 @@
 #include "plan/provider.hpp"
 #include "plan/variables.hpp"
 #include "request/addon_request.hpp"
+#include "request/topology_request.hpp"
 #include "system/process.hpp"
 #include "vm/host.hpp"
 
@@ -118,8 +119,10 @@ Request make_request(const Settings& settings, const Folders& folders) {
             }
         });
     }
+    Topology topology;
+    problems.check([&] { topology = chosen_topology(settings); });
     Plan plan;
-    problems.check([&] { plan = make_plan(settings, provider, host, dropins, own_addons); });
+    problems.check([&] { plan = make_plan(settings, provider, host, dropins, own_addons, topology); });
     problems.check([&] {
         const std::string driver = settings.text("KUBEVIRTCI_DRA_DRIVER");
         if (!driver.empty() && lower(driver) != "none") read_user_driver(fs::absolute(driver));
@@ -144,8 +147,10 @@ Request make_request(const Settings& settings, const Folders& folders) {
     if (host.accel == Accel::tcg)
         plan.notes.push_back(fmt::format(
             "Using software emulation, which is slower than KVM and is allowed more time: {}.", host.accel_reason));
-    ImageStore images(folders.images(), {provider, runtime, sources, settings.text("KUBEVIRTCI_DEBIAN_MIRROR")},
-                      own_executable().parent_path());
+    ImageStore images(
+        folders.images(),
+        {provider, runtime, sources, settings.text("KUBEVIRTCI_DEBIAN_MIRROR"), plan.guest.machine.vgpu_module},
+        own_executable().parent_path());
     if (!sources.own_folder.empty()) plan.request["KUBEVIRTCI_KUBERNETES_DIR"] = "content " + images.own_build_digest();
     if (!runtime.own_folder.empty())
         plan.request["KUBEVIRTCI_NODE_RUNTIME_DIR"] = "content " + images.own_runtime_digest();

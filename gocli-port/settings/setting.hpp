@@ -56,4 +56,7 @@ struct Setting {
     [[nodiscard]] std::string id() const { return variable.empty() ? "--" + long_flag() : std::string(variable); }
 };
 
+/// How the size of one disk is typed where no setting gives it.
+inline constexpr Setting disk_size_setting{.type = ValueType::size, .least = MiB, .most = TiB};
+
 }  // namespace kci

@@ -59,8 +59,9 @@ inline constexpr Setting table[] = {
     {"KUBEVIRTCI_TIMEOUT", "timeout", integer, "", "Seconds allowed for `up`, once the node image is built, and for other commands. The default is 300 with KVM and 900 without, and a third more for each further node.", location, 1, 86400},
 
     {"KUBEVIRTCI_DRA", "dra", boolean, "", "true: the DRA gate, NVMe devices and the driver. false: the gate off. Unset: Kubernetes' default."},
-    one_of("KUBEVIRTCI_DEVICE_MODE", "device-mode", "dra", "dra|device-plugin", "The API that serves the NVMe devices."),
+    one_of("KUBEVIRTCI_DEVICE_MODE", "device-mode", "dra", "dra|device-plugin", "The API that serves the devices."),
     {"KUBEVIRTCI_DRA_DRIVER", "dra-driver", name_or_path, "", "`none`, or the path of your own driver's manifests and image archives.", cluster},
+    {"KUBEVIRTCI_TOPOLOGY", "topology", name_or_path, "", "The nodes and their hardware: a preset such as `gpu-server`, or a file."},
     {"KUBEVIRTCI_KUBEVIRT_LEGACY", "kubevirt-legacy", boolean, "false", "For KubeVirt 1.6 and 1.7: serve v1beta1, and put the full PCI address in `pcieRoot`.", cluster, 0, 0, "", "KUBEVIRTCI_DRA"},
     {"K8S_FEATURE_GATES", "feature-gates", switches, "", "Feature gates for the API server, controller manager, scheduler and kubelets."},
     {"K8S_API_RUNTIME_CONFIG", "runtime-config", switches, "", "API versions to turn on or off."},
@@ -90,6 +91,12 @@ inline constexpr Setting table[] = {
     disks("usb", "A USB disk on every node. Nodes then run Debian's generic kernel."),
     disks("shared-block-device", "A disk that all nodes share."),
     {"", "gpu", pci_address, "", "Passes a host device, bound to vfio-pci, to the last node."},
+    {"KUBEVIRT_WITH_SRIOV", "", boolean, "", "Gives each worker the SR-IOV card `sriov0`, whose functions are the resource `kubevirt.io/sriov_net`."},
+    number("VFS_COUNT", "", "7", 1, 7, "That card's virtual functions.", "KUBEVIRT_WITH_SRIOV"),
+    {"KUBEVIRT_USE_DRA", "", boolean, "", "Offers those functions through DRA, in the class `sriovnetwork.k8snetworkplumbingwg.io`.", cluster, 0, 0, "", "KUBEVIRT_WITH_SRIOV"},
+    {"KUBEVIRT_USE_FAKE_VFIO", "", boolean, "", "Gives each worker GPUs, in the class `vfio-gpu.example.com`."},
+    number("FAKE_PCI_DEVICES", "", "8", 1, 32, "The number of those GPUs.", "KUBEVIRT_USE_FAKE_VFIO"),
+    consumers("DRA_DRIVER_NAME", text, "kubevirtci's name for the driver of those GPUs. Only `vfio-gpu.example.com` is offered."),
     {"", "qemu-args", words, "", "Appended to every node's QEMU command."},
     {"", "kernel-args", text, "", "Appended to every node's kernel command line."},
 
@@ -155,9 +162,6 @@ inline constexpr Setting table[] = {
     {"", "b,background", boolean, "true", "`up` always returns once the cluster is usable. End it with `kci down`.", refused},
     {"", "random-ports", boolean, "true", "Fix single ports with --k8s-port, --ssh-port and the like.", refused},
     {"KUBEVIRT_VSOCK_CHILD_NS_MODE", "vsock-child-ns-mode", text, "", "The node's kernel, Linux 6.12, has no vsock namespaces. Leave it unset.", refused},
-    {"KUBEVIRT_WITH_SRIOV", "", boolean, "", "Nodes have no SR-IOV card. For devices that pods claim, set KUBEVIRTCI_DRA=true.", refused},
-    {"KUBEVIRT_USE_DRA", "", boolean, "", "That is the SR-IOV DRA driver. For DRA over NVMe devices, set KUBEVIRTCI_DRA=true.", refused},
-    {"KUBEVIRT_USE_FAKE_VFIO", "", boolean, "", "KUBEVIRTCI_DRA=true gives real VFIO devices in place of fake ones.", refused},
     {"KUBEVIRT_DEPLOY_AAQ", "deploy-aaq", boolean, "", no_aaq, refused},
     {"KUBEVIRT_CUSTOM_AAQ_VERSION", "aaq-version", text, "", no_aaq, refused},
 

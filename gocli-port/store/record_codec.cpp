@@ -17,6 +17,24 @@ void fields(Codec& codec, Provider& value) {
     codec.optional("sources", value.sources);
 }
 
+void fields(Codec& codec, Port& value) {
+    codec.required("numa", value.numa);
+    codec.optional("switch", value.switch_name);
+}
+
+void fields(Codec& codec, Board& value) {
+    codec.required("cpus", value.cpus);
+    codec.required("memory", value.memory);
+    codec.required("numa_nodes", value.numa_nodes);
+    codec.required("ports", value.ports);
+}
+
+void fields(Codec& codec, Offering& value) {
+    codec.optional("kinds", value.kinds);
+    codec.optional("features", value.features);
+    codec.optional("lanes", value.lanes);
+}
+
 void fields(Codec& codec, Machine& value) {
     codec.required("accel", value.accel);
     codec.required("type", value.type);
@@ -32,6 +50,8 @@ void fields(Codec& codec, Machine& value) {
     codec.optional("kernel", value.kernel);
     codec.optional("kernel_arguments", value.kernel_arguments);
     codec.optional("qemu_arguments", value.qemu_arguments);
+    codec.optional("card_network", value.card_network);
+    codec.optional("vgpu_module", value.vgpu_module);
 }
 
 void fields(Codec& codec, Device& value) {
@@ -41,6 +61,9 @@ void fields(Codec& codec, Device& value) {
     codec.optional("host_address", value.host_address);
     codec.optional("only_node", value.only_node);
     codec.optional("failed", value.failed);
+    codec.optional("port", value.port);
+    codec.optional("functions", value.functions);
+    codec.optional("failed_parts", value.failed_parts);
 }
 
 void fields(Codec& codec, PciPlace& value) {
@@ -59,6 +82,8 @@ void fields(Codec& codec, NodeRole& value) {
 void fields(Codec& codec, GuestSpec& value) {
     codec.required("provider", value.provider);
     codec.required("machine", value.machine);
+    codec.optional("boards", value.boards);
+    codec.optional("offering", value.offering);
     codec.optional("runtime", value.runtime);
     codec.optional("devices", value.devices);
     codec.optional("nodes", value.nodes);

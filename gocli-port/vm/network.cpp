@@ -29,17 +29,19 @@ std::map<int, int> host_ports_by_guest_port(Monitor& monitor) {
 
 }  // namespace
 
-void connect_to_hub(const Vm& hub, const std::vector<int>& nodes, int secondary_nics, const Deadline& deadline) {
+void add_netdev(Monitor& monitor, const std::string& id, Json netdev) {
+    netdev["id"] = id;
+    try {
+        monitor.execute("netdev_add", netdev);
+    } catch (const QmpRefusal& refusal) {
+        if (!contains(refusal.what(), "Duplicate ID")) throw;
+    }
+}
+
+void connect_to_hub(const Vm& hub, const std::vector<int>& nodes, const Machine& machine, const Deadline& deadline) {
     const auto monitor = hub.monitor(deadline);
-    const auto add = [&](const std::string& id, Json netdev) {
-        netdev["id"] = id;
-        try {
-            monitor->execute("netdev_add", netdev);
-        } catch (const QmpRefusal& refusal) {
-            if (!contains(refusal.what(), "Duplicate ID")) throw;
-        }
-    };
-    for (int segment = 0; segment <= secondary_nics; ++segment) {
+    const auto add = [&](const std::string& id, const Json& netdev) { add_netdev(*monitor, id, netdev); };
+    for (const int segment : machine.segments()) {
         // A port that leads nowhere takes a lone node's frames. Without it they queue, and block that node for good.
         add(fmt::format("sink{}", segment), {{"type", "hubport"}, {"hubid", segment}});
         for (const int node : nodes) {

@@ -2,12 +2,16 @@
 
 #include <map>
 
+#include "model/machine.hpp"
 #include "vm/vm.hpp"
 
 namespace kci {
 
+/// Does nothing if QEMU has one with this id.
+void add_netdev(Monitor& monitor, const std::string& id, Json netdev);
+
 /// Gives each node its sockets on the running hub, unless it has them.
-void connect_to_hub(const Vm& hub, const std::vector<int>& nodes, int secondary_nics, const Deadline& deadline);
+void connect_to_hub(const Vm& hub, const std::vector<int>& nodes, const Machine& machine, const Deadline& deadline);
 
 /// Ports on the host's loopback, by name.
 using HostPorts = std::map<std::string, int>;

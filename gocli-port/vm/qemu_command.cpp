@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "model/addressing.hpp"
+#include "vm/pcie_tree.hpp"
 
 namespace kci {
 namespace {
@@ -14,7 +15,7 @@ std::string accel_option(Accel accel) { return accel == Accel::kvm ? "kvm" : "tc
 
 Strings QemuCommand::build(const std::function<void()>& add_devices) {
     add_board();
-    add_numa();
+    add_numa_nodes(*this, machine_);
     add_boot();
     add_network();
     add_devices();
@@ -68,19 +69,6 @@ void QemuCommand::add_board() {
     add("-device", "ich9-intel-hda,addr={:x}", slot_of("ich9-hda", 7));
 }
 
-void QemuCommand::add_numa() {
-    if (machine_.numa_nodes == 1) return;
-    const int cpus = machine_.cpus / machine_.numa_nodes;
-    for (int numa = 0; numa < machine_.numa_nodes; ++numa) {
-        add("-object", "memory-backend-ram,id=memory{},size={}M", numa, machine_.memory / MiB / machine_.numa_nodes);
-        add("-numa", "node,nodeid={0},memdev=memory{0},cpus={1}-{2}", numa, numa * cpus, (numa + 1) * cpus - 1);
-        const PciPlace expander =
-            place(fmt::format("numa{}", numa), {.slot = 0x10 + numa, .number = 0x40 + numa * 0x18});
-        add("-device", "pxb-pcie,id=numa{0},numa_node={0},bus_nr={1},bus=pcie.0,addr={2:x}", numa, expander.number,
-            expander.slot);
-    }
-}
-
 void QemuCommand::add_boot() {
     add("-kernel", "image/vmlinuz");
     add("-initrd", "{}", launch_.initrd);
@@ -104,6 +92,12 @@ void QemuCommand::add_network() {
             hub_socket(launch_.node, segment));
         add("-device", "virtio-net-pci,netdev=eth{},mac={},romfile=,{}", segment,
             nic_mac(launch_.node, segment, machine_.secondary_nics), where);
+    }
+    if (machine_.card_network) {
+        add("-netdev", "stream,id=cards,server=off,addr.type=unix,addr.path={}",
+            hub_socket(launch_.node, Machine::card_segment));
+        add("-netdev", "hubport,id=cards-link,hubid=0,netdev=cards");
+        add("-netdev", "hubport,id=cards-sink,hubid=0");  // or frames would queue while no card takes them
     }
     add("-netdev", "user,id=uplink,restrict={}", machine_.offline ? "on" : "off");
     add("-device", "virtio-net-pci,netdev=uplink,mac={},romfile=,bus=pcie.0,addr={:x}", uplink_mac(launch_.node),

@@ -19,7 +19,7 @@ struct NodeLaunch {
     int vnc_port = 0;
 };
 
-/// The arguments of a node's QEMU, as they are put together. The board has the slots 1 to 7, 9 and 0x10 to 0x17.
+/// The arguments of a node's QEMU, as they are put together. The board has the slots 1 to 7, 9 and 0xf to 0x1e.
 class QemuCommand {
   public:
     QemuCommand(const Machine& machine, PciLayout& layout, NodeLaunch launch)
@@ -38,11 +38,11 @@ class QemuCommand {
     void add_root_port(const std::string& name, int slot, int index);
     void add_raw_disk(const std::string& name, const fs::path& file, std::string_view more = "");
     [[nodiscard]] int node() const { return launch_.node; }
+    [[nodiscard]] bool has_topology() const { return !machine_.ports.empty(); }
 
   private:
     int slot_of(const std::string& name, int usual) { return place(name, {usual}).slot; }
     void add_board();
-    void add_numa();
     void add_boot();
     void add_network();
 

@@ -21,7 +21,7 @@ rules:
     verbs: [update]
   - apiGroups: [resource.k8s.io]
     resources: [resourceclaims/driver]
-    resourceNames: [pci.resource.kubevirt.io]
+    resourceNames: ${drivers}
     verbs: ["associated-node:update"]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -36,12 +36,3 @@ subjects:
   - kind: ServiceAccount
     name: dra-pci-driver-service-account
     namespace: dra-pci-driver
----
-apiVersion: resource.k8s.io/${draApiVersion}
-kind: DeviceClass
-metadata:
-  name: pci.kubevirt.io
-spec:
-  selectors:
-    - cel:
-        expression: device.driver == "pci.resource.kubevirt.io"

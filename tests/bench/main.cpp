@@ -4,7 +4,7 @@
 #include "cluster/cluster.hpp"
 #include "cluster/readiness.hpp"
 #include "lifecycle/power.hpp"
-#include "plan/manifests.hpp"
+#include "plan/examples.hpp"
 #include "report.hpp"
 #include "settings/values.hpp"
 #include "stock.hpp"

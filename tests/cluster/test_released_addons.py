@@ -38,6 +38,7 @@ LEFT_BEHIND = {
                          ("networkaddonsconfig cluster", ".spec.linuxBridge", "{}")],
     "multus": [("-n kube-system daemonset kube-multus-ds", "..initContainers[0].image", "ghcr.io/k8snetworkplumbingwg/multus-cni:v4.3.0-thick"),
                ("-n kube-system daemonset kube-multus-ds", "..containers[0].resources.limits", '{"memory":"512Mi"}')],
+    "sriov-cni": [("-n kube-system daemonset kube-sriov-cni-ds", "..image", "ghcr.io/k8snetworkplumbingwg/sriov-cni:v2.10.0")],
     "network-resources-injector": [("-n kube-system deployment network-resources-injector", "..containers[0].args[-1]", "-insecure")],
     "network-policy": [("-n kube-system daemonset kube-network-policies", "..containers[0].args[-1]", "--disable-nri")],
     "prometheus": [("-n monitoring service prometheus-nodeport", "..nodePort", "30007"), ("-n monitoring prometheus k8s", ".spec.replicas", "1")],

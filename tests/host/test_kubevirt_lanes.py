@@ -5,7 +5,6 @@ import yaml
 from sandbox import CHECKOUT
 
 LANES = yaml.safe_load((CHECKOUT / "tests/fixtures/kubevirt-lanes.yaml").read_text())["lanes"]
-WITHOUT_HARDWARE = ("KUBEVIRT_WITH_SRIOV", "KUBEVIRT_USE_FAKE_VFIO")
 BRINGS = {
     ("KUBEVIRT_DEPLOY_CDI", True): {"cdi"},
     ("KUBEVIRT_DEPLOY_GRAFANA", True): {"grafana"},
@@ -18,22 +17,20 @@ BRINGS = {
     ("KUBEVIRT_STORAGE", "rook-ceph-default"): {"rook-ceph", "volume-snapshots"},
     ("KUBEVIRT_WITH_CNAO", True): {"cnao", "whereabouts"},
     ("KUBEVIRT_WITH_DYN_NET_CTRL", True): {"dynamic-networks"},
+    ("KUBEVIRT_WITH_SRIOV", True): {"multus", "sriov-cni"},
     ("TARGET", "windows2016"): {"nfs"},
     ("TARGET", "windows_sysprep"): {"nfs"},
 }
 
 
-def test_only_two_of_the_39_sets_need_hardware_that_nodes_lack():
-    assert (len(LANES), sum(any(name in lane for name in WITHOUT_HARDWARE) for lane in LANES.values())) == (39, 2)
+def test_the_list_has_all_39_sets():
+    assert len(LANES) == 39
 
 
 @pytest.mark.parametrize("name", LANES)
 def test_a_lane_is_planned_with_its_addons(kci, name):
     lane = LANES[name]
-    if missing := [variable for variable in WITHOUT_HARDWARE if variable in lane]:
-        assert kci.refusal("plan", **lane).startswith(f"kci: {missing[0]}=true is not supported")
-    else:
-        assert set(kci.report("plan", **lane)["addons"]) == set().union(*(BRINGS.get(item, ()) for item in lane.items()))
+    assert set(kci.report("plan", **lane)["addons"]) == set().union(*(BRINGS.get(item, ()) for item in lane.items()))
 
 
 @pytest.mark.parametrize("variables, used", [
@@ -73,9 +70,9 @@ def test_one_run_tells_of_every_problem(kci, command):
     kci.write("own/a/feature.yaml", "nod: {}")
     kci.write("own/b/feature.yaml", "kubelet: {flag: {}}")
     said = kci.refusal(command, "--ssh-port=2000", "--k8s-port=2000", "--nvme=big", KUBEVIRT_PSA="ture", KUBEVIRT_DEPLOY_AAQ="true",
-                       KUBEVIRT_WITH_SRIOV="true", KUBEVIRTCI_ADDONS="istoi,./absent", KUBEVIRTCI_DROPINS="own", KUBEVIRT_NUM_VCPU=4,
+                       KUBEVIRTCI_TOPOLOGY="absent", KUBEVIRTCI_ADDONS="istoi,./absent", KUBEVIRTCI_DROPINS="own", KUBEVIRT_NUM_VCPU=4,
                        KUBEVIRT_NUM_NUMA_NODES=3, KUBEVIRT_HUGEPAGES_2M=9999)
-    causes = ["KUBEVIRT_PSA=", "--nvme=", "SRIOV", "AAQ", "absent is not a folder", "does not divide", "HUGEPAGES_2M", "Did you mean istio?",
+    causes = ["KUBEVIRT_PSA=", "--nvme=", "TOPOLOGY", "AAQ", "absent is not a folder", "does not divide", "HUGEPAGES_2M", "Did you mean istio?",
               "a/feature.yaml", "b/feature.yaml", "the same port"]
     assert [cause for cause in causes if cause not in said] == []
     assert said.startswith(f"kci: there are {len(causes)} problems:")

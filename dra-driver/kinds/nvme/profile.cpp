@@ -38,9 +38,7 @@ void NvmeProfile::scrub(const Device& device) {
 }
 
 void NvmeProfile::set_parameter(const std::string& field, const Json& value, ClaimedDevice& claimed) const {
-    if (field != "wipe") fail<std::invalid_argument>("unknown field '{}'; the only one is 'wipe'", field);
-    if (!value.is_boolean()) fail<std::invalid_argument>("wipe must be true or false, not {}", value.dump());
-    claimed.wipe = value;
+    set_wipe(field, value, claimed);
 }
 
 Json NvmeProfile::container_edits(const Device& device, const ClaimedDevice* claimed) const {

@@ -7,7 +7,9 @@ namespace kci::driver {
 /// QEMU's NVMe controllers under vfio-pci. Each is named by its serial, which kci sets to nvme-<index>.
 class NvmeProfile : public DeviceProfile {
   public:
-    NvmeProfile() : DeviceProfile({"nvme", "NvmeConfig", "PCI_RESOURCE_DEVICES_KUBEVIRT_IO_NVME", plugin_resource}) {}
+    NvmeProfile()
+        : DeviceProfile(
+              {"nvme", "NvmeConfig", "PCI_RESOURCE_DEVICES_KUBEVIRT_IO_NVME", Offering().resource_of("nvme")}) {}
 
     std::vector<Location> discover() override;
     Json identify(const Location& location) override;

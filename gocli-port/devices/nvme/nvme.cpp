@@ -1,9 +1,7 @@
-#include "devices/kind.hpp"
+#include "devices/kinds.hpp"
 
 namespace kci {
 namespace {
-
-std::string nvme_port(int index) { return fmt::format("nvme-port{}", index); }
 
 /// Each disk is a chain of named nodes: raw over file, with a fault filter between them while it is failed.
 struct BlockNodes {
@@ -37,26 +35,29 @@ void set_fault(Monitor& monitor, const BlockNodes& nodes, bool wanted) {
     if (!wanted && has_filter) monitor.execute("blockdev-del", {{"node-name", nodes.fault}});
 }
 
-/// Controllers with one namespace each. Every node has ports for as many as it may get.
+/// Controllers with one namespace each. Without a topology, a node has ports for as many as it may get.
 class NvmeControllers final : public DeviceKind, public HotPlug {
   public:
     using DeviceKind::DeviceKind;
 
     void plan(const Settings& settings, GuestSpec& guest) const override {
+        if (guest.has_topology()) return;
         DeviceKind::plan(settings, guest);
-        if (!settings.is_set("--nvme") && guest.device_api != DeviceApi::none) add_disks({GiB, 500 * MiB}, guest);
+        if (!settings.is_set("--nvme") && guest.device_api != DeviceApi::none) add_disks(default_disk_sizes, guest);
     }
 
     void add_to(QemuCommand& command, const Devices&) const override {
-        for (int index = 0; index < max_disks; ++index) command.add_root_port(nvme_port(index), 8, index);
+        if (command.has_topology()) return;
+        for (Device disk{name}; disk.index < max_disks; ++disk.index)
+            command.add_root_port(disk.port_name(), 8, disk.index);
     }
 
     [[nodiscard]] const HotPlug* hot_plug() const override { return this; }
     [[nodiscard]] std::string title() const override { return "NVMe"; }
+    [[nodiscard]] std::string own_key() const override { return "size"; }
 
-    [[nodiscard]] Json qemu_device(const Device& device) const override {
-        return {
-            {"driver", "nvme"}, {"serial", device.name()}, {"drive", device.name()}, {"bus", nvme_port(device.index)}};
+    [[nodiscard]] Json qemu_device(const Device& device, int) const override {
+        return {{"driver", "nvme"}, {"serial", device.name()}, {"drive", device.name()}};
     }
 
     void set_backend(Monitor& monitor, const Device& device, const fs::path& file) const override {
@@ -79,16 +80,11 @@ class NvmeControllers final : public DeviceKind, public HotPlug {
         }
     }
 
-    [[nodiscard]] std::string user(const Guest& guest, const Device& device, const PciLayout& layout) const override {
-        const std::string slot = std::to_string(layout.at(nvme_port(device.index)).number);
-        return trim(guest.run(script_command(embedded("gocli-port/devices/nvme/user.sh"), {slot})));
-    }
-
     [[nodiscard]] std::string binding_gap(const Guest& guest, const Devices& devices, DeviceApi api) const override {
         const bool vfio = api != DeviceApi::none;
         const std::string listing = guest.run(vfio ? "cd /sys/bus/pci/drivers/vfio-pci && for d in 0*; do read -r id "
                                                      "<$d/device; [ $id != 0x0010 ] || echo $d; done"
-                                                   : "for d in /dev/nvme?n1; do [ ! -b $d ] || echo $d; done");
+                                                   : "for d in /dev/nvme*n1; do [ ! -b $d ] || echo $d; done");
         const auto found = std::ssize(split(listing, '\n')),
                    wanted = std::count_if(devices.begin(), devices.end(),
                                           [&](const Device&device) { return vfio || !device.failed; });

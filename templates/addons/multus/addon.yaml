@@ -1,6 +1,10 @@
 version: 1
 title: Multus
-enabledBy: [{KUBEVIRT_WITH_MULTUS: true}, {KUBEVIRT_WITH_MULTUS_V3: true}]
+enabledBy:
+  - {KUBEVIRT_WITH_MULTUS: true}
+  - {KUBEVIRT_WITH_MULTUS_V3: true}
+  - {KUBEVIRT_WITH_SRIOV: true, KUBEVIRT_WITH_CNAO: false}
+  - {KUBEVIRT_WITH_SRIOV: true, KUBEVIRT_WITH_CNAO: null}
 release: v4.3.0
 baseUrl: https://raw.githubusercontent.com/k8snetworkplumbingwg/multus-cni/${release}/deployments
 manifests:

@@ -50,7 +50,7 @@ TEST_CASE_METHOD(RunningLab, "a restore that fails at any step is finished by st
     const Mishap mishap = any_mishap();
     save_snapshot(cluster(), "saved");
     mark_disks("later");
-    add_device(cluster(), 1, "", MiB);
+    add_device(cluster(), 1, "", {{"nvme", 0, MiB}});
     add_node(cluster());
     at_each_step(
         mishap, [&] { restore_snapshot(cluster(), "saved"); },
@@ -66,14 +66,18 @@ TEST_CASE_METHOD(RunningLab, "a restore that fails at any step is finished by st
 TEST_CASE_METHOD(RunningLab, "a device that is not added at any step is either in or gone") {
     const Mishap mishap = any_mishap();
     at_each_step(
-        mishap, [&] { add_device(cluster(), 1, "", MiB); }, [&](const auto&) { require_whole_after(mishap); });
+        mishap,
+        [&] {
+            add_device(cluster(), 1, "", {{"nvme", 0, MiB}});
+        },
+        [&](const auto&) { require_whole_after(mishap); });
 }
 
 TEST_CASE_METHOD(RunningLab, "a device that QEMU refuses is not kept, so it cannot block later changes") {
     backend.before_step = [](const std::string& step) {
         if (step.starts_with("QMP device_add nvme-2")) fail<QmpRefusal>("no room");
     };
-    CHECK_THROWS_WITH(add_device(cluster(), 1, "", MiB), "no room");
+    CHECK_THROWS_WITH(add_device(cluster(), 1, "", {{"nvme", 0, MiB}}), "no room");
     require_whole();
     CHECK_FALSE(fs::exists(disk("nvme-2")));
 }

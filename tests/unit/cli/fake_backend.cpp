@@ -158,7 +158,7 @@ class FakeShell final : public GuestShell {
         if (command.starts_with("kubeadm")) backend_.world.node_objects.insert(name_);
         if (contains(command, "poweroff.target")) machine.state.clear();
         if (contains(command, side_channel::failed_folder)) {
-            const Strings names = split(command.substr(command.find("touch .") + 7), ' ');
+            const Strings names = split(command.substr(command.find("touch -a .") + 10), ' ');
             machine.unavailable = {names.begin(), names.end()};
         }
         if (contains(command, "cd /sys/bus/pci/drivers/vfio-pci")) {

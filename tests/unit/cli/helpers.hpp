@@ -7,6 +7,7 @@
 #include "catch.hpp"
 #include "plan/plan.hpp"
 #include "plan/provider.hpp"
+#include "request/topology_request.hpp"
 
 namespace kci {
 
@@ -70,7 +71,7 @@ inline Plan plan_for(const Environment& environment, const Strings& flags = {}, 
     const Settings settings = settings_for(environment, flags);
     for (const auto& provider : providers) {
         if (provider.name == settings.text("KUBEVIRT_PROVIDER"))
-            return make_plan(settings, provider, host, dropins, addons);
+            return make_plan(settings, provider, host, dropins, addons, chosen_topology(settings));
     }
     fail("there is no provider {}", settings.text("KUBEVIRT_PROVIDER"));
 }

@@ -305,7 +305,7 @@ TEST_CASE("a node image's folder tells where its binaries came from") {
 
 TEST_CASE("the warm key changes with every setting that shapes the guest") {
     // These act on the host, or only after the restore.
-    const Strings later{"--nvme", "KUBEVIRT_DNS_HOST_PORT"};
+    const Strings later{"--nvme", "VFS_COUNT", "KUBEVIRT_DNS_HOST_PORT"};
     const auto whole_key = [](const Plan& plan) { return warm_key_with_addons(key_of(plan), plan.addons); };
     const Strings read_from_disk{"KUBEVIRTCI_DROPINS", "KUBEVIRTCI_KUBERNETES_DIR", "KUBEVIRTCI_NODE_RUNTIME_DIR",
                                  "KUBEVIRTCI_BINARY_SOURCE"};
@@ -335,6 +335,7 @@ TEST_CASE("the warm key changes with every setting that shapes the guest") {
         const std::string before = whole_key(plan_for(environment));
         const std::string value = setting.type == ValueType::choice ? split(setting.choices, '|').back()
                                   : id.ends_with("-port")           ? "6000"
+                                  : id == "KUBEVIRTCI_TOPOLOGY"     ? "gpus"
                                                                     : samples.at(setting.type);
         environment[id] = value;
         const std::string after =

@@ -16,7 +16,7 @@ ClaimedDevice device_with(const std::vector<Json>& configs, const std::string& r
     Json claim = allocated_claim("a", "nvme-0");
     claim["status"]["allocation"]["devices"]["config"] = configs;
     claim["status"]["allocation"]["devices"]["results"][0]["request"] = request;
-    return read_claim(claim, "node01", all_profiles()).devices.at(0);
+    return read_claim(claim, "node01", profiles_for({})).devices.at(0);
 }
 
 }  // namespace
@@ -24,7 +24,7 @@ ClaimedDevice device_with(const std::vector<Json>& configs, const std::string& r
 TEST_CASE_METHOD(Bench, "a slice has the shape of its API version") {
     const auto first_device = [&](DraVersion version) {
         config.api_version = version;
-        return slice_spec(config, Node(config, profiles).inventory.devices(), 1)["devices"][0];
+        return first_slice(config, Node(config, profiles).inventory.devices())["devices"][0];
     };
     CHECK(dig(first_device(DraVersion::v1alpha3), "/basic/capacity/size") == "500Mi");
     CHECK(dig(first_device(DraVersion::v1beta1), "/basic/capacity/size/value") == "500Mi");
@@ -35,15 +35,15 @@ TEST_CASE_METHOD(Bench, "a slice has the shape of its API version") {
     CHECK(dig(first_device(DraVersion::v1), root) == "pci0000:00");
     config.kubevirt_legacy = true;
     CHECK(dig(first_device(DraVersion::v1), root) == "0000:01:00.0");
-    CHECK_FALSE(slice_spec(config, {}, 1).contains("devices"));
+    CHECK_FALSE(first_slice(config, {}).contains("devices"));
 }
 
 TEST_CASE_METHOD(Bench, "an NVMe device is published with exactly these attributes") {
-    Json published = slice_spec(config, Node(config, profiles).inventory.devices(), 1)["devices"][0];
+    Json published = first_slice(config, Node(config, profiles).inventory.devices())["devices"][0];
     CHECK(published["attributes"]["driverVersion"] == Json{{"version", driver_version}});
     published["attributes"].erase("driverVersion");
     CHECK(published == Json::parse(R"({"name": "nvme-0", "capacity": {"size": {"value": "500Mi"}}, "attributes": {
-        "index": {"int": 0}, "model": {"string": "QEMU NVMe Ctrl"}, "numaNode": {"int": 0},
+        "index": {"int": 0}, "kind": {"string": "nvme"}, "model": {"string": "QEMU NVMe Ctrl"}, "numaNode": {"int": 0},
         "pciAddress": {"string": "0000:01:00.0"}, "serial": {"string": "nvme-0"},
         "resource.kubernetes.io/pciBusID": {"string": "0000:01:00.0"},
         "resource.kubernetes.io/pcieRoot": {"string": "pci0000:00"},
@@ -61,11 +61,11 @@ TEST_CASE("quantities are canonical") {
 TEST_CASE("a claim yields this driver's devices on this node") {
     Json object = allocated_claim("a", "nvme-1");
     object["metadata"]["annotations"]["resource.kubernetes.io/pod-claim-name"] = "entry";
-    CHECK(read_claim(object, "node01", all_profiles()) ==
+    CHECK(read_claim(object, "node01", profiles_for({})) ==
           Claim{"lab", "disk", "a", "entry", {{"nvme-1", "main"}}, {"lab/first"}});
-    CHECK_THROWS_WITH(read_claim(object, "node02", all_profiles()), has_text("has a device on node01"));
+    CHECK_THROWS_WITH(read_claim(object, "node02", profiles_for({})), has_text("has a device on node01"));
     object.erase("status");
-    CHECK_THROWS_WITH(read_claim(object, "node01", all_profiles()), has_text("not allocated"));
+    CHECK_THROWS_WITH(read_claim(object, "node01", profiles_for({})), has_text("not allocated"));
 }
 
 TEST_CASE("the claim's parameters override the class's, request by request") {

@@ -12,6 +12,7 @@
 #include "catch.hpp"
 #include "core/node.hpp"
 #include "kinds/kinds.hpp"
+#include "kube/slice.hpp"
 
 namespace kci::driver::test {
 
@@ -24,6 +25,10 @@ bool eventually(Condition condition) {
 }
 
 inline Json read_json(const fs::path& file) { return fs::exists(file) ? Json::parse(read_file(file)) : Json(); }
+
+inline Json first_slice(const Config& config, const Devices& devices) {
+    return pool_specs(config, driver_name, devices, 1).begin()->second;
+}
 
 /// The real NVMe profile, but for the calls that touch a device.
 class FakeHardware final : public NvmeProfile {

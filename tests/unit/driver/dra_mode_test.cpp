@@ -361,8 +361,9 @@ TEST_CASE_METHOD(DraBench, "the 1.30 kubelet's own bytes are understood and answ
     const std::string address = field(5, "0000:02:00.0");
     const std::string instance =
         field(1, "nvme-1") + attribute("driverversion", field(10, driver_version)) +
-        attribute("index", number_field(7, 1)) + attribute("model", field(5, "QEMU NVMe Ctrl")) +
-        attribute("numanode", number_field(7, 0)) + attribute("pciaddress", address) + attribute("pcibusid", address) +
+        attribute("index", number_field(7, 1)) + attribute("kind", field(5, "nvme")) +
+        attribute("model", field(5, "QEMU NVMe Ctrl")) + attribute("numanode", number_field(7, 0)) +
+        attribute("pciaddress", address) + attribute("pcibusid", address) +
         attribute("pcieroot", field(5, "pci0000:00")) + attribute("serial", field(5, "nvme-1")) +
         attribute("uuid", field(5, device_uuid("node01", "nvme-1"))) + attribute("size", field(6, field(1, "500Mi")));
     CHECK(call_with_bytes(paths().dra_socket(), "/v1alpha3.Node/NodeListAndWatchResources") ==

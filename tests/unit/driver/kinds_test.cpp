@@ -58,7 +58,7 @@ struct TwoKindsBench : Bench {
 
 TEST_CASE_METHOD(TwoKindsBench, "a second kind is published from its profile alone, and fails with its parent") {
     Node node(config, profiles);
-    const Json published = slice_spec(config, node.inventory.devices(), 1)["devices"][2];
+    const Json published = first_slice(config, node.inventory.devices())["devices"][2];
     CHECK(text_at(published, "/name") == "vgpu-0");
     CHECK(text_at(published, "/attributes/mdevUUID/string") == "mdev-uuid");
     CHECK(dig(published, "/attributes/pciAddress").is_null());
@@ -66,7 +66,7 @@ TEST_CASE_METHOD(TwoKindsBench, "a second kind is published from its profile alo
 
     set_lab("failed/gpu-0");
     node.inventory.rescan();
-    CHECK(slice_spec(config, node.inventory.devices(), 1)["devices"].size() == 2);
+    CHECK(first_slice(config, node.inventory.devices())["devices"].size() == 2);
 }
 
 TEST_CASE_METHOD(TwoKindsBench, "each kind in a claim gets its own parameters, edits and scrubbing") {

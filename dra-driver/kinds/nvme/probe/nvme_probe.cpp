@@ -8,11 +8,12 @@
 
 #include "kinds/nvme/controller.hpp"
 #include "kinds/nvme/probe/options.hpp"
+#include "probe/probe.hpp"
 
+namespace kci::probe {
 namespace {
 
-using kci::nvme::Controller;
-using kci::probe::Options;
+using nvme::Controller;
 using Controllers = std::vector<std::unique_ptr<Controller>>;
 
 void print(const std::string& line) {
@@ -50,10 +51,10 @@ void exercise(Controller& controller, const Options& options) {
 }
 
 /// Works through the selected devices. Leaves them open in `watched` for --watch.
-bool probe(const Options& options, Controllers& watched) {
+bool probe_disks(const Options& options, Controllers& watched) {
     bool found = false;
     bool failed = false;
-    for (const auto& function : kci::vfio::discover(kci::nvme::qemu_controller)) {
+    for (const auto& function : vfio::discover(nvme::qemu_controller)) {
         std::string name = function.address;
         bool selected = !options.serial;
         try {
@@ -100,16 +101,16 @@ void watch(const Controllers& controllers, std::uint64_t block, const sigset_t& 
 
 }  // namespace
 
-int main(int argc, char** argv) {
+int nvme_probe(const std::vector<std::string>& arguments) {
     Options options;
     try {
-        options = kci::probe::parse_options({argv + 1, argv + argc});
+        options = parse_options(arguments);
     } catch (const std::invalid_argument& error) {
         complain(std::string(error.what()) + " (see --help)");
         return 2;
     }
     if (options.help) {
-        std::fputs(kci::probe::usage, stdout);
+        std::fputs(usage, stdout);
         return 0;
     }
 
@@ -120,7 +121,9 @@ int main(int argc, char** argv) {
     if (options.watch) ::sigprocmask(SIG_BLOCK, &stop_signals, nullptr);
 
     Controllers watched;
-    if (!probe(options, watched)) return 1;
+    if (!probe_disks(options, watched)) return 1;
     if (options.watch) watch(watched, options.block, stop_signals);
     return 0;
 }
+
+}  // namespace kci::probe

@@ -1,0 +1,1 @@
+when: {hasVgpus: true}

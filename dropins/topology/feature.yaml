@@ -1,0 +1,1 @@
+when: {hasTopology: true}

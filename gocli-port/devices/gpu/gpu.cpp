@@ -1,0 +1,34 @@
+#include "devices/slots.hpp"
+
+namespace kci {
+namespace {
+
+/// QEMU's `edu`, which has a BAR, a DMA engine and MSI.
+class Gpus final : public TopologyKind {
+  public:
+    using TopologyKind::TopologyKind;
+
+    [[nodiscard]] std::string title() const override { return "GPU"; }
+    [[nodiscard]] bool fits_any_node() const override { return true; }
+    [[nodiscard]] Json qemu_device(const Device&, int) const override { return {{"driver", "edu"}}; }
+
+    /// With a mask of 0, each DMA goes to an address that the IOMMU refuses.
+    void set_state(Monitor& monitor, const Device& device) const override {
+        const std::uint64_t mask = device.failed ? 0 : ~std::uint64_t{0};
+        monitor.execute("qom-set",
+                        {{"path", "/machine/peripheral/" + device.name()}, {"property", "dma_mask"}, {"value", mask}});
+    }
+
+    [[nodiscard]] std::string binding_gap(const Guest& guest, const Devices& devices, DeviceApi) const override {
+        return driver_gap(guest, devices, "vfio-pci");
+    }
+};
+
+}  // namespace
+
+const DeviceKind* gpu_kind() {
+    static const Gpus kind("gpu");
+    return &kind;
+}
+
+}  // namespace kci

@@ -1,0 +1,35 @@
+#include "devices/slots.hpp"
+
+namespace kci {
+namespace {
+
+/// QEMU's PCI test device, which the module in templates/vgpu makes a parent of mediated devices.
+class VgpuParents final : public TopologyKind {
+  public:
+    using TopologyKind::TopologyKind;
+
+    [[nodiscard]] std::string title() const override { return "vGPU"; }
+    [[nodiscard]] Json qemu_device(const Device&, int) const override { return {{"driver", "pci-testdev"}}; }
+
+    void equip(Machine& machine) const override {
+        machine.kernel = Kernel::generic;
+        machine.vgpu_module = true;
+    }
+
+    [[nodiscard]] Strings parts(const Device& device, const Offering& offering) const override {
+        return vgpu_names(device.name(), offering);
+    }
+
+    [[nodiscard]] std::string binding_gap(const Guest& guest, const Devices& devices, DeviceApi) const override {
+        return driver_gap(guest, devices, "mbochs");
+    }
+};
+
+}  // namespace
+
+const DeviceKind* vgpu_kind() {
+    static const VgpuParents kind("vgpu");
+    return &kind;
+}
+
+}  // namespace kci

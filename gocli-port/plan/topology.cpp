@@ -1,0 +1,134 @@
+#include "plan/topology.hpp"
+
+#include "base/digest.hpp"
+#include "devices/kinds.hpp"
+#include "documents/scalars.hpp"
+#include "documents/schema.hpp"
+#include "settings/values.hpp"
+
+namespace kci {
+namespace {
+
+class TopologyReader {
+  public:
+    TopologyReader(YamlDocument document, int numa_nodes) : document_(std::move(document)), numa_nodes_(numa_nodes) {}
+
+    Topology read() {
+        require_schema(document_, render_template("schemas/topology.yaml").front());
+        topology_ = {.where = document_.where("/nodes"), .digest = short_digest(document_.tree.dump())};
+        for (std::size_t entry = 0; entry < document_.tree.at("nodes").size(); ++entry) {
+            const std::string at = fmt::format("/nodes/{}", entry);
+            topology_.nodes.insert(topology_.nodes.end(), number(at + "/count").value_or(1), node(at));
+            if (std::ssize(topology_.nodes) > max_nodes) {
+                refuse("{}: this makes {} nodes, and a cluster takes {}. Lower `count`.",
+                       document_.where(at + "/count"), topology_.nodes.size(), max_nodes);
+            }
+        }
+        return topology_;
+    }
+
+  private:
+    [[nodiscard]] std::optional<int> number(const std::string& at) const {
+        const Json& value = dig(document_.tree, at);
+        return value.is_null() ? std::nullopt : std::optional(value.get<int>());
+    }
+
+    /// It is typed as the setting is.
+    [[nodiscard]] std::optional<std::uint64_t> size(const std::string& at, const Setting& like) const {
+        if (dig(document_.tree, at).is_null()) return std::nullopt;
+        const std::string origin = document_.where(at) + ": " + at.substr(at.rfind('/') + 1);
+        return parse_value(like, text_at(document_.tree, at), origin).get<std::uint64_t>();
+    }
+
+    NodeWish node(const std::string& at) {
+        NodeWish wish{document_.where(at), number(at + "/cpus"), number(at + "/numa"),
+                      size(at + "/memory", setting_named("KUBEVIRT_MEMORY_SIZE"))};
+        std::map<std::string, int> switches;
+        for (std::size_t entry = 0; entry < dig(document_.tree, at + "/devices").size(); ++entry) {
+            const std::string pointer = fmt::format("{}/devices/{}", at, entry);
+            const DeviceWish next = device(pointer);
+            check_place(pointer, next.place, wish.numa_nodes.value_or(numa_nodes_), switches);
+            wish.devices.insert(wish.devices.end(), number(pointer + "/count").value_or(1), next);
+            if (std::ssize(wish.devices) > max_devices) {
+                refuse("{}: this makes {} devices, and a node takes {}. Lower `count`, or move some to another node.",
+                       document_.where(pointer), wish.devices.size(), max_devices);
+            }
+        }
+        return wish;
+    }
+
+    DeviceWish device(const std::string& at) {
+        const std::string kind = text_at(document_.tree, at + "/kind"), own = kind_called(kind).hot_plug()->own_key();
+        if (!includes(topology_.kinds, kind)) topology_.kinds.push_back(kind);
+        for (const std::string key : {"size", "vfs"}) {
+            if (key != own && dig(document_.tree, at).contains(key))
+                refuse("{}: a device of the kind {} has no `{}`. Remove it.", document_.where(at + "/" + key), kind,
+                       key);
+        }
+        DeviceWish wish{{kind}, {number(at + "/numa").value_or(0), text_at(document_.tree, at + "/switch")}};
+        if (own == "size") wish.device.bytes = size(at + "/size", disk_size_setting).value_or(usual_disk_bytes);
+        if (own == "vfs") wish.device.functions = number(at + "/vfs").value_or(usual_functions);
+        return wish;
+    }
+
+    void check_place(const std::string& at, const Port& place, int numa_nodes,
+                     std::map<std::string, int>& switches) const {
+        if (place.numa >= numa_nodes) {
+            refuse(
+                "{}: there is no NUMA node {}. This node has {}, counted from 0. Lower it, or raise the node's `numa`.",
+                document_.where(at + "/numa"), place.numa, numa_nodes);
+        }
+        if (place.switch_name.empty()) return;
+        if (const int first = switches.emplace(place.switch_name, place.numa).first->second; first != place.numa) {
+            refuse(
+                "{0}: the switch {1} is on NUMA node {2}, and this device is on {3}. Give it `numa: {2}`, or another "
+                "switch.",
+                document_.where(at), place.switch_name, first, place.numa);
+        }
+        if (std::ssize(switches) > max_switches) {
+            refuse("{}: {} is one switch more than the {} that a node takes. Put the device behind another.",
+                   document_.where(at + "/switch"), place.switch_name, max_switches);
+        }
+    }
+
+    YamlDocument document_;
+    int numa_nodes_;
+    Topology topology_;
+};
+
+}  // namespace
+
+Topology read_topology(std::string_view text, const std::string& origin, int numa_nodes) {
+    const auto scalar = [](const std::string& typed, const std::string& pointer) {
+        const bool is_text = pointer.ends_with("/switch") || pointer.ends_with("/size") || pointer.ends_with("/memory");
+        return is_text ? Json(typed) : cautious_scalar(typed);
+    };
+    return TopologyReader(read_one_yaml(text, origin, scalar), numa_nodes).read();
+}
+
+Strings preset_names() {
+    Strings names;
+    for (const auto& file : embedded_tree("templates/topologies")) names.push_back(fs::path(file.first).stem());
+    return names;
+}
+
+Topology lane_topology(const Settings& settings) {
+    const bool sriov = settings.on("KUBEVIRT_WITH_SRIOV"), gpus = settings.on("KUBEVIRT_USE_FAKE_VFIO");
+    if (!sriov && !gpus) return {};
+    Topology topology{.where =
+                          sriov ? settings.quote("KUBEVIRT_WITH_SRIOV") : settings.quote("KUBEVIRT_USE_FAKE_VFIO")};
+    NodeWish control_plane{topology.where};
+    if (sriov) control_plane.numa_nodes = 2;  // whatever the settings say, as in kubevirtci
+    if (settings.on("KUBEVIRTCI_DRA") && !settings.is_set("--nvme")) {
+        for (const auto bytes : default_disk_sizes) control_plane.devices.push_back({{default_kind, 0, bytes}});
+    }
+    NodeWish worker = control_plane;
+    if (sriov) worker.devices.push_back({{.kind = "nic", .functions = settings.number("VFS_COUNT")}});
+    if (gpus) worker.devices.insert(worker.devices.end(), settings.number("FAKE_PCI_DEVICES"), {{"gpu"}});
+    for (const auto& wish : worker.devices) topology.kinds.push_back(wish.device.kind);
+    topology.nodes.assign(settings.number("KUBEVIRT_NUM_NODES"), worker);
+    if (topology.nodes.size() > 1) topology.nodes.front() = control_plane;
+    return topology;
+}
+
+}  // namespace kci

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "model/device.hpp"
+#include "model/machine.hpp"
+#include "settings/settings.hpp"
+
+namespace kci {
+
+inline constexpr int max_devices = 64, max_switches = 8;  // on each node
+inline constexpr std::uint64_t usual_disk_bytes = GiB;
+inline constexpr int usual_functions = 2, max_functions = 7;
+
+/// A device that has no index and no port yet, and where it is to sit.
+struct DeviceWish {
+    Device device;
+    Port place;
+};
+
+/// What is unset follows the settings.
+struct NodeWish {
+    std::string where;  // for messages
+    std::optional<int> cpus, numa_nodes;
+    std::optional<std::uint64_t> memory;
+    std::vector<DeviceWish> devices;
+};
+
+/// The hardware that a user has asked for. It has no nodes if the settings alone describe it.
+struct Topology {
+    std::vector<NodeWish> nodes;
+    Strings kinds;  // all that it names, even with a count of 0
+    std::string where;
+    std::string digest;  // the same however the file was typed
+};
+
+/// `numa_nodes` is for the nodes that do not say.
+Topology read_topology(std::string_view text, const std::string& origin, int numa_nodes = 1);
+Strings preset_names();
+
+/// What KUBEVIRT_WITH_SRIOV and KUBEVIRT_USE_FAKE_VFIO give the workers.
+Topology lane_topology(const Settings& settings);
+
+}  // namespace kci
