@@ -4,6 +4,7 @@
 #include "model/addressing.hpp"
 #include "store/format.hpp"
 #include "store/migrations.hpp"
+#include "system/waiting.hpp"
 #include "vm/disk.hpp"
 
 namespace kci {
