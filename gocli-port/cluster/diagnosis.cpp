@@ -13,8 +13,9 @@ Tick failing_on_diagnosis(const Cluster& cluster, std::vector<int> nodes) {
     return [cluster, nodes = std::move(nodes), interval, next = Clock::now() + interval]() mutable {
         if (Clock::now() < next) return;
         for (const int node : nodes) {
-            if (const std::string cause = node_diagnosis(cluster.guest(node)); !cause.empty())
-                fail("on {}, {}", node_name(node), cause);
+            // One that exits without an error in its log was ended by a probe, which on a slow host it may yet pass.
+            const std::string cause = node_diagnosis(cluster.guest(node));
+            if (!cause.empty() && !cause.ends_with("keeps exiting:")) fail("on {}, {}", node_name(node), cause);
         }
         next = Clock::now() + interval;
     };

@@ -9,7 +9,12 @@ namespace {
 
 constexpr int functions_per_slot = 8;
 
-std::string accel_option(Accel accel) { return accel == Accel::kvm ? "kvm" : "tcg,thread=multi"; }
+/// When one emulated CPU maps or unmaps a BAR, QEMU renumbers the memory regions. A CPU on another thread goes on with
+/// the old numbers for a moment, and so reaches the wrong device or aborts QEMU. A topology's devices do that all day.
+std::string accel_option(Accel accel, bool many_bars_move) {
+    if (accel == Accel::kvm) return "kvm";
+    return many_bars_move ? "tcg,thread=single" : "tcg,thread=multi";
+}
 
 }  // namespace
 
@@ -54,7 +59,7 @@ void QemuCommand::add_board() {
     add("-qmp", "unix:{}/qmp.sock,server=on,wait=off", node_name(node()));
     add("-qmp", "unix:{}/status.sock,server=on,wait=off", node_name(node()));  // answers while the first is in use
     add("-machine", "{},kernel-irqchip=split,sata=off,smbus=off,smm=off,vmport=off", machine_.type);
-    add("-accel", "{}", accel_option(machine_.accel));
+    add("-accel", "{}", accel_option(machine_.accel, !machine_.ports.empty()));
     add("-cpu", "{}", machine_.cpu_model);
     add("-smp", "{},sockets={},cores={},threads=1", machine_.cpus, machine_.numa_nodes,
         machine_.cpus / machine_.numa_nodes);
@@ -117,7 +122,7 @@ Strings provisioning_arguments(const HostFacts& host, const Strings& disks) {
         "console=ttyS0 quiet panic=-1 mitigations=off no_timer_check init_on_alloc=0 "
         "systemd.unit=kci-provision.service";
     Strings words{"-nodefaults", "-no-user-config", "-display", "none", "-no-reboot", "-name", "kci-image-build"};
-    append(words, {"-machine", "q35", "-accel", accel_option(host.accel), "-cpu", cpu_model_for(host, false)});
+    append(words, {"-machine", "q35", "-accel", accel_option(host.accel, false), "-cpu", cpu_model_for(host, false)});
     append(words, {"-smp", "2", "-m", "2G", "-device", "virtio-rng-pci", "-serial", "file:console.log"});
     append(words, {"-kernel", "vmlinuz-cloud", "-initrd", "initrd-cloud", "-append", kernel_arguments});
     for (const auto& disk : disks) {
