@@ -4,7 +4,7 @@
 BUILD := scripts/build.sh build -DCMAKE_CXX_FLAGS=-O1 $(KCI_CMAKE_ARGS) --
 PYTEST := /usr/bin/python3 -m pytest
 
-.PHONY: build cluster-up cluster-down test-setup test test-full test-releases test-kvm soak bench sanitize fuzz lint format package docs behaviours
+.PHONY: build cluster-up cluster-down test-setup test test-full test-releases test-kvm soak bench bench-inputs sanitize fuzz lint format package docs behaviours
 .NOTPARALLEL:
 
 build:
@@ -47,6 +47,9 @@ soak: test-setup build
 bench: build
 	@$(BUILD) kci-bench
 	build/kci-bench --output docs/benchmark
+
+bench-inputs: test-setup build
+	/usr/bin/python3 tests/bench/inputs.py build/kci docs/benchmark/inputs.md
 
 sanitize: test-setup
 	@scripts/build.sh build/sanitize -DCMAKE_CXX_FLAGS=-O0 -DKCI_SANITIZE=ON $(KCI_CMAKE_ARGS) -- unit-tests

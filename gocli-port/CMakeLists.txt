@@ -57,10 +57,16 @@ target_link_libraries(kci PRIVATE kci_cli)
 install(TARGETS kci)
 
 file(GLOB tests CONFIGURE_DEPENDS ${root}/tests/unit/cli/*.cpp)
-kci_add_tests(cli-tests ${tests})
+kci_add_tests(cli-tests ${tests} ${root}/tests/fuzz/targets.cpp)
 target_link_libraries(cli-tests PRIVATE kci_cli)
 target_compile_definitions(cli-tests PRIVATE KCI_FIXTURES="${root}/tests/fixtures")
 set_target_properties(cli-tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 6)
+
+add_executable(kci-fuzz EXCLUDE_FROM_ALL ${root}/tests/fuzz/entry.cpp ${root}/tests/fuzz/targets.cpp
+               ${root}/gocli-port/lanes/lane_file.cpp ${root}/gocli-port/lanes/isolation.cpp)
+# Not the whole of lanes/, which would bring in nearly every other layer.
+target_include_directories(kci-fuzz PRIVATE ${PROJECT_BINARY_DIR}/layers/lanes)
+target_link_libraries(kci-fuzz PRIVATE kci_plan -fsanitize=fuzzer)
 
 file(GLOB bench CONFIGURE_DEPENDS ${root}/tests/bench/*.cpp)
 add_executable(kci-bench EXCLUDE_FROM_ALL ${bench})

@@ -46,7 +46,10 @@ std::string sha256_of_file(const fs::path& path) {
     const Fd file = open_file(path, O_RDONLY);
     Sha256 digest;
     std::string buffer(MiB, '\0');
-    while (const auto got = read_some(file.get(), buffer.data(), buffer.size(), path)) digest.add({buffer.data(), got});
+    while (const auto got = read_some(file.get(), buffer.data(), buffer.size(), path)) {
+        throw_if_interrupted();
+        digest.add({buffer.data(), got});
+    }
     return digest.hex();
 }
 

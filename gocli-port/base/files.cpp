@@ -35,13 +35,20 @@ std::string read_to_end(const Fd& fd, const fs::path& path) {
     return content;
 }
 
+fs::path nearest_existing(fs::path path) {
+    while (!fs::exists(path) && path.has_relative_path()) path = path.parent_path();
+    return path.empty() ? "." : path;
+}
+
+fs::path prunable_folder;
+
 }  // namespace
 
 void fail_errno(const std::string& action, const fs::path& path) {
     const int cause = errno;
     const bool full = cause == ENOSPC || cause == EDQUOT;
     fail("cannot {} {}: {}{}", action, path.string(), std::strerror(cause),
-         full ? ". Free some space in that folder, for example with `kci image prune`." : "");
+         full ? ". " + space_remedy(path) + "." : "");
 }
 
 Fd open_file(const fs::path& path, int flags, int mode) {
@@ -132,9 +139,16 @@ std::uint64_t disk_usage(const fs::path& path) {
     return bytes;
 }
 
-std::uint64_t free_space(fs::path path) {
-    while (!fs::exists(path) && path.has_relative_path()) path = path.parent_path();
-    return fs::space(path).available;
+std::uint64_t free_space(const fs::path& path) { return fs::space(nearest_existing(path)).available; }
+
+void set_prunable_folder(const fs::path& cache) { prunable_folder = cache; }
+
+std::string space_remedy(const fs::path& path) {
+    struct stat cache {};
+    struct stat full {};
+    const bool shared = ::stat(prunable_folder.c_str(), &cache) == 0 &&
+                        ::stat(nearest_existing(path).c_str(), &full) == 0 && cache.st_dev == full.st_dev;
+    return shared ? "Free some space there, for example with `kci image prune`" : "Free some space there";
 }
 
 StagedFile::StagedFile(fs::path target) : target_(std::move(target)) {

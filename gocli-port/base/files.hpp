@@ -7,6 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/interrupt.hpp"
+
 namespace kci {
 
 namespace fs = std::filesystem;
@@ -57,7 +59,11 @@ void remove_tree(const fs::path& path);
 void discard_directory(const fs::path& path);
 std::uint64_t disk_usage(const fs::path& path);
 /// Free bytes on the file system that holds, or would hold, `path`.
-std::uint64_t free_space(fs::path path);
+std::uint64_t free_space(const fs::path& path);
+/// Tells `space_remedy` where the cache is.
+void set_prunable_folder(const fs::path& cache);
+/// "Free some space there". It advises pruning only if that would free some on the file system of `path`.
+std::string space_remedy(const fs::path& path);
 
 /// A file that replaces `target` only when committed. It starts empty, under a hidden name that is its alone.
 class StagedFile {
@@ -69,6 +75,7 @@ class StagedFile {
     void commit(int mode);
 
   private:
+    LooseEnd loose_end_ = loose_end("removing unfinished files");
     fs::path target_, staging_;
 };
 
@@ -84,6 +91,7 @@ class StagedDirectory {
     static constexpr std::string_view suffix = ".partial";
 
   private:
+    LooseEnd loose_end_ = loose_end("removing unfinished files");
     fs::path target_, staging_;
 };
 

@@ -13,6 +13,22 @@ const Json& dig(const Json& tree, const std::string& pointer) {
 
 std::string text_at(const Json& tree, const std::string& pointer) { return scalar_text(dig(tree, pointer)); }
 
+std::string pointer_to(const std::string& parent, const std::string& key) {
+    return parent + (Json::json_pointer() / key).to_string();
+}
+
+Strings keys_of(const Json& map) {
+    Strings keys;
+    for (const auto& item : map.items()) keys.push_back(item.key());
+    return keys;
+}
+
+std::string shown_pointer(const std::string& pointer) {
+    Strings keys;
+    for (Json::json_pointer at(pointer); !at.empty(); at.pop_back()) keys.insert(keys.begin(), at.back());
+    return printable(join(keys, "/"));
+}
+
 std::string scalar_text(const Json& value) {
     if (value.is_null()) return {};
     return value.is_string() ? value.get<std::string>() : value.dump();

@@ -12,6 +12,11 @@ using Json = nlohmann::json;
 const Json& dig(const Json& tree, const std::string& pointer);
 std::string text_at(const Json& tree, const std::string& pointer);
 
+std::string pointer_to(const std::string& parent, const std::string& key);
+std::vector<std::string> keys_of(const Json& map);
+/// The keys of a JSON pointer as they were typed, for a message.
+std::string shown_pointer(const std::string& pointer);
+
 /// A scalar as it would stand on a command line.
 std::string scalar_text(const Json& value);
 

@@ -114,6 +114,7 @@ std::optional<std::string> nearest(std::string_view word, const Strings& candida
     std::optional<std::string> best;
     std::size_t limit = std::clamp<std::size_t>(word.size() / 3, 1, 3);
     for (const auto& candidate : candidates) {
+        if (candidate.size() > word.size() + limit || word.size() > candidate.size() + limit) continue;
         const std::size_t distance = mistakes(lower(word), lower(candidate));
         if (distance < limit || (distance == limit && !best)) {
             best = candidate;

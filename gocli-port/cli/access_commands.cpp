@@ -1,8 +1,9 @@
-#include <fcntl.h>
 #include <termios.h>
 
-#include "base/shell.hpp"
+#include <span>
+
 #include "cli/command.hpp"
+#include "guest/file_copy.hpp"
 #include "model/addressing.hpp"
 
 namespace kci {
@@ -24,13 +25,14 @@ class RawTerminal {
     }
 
   private:
+    LooseEnd loose_end_ = loose_end("restoring the terminal");
     termios original_{};
     bool active_;
 };
 
 Ssh connect(const Cluster& cluster, int node, const std::string& user) {
-    if (const auto trouble = cluster.vm(node).trouble()) fail("{}. `kci start` starts it.", *trouble);
-    return {cluster.ssh_target(node, user), time_limit(120s, "SSH to " + node_name(node))};
+    if (const auto trouble = cluster.vm(node).trouble()) throw Error(trouble->text());
+    return {cluster.ssh_target(node, user), cluster.allowing(120s).deadline.tick({"SSH to " + node_name(node)})};
 }
 
 /// For work with no deadline. A VM that is paused on a full disk would hold it for ever.
@@ -61,61 +63,49 @@ int ssh(Invocation& call) {
 
 struct Place {
     std::string node, path;  // no node: on the host
+    std::string user;
 };
 
 Place place_of(const std::string& word) {
-    const auto colon = word.find(':');
-    if (colon == word.npos || !node_number(word.substr(0, colon))) return {"", word};
-    return {word.substr(0, colon), word.substr(colon + 1)};
+    const auto colon = word.find(':'), at = word.substr(0, colon).find('@');
+    const std::string node = word.substr(0, colon).substr(at + 1);
+    if (colon == word.npos || contains(word.substr(0, colon), "/") || !node_number(node)) return {"", word};
+    return {node, word.substr(colon + 1), at == word.npos ? "" : word.substr(0, at)};
 }
 
-void transfer(Invocation& call, const std::string& node, const std::string& command, Streams streams) {
-    const auto cluster = call.running_cluster();
-    std::string said;
-    streams.err = [&](std::string_view text) { said += text; };
-    if (!streams.out) streams.out = streams.err;
-    const std::string user = call.arguments.value("ssh-user").value_or("root");
-    const int number = cluster.record.node_called(node);
-    if (connect(cluster, number, user).stream(command, streams, failing_on_halted_vm(cluster.vm(number))) != 0)
-        fail("on {}: {}", node, trim(said));
-}
-
-void copy_from_node(Invocation& call, const Place& from, fs::path to) {
-    const std::string command = "cat -- " + shell_quote(from.path);
-    if (to == "-") return transfer(call, from.node, command, {.out = print});
-    if (fs::is_directory(to)) to /= fs::path(from.path).filename();
-    const auto receive = [&](const fs::path& path) {
-        const Fd file = open_file(path, O_WRONLY | O_CREAT | O_TRUNC);
-        transfer(call, from.node, command, {.out = [&](std::string_view data) { write_all(file.get(), data, to); }});
+NodeCommand commands_on(const Invocation& call, const Cluster& cluster, const Place& place) {
+    const int node = cluster.record.node_called(place.node);
+    const std::string user = place.user.empty() ? call.arguments.value("ssh-user").value_or("root") : place.user;
+    return [connection = std::make_shared<Ssh>(connect(cluster, node, user)), &vm = cluster.vm(node)](
+               const std::string& command, Streams streams) {
+        std::string said;
+        streams.err = [&](std::string_view text) { said += text; };
+        if (!streams.out) streams.out = streams.err;
+        if (connection->stream(command, streams, failing_on_halted_vm(vm)) != 0)
+            fail("on {}: {}", vm.name(), trim(said));
     };
-    if (fs::exists(to) && !fs::is_regular_file(to)) return receive(to);  // a device such as /dev/null
-    StagedFile staged(fs::weakly_canonical(to));
-    receive(staged.path());
-    staged.commit(0600);
-}
-
-void copy_to_node(Invocation& call, const fs::path& from, const Place& to) {
-    if (fs::is_directory(from))
-        refuse("{} is a folder, and scp copies one file. Pipe tar through `kci ssh`.", from.string());
-    const Fd file = from == "-" ? Fd(::dup(STDIN_FILENO)) : open_file(from, O_RDONLY);
-    const bool executable = from != "-" && (fs::status(from).permissions() & fs::perms::owner_exec) != fs::perms::none;
-    transfer(call, to.node,
-             fmt::format("to={}; [ ! -d \"$to\" ] || to=$to/{}; cat >\"$to\"{}",
-                         shell_quote(to.path.empty() ? "." : to.path), shell_quote(from.filename().string()),
-                         executable ? " && chmod +x -- \"$to\"" : ""),
-             {.input = file.get()});
 }
 
 int scp(Invocation& call) {
-    const Place from = place_of(call.operand(0)), to = place_of(call.operand(1));
-    if (!from.node.empty() && !to.node.empty())
-        refuse("both {} and {} are on nodes. Copy to the host first.", call.operand(0), call.operand(1));
-    if (to.node.empty()) {
-        // gocli's form names no node, and means node01.
-        copy_from_node(call, {from.node.empty() ? node_name(1) : from.node, from.path}, to.path);
-    } else {
-        copy_to_node(call, from.path, to);
+    const Strings& words = call.arguments.operands;
+    const Place to = place_of(words.back());
+    const CopyOptions options{call.arguments.flag("recursive"), words.size() > 2};
+    std::vector<Place> sources;
+    for (const auto& word : std::span(words).first(words.size() - 1)) {
+        Place& from = sources.emplace_back(place_of(word));
+        if (!from.node.empty() && !to.node.empty())
+            refuse("both {} and {} are on nodes. Copy to the host first.", word, words.back());
+        if (from.node.empty() && to.node.empty()) from.node = node_name(1);  // gocli's form names no node
+        if (from.node.empty() && from.path != "-" && fs::is_directory(from.path) && !options.recursive)
+            refuse("{} is a folder. Add -r to copy it.", from.path);
     }
+    const auto cluster = call.running_cluster();
+    if (to.node.empty()) {
+        for (const auto& from : sources) copy_from_node(commands_on(call, cluster, from), from.path, to.path, options);
+        return 0;
+    }
+    const NodeCommand target = commands_on(call, cluster, to);
+    for (const auto& from : sources) copy_to_node(target, from.path, to.path, options);
     return 0;
 }
 
@@ -141,10 +131,12 @@ Subcommands access_commands() {
              Scope::location,
              1},
             {"scp",
-             "FROM TO",
-             "Copy a file. Write NODE:PATH for a node's side, and - for a stream.",
+             "FROM... TO",
+             "Copy files. Write NODE:PATH for a node's side, and - for a stream.",
              scp,
-             {{"ssh-user", "USER", "The user on the node. The default is root."}, {"container-name", "NAME", ""}}},
+             {{"r,recursive", "", "Copy folders too."},
+              {"ssh-user", "USER", "The user on the node. The default is root."},
+              {"container-name", "NAME", ""}}},
             {"kubectl", "[ARGUMENTS...]", "Run the cluster's own kubectl.", kubectl, {}, Scope::location, 0}};
 }
 

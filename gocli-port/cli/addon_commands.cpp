@@ -42,7 +42,7 @@ int install(Invocation& call) {
     Strings warnings, installed;
     // A mistyped name is refused whether or not there is a cluster.
     if (!fs::exists(call.location.paths.record()))
-        std::ignore = catalogue_for(call, given, any_guest(call), false).in_order(names, "kci addon", warnings);
+        std::ignore = catalogue_for(call, given, any_guest(call), false).in_order(names, "addon", warnings);
 
     const Cluster cluster = call.whole_cluster();
     std::map<std::string, int> first_disks;
@@ -51,8 +51,8 @@ int install(Invocation& call) {
         first_disks[addon.name] = addon.first_disk;
     }
     const bool has_kvm = cluster.guest(1).try_run("test -e /dev/kvm").status == 0;
-    const auto addons = catalogue_for(call, given, cluster.spec, has_kvm)
-                            .in_order(names, "kci addon", warnings, installed, first_disks);
+    const auto addons =
+        catalogue_for(call, given, cluster.spec, has_kvm).in_order(names, "addon", warnings, installed, first_disks);
     for (const auto& warning : warnings) warn(warning);
     require_fit(cluster, addons);
     AddonSupplier supplier = addon_supplier(call.settings, call.folders, cluster.spec);
@@ -62,7 +62,7 @@ int install(Invocation& call) {
     for (const auto& addon : cluster.record.addons)
         std::erase_if(supplier.on_nodes, [&](const std::string& image) { return includes(addon.images, image); });
     const auto supplied = supplier.supply(addons);
-    put_addons(cluster.asked.timeout ? cluster.allowing(*cluster.asked.timeout) : cluster, supplied);
+    put_addons(cluster.asked.timeout ? cluster.allowing_exactly(*cluster.asked.timeout) : cluster, supplied);
     return 0;
 }
 
@@ -94,7 +94,7 @@ int list_addons(Invocation& call) {
         entries[addon.name].emplace("requires", Json::array());
     };
     for (Strings warnings; const auto& name : catalogue.names()) {
-        const Addon addon = catalogue.in_order({name}, "kci addon list", warnings).back();
+        const Addon addon = catalogue.in_order({name}, "addon list", warnings).back();
         entries[name]["requires"] = addon.needs;
         describe(planned_record(addon), "available");
     }

@@ -31,6 +31,7 @@ Invocation::Invocation(Arguments given, Scope scope)
       settings(environment, arguments, scope),
       folders(user_folders(settings, environment)),
       location(locate_cluster(settings, folders, likely_checkouts())) {
+    set_prunable_folder(folders.cache);
     std::ignore = wants_json();  // a bad format is refused before the work, not after it
 }
 
@@ -101,7 +102,7 @@ Cluster Invocation::whole_cluster() {
     finished_cluster();
     Cluster found = settled_cluster();
     for (const int node : found.record.node_numbers()) {
-        if (const auto trouble = found.vm(node).trouble()) fail("{}. Run `kci start` first.", *trouble);
+        if (const auto trouble = found.vm(node).trouble()) throw Error(trouble->text());
     }
     return found;
 }

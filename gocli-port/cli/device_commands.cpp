@@ -3,6 +3,7 @@
 #include "cli/command.hpp"
 #include "devices/kinds.hpp"
 #include "inspect/device_sources.hpp"
+#include "inspect/health.hpp"
 #include "inspect/topology_view.hpp"
 #include "lifecycle/lab.hpp"
 #include "model/addressing.hpp"
@@ -78,7 +79,9 @@ int devices(Invocation& call) {
         refuse("--pod=\"{}\" is not valid. Give NAMESPACE/NAME.", printable(pod));
     const auto cluster = call.running_cluster();
     for (Json shown;; throw_if_interrupted()) {
-        const Cluster round = cluster.allowing(cluster.asked.timeout.value_or(180s));
+        const Cluster round =
+            cluster.asked.timeout ? cluster.allowing_exactly(*cluster.asked.timeout) : cluster.allowing(180s);
+        if (!call.arguments.flag("history")) require_answering_api(round);
         const View view = call.arguments.flag("history") ? history_view(round, pod) : current_view(round, pod);
         if (view.json != shown) call.report(view.json, (shown.is_null() ? "" : "\n") + view.text);
         if (!call.arguments.flag("watch")) return 0;
@@ -175,6 +178,7 @@ Json planned_topology(const Invocation& call) {
 
 Json present_topology(const Cluster& cluster) {
     const bool answers = cluster.record.stage == Stage::running && !cluster.vm(1).trouble();
+    if (answers) require_answering_api(cluster);
     return topology_report(cluster.spec, cluster.record.nodes,
                            answers ? device_rows(read_device_sources(cluster)) : std::vector<DeviceRow>());
 }

@@ -2,7 +2,9 @@
 
 #include "cli/command.hpp"
 #include "cli/help.hpp"
+#include "inspect/health.hpp"
 #include "system/progress.hpp"
+#include "system/prompt_exit.hpp"
 
 namespace kci {
 namespace {
@@ -20,6 +22,15 @@ std::size_t next_operand(const Strings& words, std::size_t from, const std::vect
     while (from < words.size() && is_flag(words[from]) && words[from] != "--")
         from += takes_value(words[from], options) ? 2 : 1;
     return std::min(from, words.size());
+}
+
+/// As in `kci driver --help`, where the first word alone is no command.
+bool asks_for_help_on_family(const Strings& words, std::size_t at) {
+    const std::size_t second = next_operand(words, at + 1, setting_options(Scope::location));
+    const bool asked =
+        second == words.size() ? includes(words, "--help") || includes(words, "-h") : words[second] == "help";
+    return asked && std::any_of(all_subcommands().begin(), all_subcommands().end(),
+                                [&](const Subcommand& command) { return command.name.starts_with(words[at] + " "); });
 }
 
 /// Removes the subcommand's name from `words`. Flags such as --prefix may stand before it.
@@ -70,11 +81,12 @@ int dispatch(Strings words) {
             refuse("a command is missing.\n\n{}", trim(overview_help()));
         return dispatch(words);
     }
+    if (asks_for_help_on_family(words, at)) return dispatch({"help", words[at]});
     const Subcommand& command = take_subcommand(words, at);
     const auto options = options_of(command);
     const Strings verbatim =
         command.verbatim_after ? take_verbatim(words, at, *command.verbatim_after, options) : Strings();
-    Arguments arguments = parse_arguments(words, options, "kci " + command.name);
+    Arguments arguments = parse_arguments(words, options, command.name);
     if (arguments.flag("help")) {
         print(command_help(command));
         return 0;
@@ -84,7 +96,11 @@ int dispatch(Strings words) {
     if (command.name == "run")
         arguments.options.emplace_back("provider", fs::path(arguments.operands.front()).filename());
     Invocation invocation(std::move(arguments), command.scope);
-    return command.run(invocation);
+    try {
+        return command.run(invocation);
+    } catch (const SilentApi& error) {
+        throw Error(explain_silent_api(invocation.cluster(), error).text());
+    }
 }
 
 }  // namespace
@@ -104,7 +120,7 @@ const Subcommands& all_subcommands() {
 }
 
 int run_command_line(const Strings& words) {
-    catch_interrupts();
+    answer_interrupts_promptly();
     try {
         return dispatch(words);
     } catch (const Interrupted& interrupted) {

@@ -1,6 +1,7 @@
 #include "cli/command.hpp"
 #include "guest/container_images.hpp"
 #include "image/transfer.hpp"
+#include "model/image_name.hpp"
 #include "request/doctor.hpp"
 #include "store/cache.hpp"
 #include "system/progress.hpp"
@@ -26,11 +27,19 @@ int build(Invocation& call) {
     return 0;
 }
 
+std::optional<std::string> damage_of(const CacheEntry& entry) {
+    return entry.kind == CacheEntry::Kind::image && fs::exists(entry.folder) ? damage_in_layer(entry.folder)
+                                                                             : std::nullopt;
+}
+
 void report_entries(const Invocation& call, const std::vector<CacheEntry>& entries) {
     Json list = Json::array();
     std::vector<Strings> rows{{"KIND", "NAME", "SIZE", "LAST USED"}};
     for (const auto& entry : entries) {
+        const auto damage = damage_of(entry);
+        if (damage) warn(damage_with_remedy(entry.folder, *damage));
         list.push_back({{"kind", name_of(entry.kind)},
+                        {"damaged", damage.has_value()},
                         {"name", entry.folder.filename()},
                         {"folder", entry.folder},
                         {"bytes", entry.bytes},
@@ -51,7 +60,7 @@ int prune(Invocation& call) {
     const bool all = call.arguments.flag("all");
     std::vector<CacheEntry> removed;
     for (const auto& entry : cache_entries(call.folders)) {
-        if (entry.kind == CacheEntry::Kind::image && !all &&
+        if (entry.kind == CacheEntry::Kind::image && !all && !damage_of(entry) &&
             std::chrono::seconds(unix_time() - entry.last_used) < unused_for)
             continue;
         if (remove_cache_entry(entry)) {
@@ -65,6 +74,10 @@ int prune(Invocation& call) {
 }
 
 int load(Invocation& call) {
+    const std::string given_name = call.arguments.value("name").value_or("");
+    if (!given_name.empty() && !ImageName::parse(given_name))
+        refuse("--name=\"{}\" is not valid. Give an image's name in lower case, such as app:v1.",
+               printable(given_name));
     for (const auto& archive : call.arguments.operands) require_image_archive(archive);
     // Without the lock, since the command that holds it may be waiting for this very image.
     const auto cluster = call.running_cluster();
@@ -77,8 +90,8 @@ int load(Invocation& call) {
         cluster.on_each_node([&](const Cluster& job, int node) {
             if (!includes(chosen, node)) return;
             for (const auto& archive : call.arguments.operands) {
-                const Strings loaded = load_image_archive(job.guest(node), runtime_called(job.spec.runtime), archive,
-                                                          call.arguments.value("name").value_or(""));
+                const Strings loaded =
+                    load_image_archive(job.guest(node), runtime_called(job.spec.runtime), archive, given_name);
                 if (node == chosen.front()) append(names, loaded);
             }
         });
@@ -134,7 +147,7 @@ Subcommands image_commands() {
             {"image import", "FILE", "Use such a file in place of building the image.", import_file, {output_option}},
             {"image prune",
              "",
-             "Delete warm entries, downloads, unfinished builds, and images unused for 30 days.",
+             "Delete warm entries, downloads, unfinished builds, and images that are damaged or unused for 30 days.",
              prune,
              {{"all", "", "Delete all images too."}, output_option}}};
 }

@@ -1,3 +1,5 @@
+#include <boost/algorithm/string/replace.hpp>
+
 #include "cli/command.hpp"
 #include "cluster/gates.hpp"
 #include "devices/kinds.hpp"
@@ -15,20 +17,28 @@ constexpr int not_usable = 3, no_cluster = 4;
 
 int status(Invocation& call) {
     const std::string& name = call.location.name;
+    const bool strict = call.arguments.flag("healthy");
     if (!fs::exists(call.location.paths.record())) {
-        call.report({{"name", name}, {"state", "absent"}}, fmt::format("{}: absent\n", name));
+        call.report({{"name", name}, {"state", "absent"}, {"healthy", false}}, fmt::format("{}: absent\n", name));
         return no_cluster;
     }
     ClusterRecord record;
     if (const auto damage = breakage_of([&] { record = read_record(call.location.paths.record()); })) {
-        call.report({{"name", name}, {"state", "broken"}, {"problems", Strings{*damage}}},
+        call.report({{"name", name}, {"state", "broken"}, {"healthy", false}, {"problems", Strings{*damage}}},
                     fmt::format("{}: broken\n{}\n", name, indent(*damage)));
         return not_usable;
     }
     const Cluster cluster(call.location.paths, record, call.run_settings());
     const ClusterStatus found = full_status(cluster);
-    std::string text = fmt::format("{}: {}\n", name, name_of(found.state));
-    for (const auto& problem : found.problems) text += indent(problem) + "\n";
+    const bool running = found.state == ClusterStatus::State::running;
+    std::string text =
+        fmt::format("{}: {}{}\n", name, name_of(found.state), running && !found.healthy() ? ", but unwell" : "");
+    for (const auto& problem : found.findings.empty() ? found.problems : Strings()) text += indent(problem) + "\n";
+    Json findings = Json::array();
+    for (const auto& finding : found.findings) {
+        findings.push_back({{"what", finding.what}, {"cause", finding.cause}, {"remedy", finding.remedy}});
+        text += "  " + boost::replace_all_copy(finding.text(), "\n", "\n  ") + "\n";
+    }
     Json nodes = Json::array();
     std::vector<Strings> rows{{"NODE", "ADDRESS", "VM", "NVME"}};
     for (const auto& node : cluster.record.nodes) {
@@ -43,13 +53,15 @@ int status(Invocation& call) {
     }
     call.report({{"name", name},
                  {"state", name_of(found.state)},
+                 {"healthy", found.healthy()},
                  {"problems", found.problems},
+                 {"findings", findings},
                  {"provider", cluster.spec.provider.name},
                  {"kubernetes", cluster.spec.provider.kubernetes},
                  {"folder", cluster.paths.root},
                  {"nodes", nodes}},
                 text + table_text(rows));
-    return found.state == ClusterStatus::State::running ? 0 : not_usable;
+    return (strict ? found.healthy() : running) ? 0 : not_usable;
 }
 
 int list(Invocation& call) {
@@ -170,7 +182,7 @@ Subcommands inspection_commands() {
          "",
          "Say whether it works, and what is broken. Exits 3 if stopped or broken, 4 if absent.",
          status,
-         {output_option}},
+         {{"healthy", "", "Exit 3 also if it runs, but something in it is unwell."}, output_option}},
         {"list", "", "List your clusters.", list, {output_option}},
         {"ports", "[NAME]", "Show the ports on 127.0.0.1.", ports, {output_option, {"container-name", "NAME", ""}}},
         {"kubeconfig",

@@ -86,6 +86,7 @@ int lane_run(Invocation& call) {
         note(fmt::format("Lanes take their settings from the file, and do not inherit {}.", join(withheld, ", ")));
     for (const auto& name : withheld) ::unsetenv(name.c_str());
 
+    const LooseEnd reporting = loose_end("removing the lanes' clusters and writing their reports");
     const auto results = run_lanes(lanes, demands, budget, places);
     const Json timings = lanes_timings(results);
     write_file(places.artifacts / "junit.lanes.xml", lanes_junit(results), 0644);

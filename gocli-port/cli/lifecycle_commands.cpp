@@ -61,7 +61,7 @@ int up(Invocation& call) {
 
 int down(Invocation& call) {
     call.lock();
-    const Uninterruptible finish_first;
+    const Uninterruptible finish_first("removing the cluster");
     const bool existed = fs::exists(call.location.paths.root);
     remove_cluster(call.location.paths);
     note(fmt::format(existed ? fmt::runtime("The cluster {} is removed.") : fmt::runtime("There is no cluster {}."),

@@ -1,3 +1,5 @@
+#include <boost/algorithm/string/replace.hpp>
+
 #include "base/shell.hpp"
 #include "cli/command.hpp"
 #include "devices/kinds.hpp"
@@ -51,50 +53,76 @@ std::string plan_text(const Plan& plan, const std::string& name) {
     return table_text(rows);
 }
 
+Strings qemu_words(const GuestSpec& guest, int node, const std::string& cluster) {
+    return planned_arguments(guest, {.node = node, .cluster_name = cluster});
+}
+
+void print_files(const GuestSpec& guest, int node, const FileViews& files, const std::string& cluster, bool contents) {
+    print(fmt::format("\nFiles of {}:\n", node_name(node)));
+    for (const auto& [path, content] : files) {
+        print(contents
+                  ? fmt::format("--- {}\n{}{}", path, content, content.empty() || content.ends_with('\n') ? "" : "\n")
+                  : fmt::format("  {}\n", path));
+    }
+    if (contents) print(fmt::format("--- QEMU\n{}\n", shell_join(qemu_words(guest, node, cluster))));
+}
+
+/// One node at a time, since each repeats the files that it shares with the others.
+void print_with_nodes(Json report, int nodes, const std::function<Json(int)>& node_report) {
+    const std::string list = "\n  \"nodes\": [";
+    report["nodes"] = Json::array();
+    const std::string outline = pretty(report);
+    const std::size_t inside = outline.find(list) + list.size();
+    print(outline.substr(0, inside));
+    for (int node = 1; node <= nodes; ++node)
+        print(boost::replace_all_copy("\n" + trim(pretty(node_report(node))), "\n", "\n    ") +
+              (node < nodes ? "," : "\n  "));
+    print(outline.substr(inside));
+}
+
 int plan(Invocation& call) {
     const Request request = make_request(call.settings, call.folders);
     const GuestSpec& guest = request.plan.guest;
+    const std::string& name = call.location.name;
     for (const auto& warning : request.plan.warnings) warn(warning);
     for (const auto& remark : request.plan.notes) note(remark);
+    for (const auto& damage : request.images.damages()) warn(damage);
     const auto facts = request.images.cached_facts();
     if (facts) request.check_against(*facts);
     if (!facts && call.settings.is_set("K8S_FEATURE_GATES"))
         note("Feature gates are checked once the node image is built.");
 
-    std::string text = plan_text(request.plan, call.location.name);
-    Json nodes = Json::array();
-    for (int node = 1; node <= guest.nodes; ++node) {
-        const FileTree files = node_files(guest, node, facts ? facts->variables : Json::object());
-        const Strings qemu = planned_arguments(guest, {.node = node, .cluster_name = call.location.name});
-        nodes.push_back({{"name", node_name(node)},
-                         {"address", node_address(node, cluster_families(guest.single_stack).front())},
-                         {"cpus", guest.machine_of(node).cpus},
-                         {"memoryBytes", guest.machine_of(node).memory},
-                         {"gates", guest.role(node).gates},
-                         {"files", files},
-                         {"qemuArguments", qemu}});
-        text += fmt::format("\nFiles of {}:\n", node_name(node));
-        for (const auto& [path, content] : files)
-            text +=
-                call.arguments.flag("files") ? fmt::format("--- {}\n{}", path, content) : fmt::format("  {}\n", path);
-        if (call.arguments.flag("files")) text += fmt::format("--- QEMU\n{}\n", shell_join(qemu));
+    const Json image_variables = facts ? facts->variables : Json::object();
+    if (const bool contents = call.arguments.flag("files"); !call.wants_json()) {
+        print(plan_text(request.plan, name));
+        for (int node = 1; node <= guest.nodes; ++node)
+            print_files(guest, node, NodeFiles(guest, node, image_variables).by_path, name, contents);
+        return 0;
     }
-    call.report({{"name", call.location.name},
-                 {"provider", guest.provider.name},
-                 {"kubernetes", guest.provider.kubernetes},
-                 {"accel", name_of(guest.machine.accel)},
-                 {"cpus", guest.machine.cpus},
-                 {"memoryBytes", guest.machine.memory},
-                 {"nvmeBytes", nvme_sizes(guest)},
-                 {"deviceApi", name_of(guest.device_api)},
-                 {"nodeRuntime", guest.runtime},
-                 {"qemuDevices", required_devices(guest)},
-                 {"addons", addon_names_in(request.plan)},
-                 {"imageCached", facts.has_value()},
-                 {"binarySource", facts ? facts->source : name_of(request.images.source())},
-                 {"settings", call.settings.values()},
-                 {"nodes", nodes}},
-                text);
+    const auto node_report = [&](int node) {
+        return Json{{"name", node_name(node)},
+                    {"address", node_address(node, cluster_families(guest.single_stack).front())},
+                    {"cpus", guest.machine_of(node).cpus},
+                    {"memoryBytes", guest.machine_of(node).memory},
+                    {"gates", guest.role(node).gates},
+                    {"files", NodeFiles(guest, node, image_variables).by_path},
+                    {"qemuArguments", qemu_words(guest, node, name)}};
+    };
+    print_with_nodes({{"name", name},
+                      {"provider", guest.provider.name},
+                      {"kubernetes", guest.provider.kubernetes},
+                      {"accel", name_of(guest.machine.accel)},
+                      {"cpus", guest.machine.cpus},
+                      {"memoryBytes", guest.machine.memory},
+                      {"nvmeBytes", nvme_sizes(guest)},
+                      {"deviceApi", name_of(guest.device_api)},
+                      {"nodeRuntime", guest.runtime},
+                      {"qemuDevices", required_devices(guest)},
+                      {"addons", addon_names_in(request.plan)},
+                      {"imageCached", facts.has_value()},
+                      {"binarySource", facts ? facts->source : name_of(request.images.source())},
+                      {"settings", call.settings.values()}},
+                     guest.nodes, node_report);
     return 0;
 }
 
@@ -104,7 +132,9 @@ int doctor(Invocation& call) {
     Json checks = Json::array();
     std::string text;
     bool all_passed = true;
-    for (const auto& check : check_host(request, call.location.paths)) {
+    std::vector<Check> all = check_host(request, call.location.paths);
+    for (const auto& damage : request.images.damages()) all.push_back({"node image", Check::Verdict::error, damage});
+    for (const auto& check : all) {
         const bool passed = check.verdict == Check::Verdict::ok;
         checks.push_back({{"name", check.name}, {"ok", passed}, {"detail", check.detail}});
         text += fmt::format("{} {}: {}\n", passed ? "[ OK ]" : "[ERR ]", check.name, check.detail);

@@ -9,7 +9,13 @@ namespace {
 class HttpsTransport final : public ApiTransport {
   public:
     HttpsTransport(int port, TlsIdentity identity) : https_(port, std::move(identity)) {}
-    HttpResponse send(const HttpRequest& request, const Tick& tick) override { return https_.send(request, tick); }
+    HttpResponse send(const HttpRequest& request, const Tick& tick) override {
+        try {
+            return https_.send(request, tick);
+        } catch (const TransportError& error) {
+            throw SilentApi(error.what());
+        }
+    }
 
   private:
     LoopbackHttps https_;

@@ -17,9 +17,30 @@ struct Cluster::Shared {
     std::map<fs::path, std::unique_ptr<Vm>> vms;
     std::map<int, std::unique_ptr<GuestShell>> shells;
 
+    std::mutex loss_guard;  // of the next three
+    std::map<std::string, Duration> cpu_waits;
+    Clock::time_point sampled;
+    Duration lost{};
+
     void on_each_vm(const std::function<void(Vm&)>& job) {
         const std::scoped_lock lock(guard);
         for (const auto& entry : vms) job(*entry.second);
+    }
+
+    /// How long a busy host has held the guests back. Each second counts for the thread that waited most in it.
+    Duration time_lost() {
+        const std::scoped_lock lock(loss_guard);
+        const auto now = Clock::now();
+        if (now - sampled < 1s) return lost;
+        Duration worst{};
+        on_each_vm([&](const Vm& vm) {
+            for (const auto& [thread, waited] : vm.cpu_waits()) {
+                Duration& before = cpu_waits.try_emplace(thread, waited).first->second;
+                worst = std::max(worst, waited - std::exchange(before, waited));
+            }
+        });
+        sampled = now;
+        return lost += worst;
     }
 
     SshTarget ssh_target(int node, const std::string& user) {
@@ -37,9 +58,10 @@ Cluster::Cluster(ClusterPaths where, ClusterRecord stored, RunSettings given, Ba
       spec(record.guest),
       asked(shared_->asked),
       backend(reach),
-      deadline(Deadline(asked.timeout.value_or(usual_time())).unless([shared = shared_.get()] {
-          shared->on_each_vm(&Vm::require_alive);
-      })) {
+      deadline(Deadline(asked.timeout.value_or(usual_time()))
+                   .unless([shared = shared_.get()] { shared->on_each_vm(&Vm::require_alive); })
+                   .making_up_for([shared = shared_.get()] { return shared->time_lost(); })) {
+    if (asked.timeout) deadline = deadline.strict();
     expect_server_name(own_server_name());
 }
 

@@ -27,10 +27,12 @@ class Cluster {
     const GuestSpec& spec;
     const RunSettings& asked;
     Backend& backend;
-    /// It also ends a wait once a watched VM has ended.
+    /// It also ends a wait once a watched VM has ended. Unless the user has set it, it does not count the time for
+    /// which a busy host holds the guests back.
     Deadline deadline;
 
     [[nodiscard]] Cluster allowing(Duration time) const { return within(deadline.renewed(time)); }
+    [[nodiscard]] Cluster allowing_exactly(Duration time) const { return within(deadline.renewed(time).strict()); }
     /// With the usual time from now, unless the user has set the time for the whole command.
     [[nodiscard]] Cluster afresh() const { return asked.timeout ? *this : allowing(usual_time()); }
     /// The same, for work that takes seconds when all is well.

@@ -3,6 +3,7 @@
 #include "cluster/seed.hpp"
 #include "devices/plugging.hpp"
 #include "model/addressing.hpp"
+#include "store/seal.hpp"
 #include "system/progress.hpp"
 #include "vm/emulator_fault.hpp"
 #include "vm/memory.hpp"
@@ -21,6 +22,12 @@ std::unique_ptr<Monitor> start_qemu(const Cluster& cluster, NodeLaunch launch) {
     NodeRecord& node = cluster.record.node(launch.node);
     const Guest guest = cluster.guest(launch.node);
     const auto& fixed = cluster.record.fixed_ports;
+    if (const auto damage = damage_in(cluster.paths.image(), node_disk_files)) {
+        fail(
+            "the cluster's node image is damaged: {}. Put back a copy of that very file, or run `kci down` and `kci "
+            "up`.",
+            *damage);
+    }
     launch.cluster_name = cluster.record.name;
     launch.vnc_port = launch.node == 1 && fixed.contains("vnc") ? fixed.at("vnc") : 0;
     guest.shell.disconnect();
@@ -78,7 +85,7 @@ void ensure_hub(const Cluster& cluster) {
     connect_to_hub(hub, cluster.record.node_numbers(), cluster.spec.machine, cluster.deadline);
 }
 
-void boot_new_node(const Cluster& cluster, int node, const FileTree& files) {
+void boot_new_node(const Cluster& cluster, int node, const FileViews& files) {
     const Guest guest = cluster.guest(node);
     const fs::path& folder = guest.vm.folder();
     boot_despite_emulator_faults(node_name(node), [&] {
@@ -127,12 +134,15 @@ void shut_down_node(const Guest& guest) {
     guest.vm.set_watched(false);
     const auto problem = breakage_of([&] {
         if (!has_live_guest(guest.vm)) return;
-        const Tick limit = time_limit(120s, "shutting down");
+        const Tick limit = [patience = guest.deadline.renewed(120s)] {
+            throw_if_interrupted();
+            if (patience.expired()) fail("shutting down took more than 120 s");
+        };
         guest.vm.connect()->execute("cont");
         try {
             // Irreversibly, or the next SSH connection would cancel the shutdown half way.
             guest.try_run("sync; systemctl --no-block --job-mode=replace-irreversibly start poweroff.target", {},
-                          time_limit(60s, "asking it to shut down"));
+                          limit);
         } catch (const TransportError&) {
             // The connection may go down before the answer comes.
         }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cluster/cluster.hpp"
+#include "plan/node_files.hpp"
 
 /// The VMs: making, starting and ending them. The hub must be running before any node starts.
 namespace kci {
@@ -9,7 +10,7 @@ namespace kci {
 void ensure_hub(const Cluster& cluster);
 
 /// Gives a node new disks, and boots it with `files` put in place before its first program runs.
-void boot_new_node(const Cluster& cluster, int node, const FileTree& files);
+void boot_new_node(const Cluster& cluster, int node, const FileViews& files);
 /// Ends the node's QEMU if it has one, and boots it from the disks that it has, with all its devices.
 void boot_node(const Cluster& cluster, int node);
 /// Starts a node's QEMU from saved memory, and leaves it paused.

@@ -8,13 +8,13 @@
 namespace kci {
 
 // The kernel unpacks one archive after another, so the seed is simply appended to the initrd.
-void write_seeded_initrd(const Cluster& cluster, FileTree files, const fs::path& initrd) {
+void write_seeded_initrd(const Cluster& cluster, const FileViews& files, const fs::path& initrd) {
     const ClusterPaths& paths = cluster.paths;
     const fs::path tar = initrd.parent_path() / "seed.tar", cpio = initrd.parent_path() / "seed.cpio";
-    files["/etc/machine-id"] = random_hex(32) + "\n";
-    files["/etc/ssh/authorized_keys"] = read_ssh_key(paths.client_key()).public_line;
     ArchiveWriter contents(tar);
     contents.add_files(files);
+    contents.add("/etc/machine-id", random_hex(32) + "\n");
+    contents.add("/etc/ssh/authorized_keys", read_ssh_key(paths.client_key()).public_line);
     contents.add("/etc/ssh/ssh_host_ed25519_key", read_file(paths.host_key()), 0600);
     if (cluster.spec.machine.vgpu_module)
         contents.add("/var/lib/kci/kci_vgpu.ko", read_file(paths.image() / "kci_vgpu.ko"), 0644);
@@ -28,11 +28,13 @@ void write_seeded_initrd(const Cluster& cluster, FileTree files, const fs::path&
     if (cluster.spec.builtin_driver) seed.add_file("seed/images/driver.tar", paths.image() / "driver.tar");
     seed.close();
 
-    std::string stock = read_file(paths.image() / "initrd");
-    stock.resize((stock.size() + 511) / 512 * 512);
-    const Fd output = open_file(initrd, O_WRONLY | O_CREAT | O_TRUNC);
-    write_all(output.get(), stock, initrd);
-    write_all(output.get(), read_file(cpio), initrd);
+    fs::copy_file(paths.image() / "initrd", initrd, fs::copy_options::overwrite_existing);
+    fs::permissions(initrd, fs::perms::owner_read | fs::perms::owner_write);
+    fs::resize_file(initrd, (fs::file_size(initrd) + 511) / 512 * 512);
+    const Fd input = open_file(cpio, O_RDONLY), output = open_file(initrd, O_WRONLY | O_APPEND);
+    std::string buffer(MiB, '\0');
+    while (const auto got = read_some(input.get(), buffer.data(), buffer.size(), cpio))
+        write_all(output.get(), {buffer.data(), got}, initrd);
     fs::remove(tar);
     fs::remove(cpio);
 }

@@ -9,11 +9,6 @@
 namespace kci {
 namespace {
 
-const Json& rule_for(const Json& parent, const std::string& key) {
-    const Json& named = dig(parent, (Json::json_pointer("/properties") / key).to_string());
-    return named.is_null() ? dig(parent, parent.contains("items") ? "/items" : "/additionalProperties") : named;
-}
-
 std::string wanted_by(const Json& rule) {
     if (rule.contains("description")) return rule["description"];
     Strings choices;
@@ -21,6 +16,9 @@ std::string wanted_by(const Json& rule) {
         if (!scalar_text(choice).empty()) choices.push_back(scalar_text(choice));
     }
     if (!choices.empty()) return "one of " + join(choices, ", ");
+    if (rule.contains("multipleOf"))
+        return fmt::format("a whole number from {} to {}, without quotes", text_at(rule, "/minimum"),
+                           text_at(rule, "/maximum"));
     static const Json by_type{{"boolean", "true or false, without quotes"},
                               {"integer", "a whole number, without quotes"},
                               {"number", "a number, without quotes"},
@@ -31,6 +29,11 @@ std::string wanted_by(const Json& rule) {
 }
 
 }  // namespace
+
+const Json& rule_for(const Json& parent, const std::string& key) {
+    const Json& named = dig(parent, pointer_to("/properties", key));
+    return named.is_null() ? dig(parent, parent.contains("items") ? "/items" : "/additionalProperties") : named;
+}
 
 void require_schema(const YamlDocument& document, const Json& schema) {
     using valijson::adapters::NlohmannJsonAdapter;
@@ -48,18 +51,15 @@ void require_schema(const YamlDocument& document, const Json& schema) {
         rule = &rule_for(*rule, at.back());
     }
     const std::string pointer = at.to_string();
-    if (dig(*rule, "/additionalProperties") == false) {
-        Strings keys;
-        for (const auto& item : dig(*rule, "/properties").items()) keys.push_back(item.key());
-        require_keys(document, pointer, keys);
-    }
+    if (dig(*rule, "/additionalProperties") == false)
+        require_keys(document, pointer, keys_of(dig(*rule, "/properties")));
     const Json& value = dig(document.tree, pointer);
     for (const std::string key : dig(*rule, "/required")) {
         if (!value.is_object() || value.contains(key)) continue;
-        refuse("{}: {} is missing. Give {}.", document.where(pointer), (at / key).to_string().substr(1),
+        refuse("{}: {} is missing. Give {}.", document.where(pointer), shown_pointer((at / key).to_string()),
                wanted_by(rule_for(*rule, key)));
     }
-    refuse("{}: {} is {}. Give {}.", document.where(pointer), at.empty() ? "the file" : printable(pointer.substr(1)),
+    refuse("{}: {} is {}. Give {}.", document.where(pointer), at.empty() ? "the file" : shown_pointer(pointer),
            printable(value.dump()), wanted_by(*rule));
 }
 

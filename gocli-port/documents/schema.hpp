@@ -9,4 +9,7 @@ namespace kci {
 /// Rules are found through `properties`, `additionalProperties` and `items`, so share them by YAML anchors, not `$ref`.
 void require_schema(const YamlDocument& document, const Json& schema);
 
+/// The rule for a member of a map, or for an item of a list. Null if there is none.
+const Json& rule_for(const Json& parent, const std::string& key);
+
 }  // namespace kci

@@ -7,80 +7,126 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "base/interrupt.hpp"
 #include "documents/scalars.hpp"
 
 namespace kci {
 namespace {
 
+/// What holds for all documents of one text.
+struct YamlReading {
+    const ScalarReader& read_scalar;
+    YamlBudget& budget;
+    bool keep_lines;
+    std::int64_t room;  // in bytes
+};
+
 class TreeBuilder {
   public:
-    TreeBuilder(YamlDocument& document, const ScalarReader& read_scalar, std::int64_t& room)
-        : document_(document), read_scalar_(read_scalar), room_(room) {}
+    TreeBuilder(YamlDocument& document, YamlReading& reading) : document_(document), reading_(reading) {}
 
-    Json build(const YAML::Node& node, const Json::json_pointer& at, std::size_t depth) {
-        document_.lines.emplace(at.to_string(), node.Mark().line + 1);
-        if (depth > max_yaml_depth || ++nodes_ > max_yaml_nodes) {
-            refuse("{}: nested deeper than {} levels or larger than {} values. Simplify the file.",
-                   document_.where(at.to_string()), max_yaml_depth, max_yaml_nodes);
-        }
-        spend(node, at);
-        if (node.IsScalar()) return scalar(node, at);
-        if (node.IsMap()) return map(node, at, depth);
+    Json build(const YAML::Node& node, std::size_t depth) {
+        if (depth == 0 || (reading_.keep_lines && node.Mark().pos >= furthest_.pos))
+            document_.lines.emplace(pointer_, node.Mark().line + 1);
+        spend(node);
+        if (depth > max_yaml_depth)
+            refuse("{}: nested deeper than {} levels. Simplify the file.", where(), max_yaml_depth);
+        if (node.IsScalar()) return scalar(node);
+        if (node.IsMap()) return map(node, depth);
         if (!node.IsSequence()) return nullptr;
         Json list = Json::array();
-        for (const auto& item : node) list.push_back(build(item, at / list.size(), depth + 1));
+        const std::size_t length = pointer_.size();
+        for (const auto& item : node) {
+            pointer_ += "/" + std::to_string(list.size());
+            list.push_back(build(item, depth + 1));
+            pointer_.resize(length);
+        }
         return list;
     }
 
   private:
-    void spend(const YAML::Node& node, const Json::json_pointer& at) {
-        constexpr int bytes_per_value = 8;
-        room_ -= bytes_per_value + std::ssize(node.Scalar());
-        if (room_ < 0) {
-            refuse("{}: its aliases make the file more than {} times as large. Use fewer of them.",
-                   document_.where(at.to_string()), max_yaml_growth);
+    [[nodiscard]] std::string where() const {
+        return reading_.keep_lines ? document_.where(pointer_)
+                                   : fmt::format("{}:{}", document_.origin, furthest_.line + 1);
+    }
+
+    void spend(const YAML::Node& node) {
+        constexpr std::int64_t bytes_per_value = 8, memory_per_value = 64, usual_pointer = 256;
+        throw_if_interrupted();
+        // What an alias stands for has the place of its anchor, which is behind.
+        const bool repeated = node.Mark().pos < furthest_.pos;
+        if (!repeated) {
+            furthest_ = node.Mark();
+            furthest_.pos += node.Scalar().empty() ? 0 : 1;
         }
+        const auto place = [this] { return where(); };
+        reading_.room -= bytes_per_value + std::ssize(node.Scalar());
+        if (reading_.room < 0)
+            refuse("{}: its aliases make the file more than {} times as large. Use fewer of them.", where(),
+                   max_yaml_growth);
+        reading_.budget.count_value(place);
+        if (repeated) reading_.budget.count_added(memory_per_value + std::ssize(node.Scalar()), place);
+        if (reading_.keep_lines && std::ssize(pointer_) > usual_pointer)
+            reading_.budget.count_added(std::ssize(pointer_), place);
     }
 
-    Json scalar(const YAML::Node& node, const Json::json_pointer& at) const {
-        require_utf8(node.Scalar(), at);
-        return node.Tag() == "?" ? read_scalar_(node.Scalar(), at.to_string()) : Json(node.Scalar());
+    [[nodiscard]] Json scalar(const YAML::Node& node) const {
+        static const Strings typed{"tag:yaml.org,2002:int", "tag:yaml.org,2002:bool", "tag:yaml.org,2002:float"};
+        require_utf8(node.Scalar());
+        if (includes(typed, node.Tag())) return kubernetes_scalar(node.Scalar());
+        return node.Tag() == "?" ? reading_.read_scalar(node.Scalar(), pointer_) : Json(node.Scalar());
     }
 
-    Json map(const YAML::Node& node, const Json::json_pointer& at, std::size_t depth) {
-        Json result = Json::object();
+    Json map(const YAML::Node& node, std::size_t depth) {
+        Json result = Json::object(), defaults = Json::object();
+        const std::size_t length = pointer_.size();
         for (const auto& entry : node) {
             const std::string& key = entry.first.Scalar();
             const int line = entry.first.Mark().line + 1;
             if (!entry.first.IsScalar()) refuse("{}:{}: a key must be plain text.", document_.origin, line);
-            require_utf8(key, at);
-            spend(entry.first, at);
-            if (result.contains(key))
-                refuse("{}:{}: \"{}\" is given twice. Keep one.", document_.origin, line, printable(key));
-            document_.lines[(at / key).to_string()] = line;
-            result[key] = build(entry.second, at / key, depth + 1);
-        }
-        if (result.contains("<<")) {
-            const Json merged = result["<<"].is_array() ? result["<<"] : Json::array({result["<<"]});
-            result.erase("<<");
-            for (const auto& defaults : merged) {
-                if (defaults.is_object()) result.insert(defaults.begin(), defaults.end());
+            require_utf8(key);
+            spend(entry.first);
+            pointer_ += pointer_to("", key);
+            if (reading_.keep_lines) document_.lines.emplace(pointer_, line);
+            Json value = build(entry.second, depth + 1);
+            pointer_.resize(length);
+            if (key == "<<") {
+                for (const auto& merged : value.is_array() ? value : Json::array({value})) {
+                    if (merged.is_object()) defaults.insert(merged.begin(), merged.end());
+                }
+            } else if (!result.contains(key)) {
+                result[key] = std::move(value);
+            } else if (result[key] != value) {
+                refuse("{}:{}: \"{}\" is given twice, with different values. Keep one.", document_.origin, line,
+                       printable(key));
             }
         }
+        result.insert(defaults.begin(), defaults.end());
         return result;
     }
 
-    void require_utf8(const std::string& text, const Json::json_pointer& at) const {
-        if (!is_utf8(text)) {
-            refuse("{}: the text is not UTF-8. Save the file as UTF-8.", document_.where(at.to_string()));
-        }
+    void require_utf8(const std::string& text) const {
+        if (!is_utf8(text)) refuse("{}: the text is not UTF-8. Save the file as UTF-8.", where());
     }
 
     YamlDocument& document_;
-    const ScalarReader& read_scalar_;
-    std::int64_t& room_;  // in bytes, for all documents of the text
-    std::size_t nodes_ = 0;
+    YamlReading& reading_;
+    std::string pointer_;  // of the value that is being built
+    YAML::Mark furthest_;
 };
+
+/// From the punctuation, because yaml-cpp would need a kilobyte for each value before it had told of the first.
+void require_few_values(const std::string& text, const std::string& origin) {
+    std::size_t values = 0;
+    char before = 0;
+    for (const char c : text) {
+        values +=
+            c == ',' || c == '\n' || c == '[' || c == '{' || (c == ' ' && (before == '-' || before == '?')) ? 1 : 0;
+        before = c;
+    }
+    if (values > max_yaml_nodes)
+        refuse("{}:1: it has more than {} lines and values. Split the file.", origin, max_yaml_nodes);
+}
 
 /// yaml-cpp reports an endless run of empty documents for some stray tokens, such as a leading comma.
 class StallGuard : public YAML::EventHandler {
@@ -127,15 +173,18 @@ std::string syntax_cause(const YAML::Exception& error, const std::string& conten
 }
 
 std::vector<YamlDocument> read_documents(std::string_view text, const std::string& origin,
-                                         const ScalarReader& read_scalar) {
+                                         const ScalarReader& read_scalar, YamlBudget* shared, bool keep_lines) {
     std::vector<YamlDocument> documents;
     const std::string content = unix_text(text);
-    std::int64_t room = max_yaml_growth * std::ssize(content) + yaml_room_for_aliases;
+    require_few_values(content, origin);
+    YamlBudget own;
+    YamlReading reading{read_scalar, shared != nullptr ? *shared : own, keep_lines,
+                        max_yaml_growth * std::ssize(content) + yaml_room_for_aliases};
     try {
         for (const auto& node : load_all(content)) {
             if (node.IsNull()) continue;
             auto& document = documents.emplace_back(YamlDocument{.origin = origin});
-            document.tree = TreeBuilder(document, read_scalar, room).build(node, Json::json_pointer(), 0);
+            document.tree = TreeBuilder(document, reading).build(node, 0);
         }
     } catch (const YAML::Exception& error) {
         const auto last_line = std::count(content.begin(), content.end(), '\n') + (content.ends_with('\n') ? 0 : 1);
@@ -174,14 +223,27 @@ void emit(YAML::Emitter& out, const Json& tree) {
 
 }  // namespace
 
+void YamlBudget::count_value(const Place& where) {
+    if (++values_ > most_values)
+        refuse("{}: the files hold more than {} keys and values together. Use fewer.", where(), most_values);
+}
+
+void YamlBudget::count_added(std::int64_t bytes, const Place& where) {
+    added_ += bytes;
+    if (added_ > most_added) {
+        refuse("{}: aliases, placeholders or very long keys add more than {} to the files. Use fewer of them.", where(),
+               size_text(most_added));
+    }
+}
+
 std::string YamlDocument::where(std::string pointer) const {
     while (!lines.contains(pointer) && !pointer.empty()) pointer.resize(pointer.rfind('/'));
     return fmt::format("{}:{}", origin, lines.contains(pointer) ? lines.at(pointer) : 1);
 }
 
-std::vector<YamlDocument> read_yaml(std::string_view text, const std::string& origin) {
-    return read_documents(text, origin,
-                          [](const std::string& scalar, const std::string&) { return kubernetes_scalar(scalar); });
+std::vector<YamlDocument> read_yaml(std::string_view text, const std::string& origin, YamlBudget* budget) {
+    const auto read_scalar = [](const std::string& scalar, const std::string&) { return kubernetes_scalar(scalar); };
+    return read_documents(text, origin, read_scalar, budget, false);
 }
 
 YamlDocument read_one_yaml(std::string_view text, const std::string& origin) {
@@ -189,8 +251,9 @@ YamlDocument read_one_yaml(std::string_view text, const std::string& origin) {
                          [](const std::string& scalar, const std::string&) { return cautious_scalar(scalar); });
 }
 
-YamlDocument read_one_yaml(std::string_view text, const std::string& origin, const ScalarReader& read_scalar) {
-    auto documents = read_documents(text, origin, read_scalar);
+YamlDocument read_one_yaml(std::string_view text, const std::string& origin, const ScalarReader& read_scalar,
+                           YamlBudget* budget) {
+    auto documents = read_documents(text, origin, read_scalar, budget, true);
     if (documents.empty()) refuse("{}:1: the file is empty, or holds only comments. Fill it or delete it.", origin);
     if (documents.size() > 1)
         refuse("{}: a second YAML document starts here. Give it a file of its own.", documents[1].where(""));

@@ -1,5 +1,6 @@
 #include "guest/container_images.hpp"
 
+#include "model/image_name.hpp"
 #include "system/archive.hpp"
 
 namespace kci {
@@ -28,7 +29,15 @@ Strings load_image_archive(const Guest& guest, const ContainerRuntime& runtime, 
     Strings names = split(outcome.out, '\n');
     if (names.empty())
         fail("{} gives its image no full name. Pass one with `kci image load --name`.", archive.string());
-    return names;
+    // containerd keeps a name such as app:v1 as it is, while a pod that gives it asks for docker.io/library/app:v1.
+    Strings full_names;
+    for (const auto& given : names) {
+        const auto parsed = ImageName::parse(given);
+        const std::string full = parsed ? parsed->in_full() : given;
+        if (!includes(names, full)) guest.run(script_command(runtime.name_image, {given, full}));
+        if (!includes(full_names, full)) full_names.push_back(full);
+    }
+    return full_names;
 }
 
 }  // namespace kci

@@ -19,6 +19,7 @@ void fields(Codec& codec, ImageFacts& value) {
     codec.optional("created", value.created);
     codec.optional("runtime", value.runtime);
     codec.optional("source", value.source);
+    codec.optional("flags", value.flags);
     codec.optional("crictl", value.crictl);
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/files.hpp"
+#include "model/flags.hpp"
 #include "model/gate_table.hpp"
 
 namespace kci {
@@ -15,7 +16,8 @@ struct ImageFacts {
     Json variables;  // kubernetesVersion, etcdTag, corednsTag, corednsImage, pauseImage
     Strings container_images;
     GateTable gates;
-    bool crictl = true;  // false only where it is known to be missing
+    std::map<std::string, FlagTypes> flags;  // by component of the control plane; an older image has none
+    bool crictl = true;                      // false only where it is known to be missing
 };
 
 ImageFacts read_image_facts(const fs::path& folder);

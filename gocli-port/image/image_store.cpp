@@ -7,6 +7,7 @@
 #include "image/provider_layer.hpp"
 #include "image/vgpu_layer.hpp"
 #include "store/cache.hpp"
+#include "store/seal.hpp"
 #include "system/process.hpp"
 #include "system/progress.hpp"
 
@@ -16,12 +17,27 @@ namespace {
 /// Raise it when the code that assembles a layer changes what the layer holds.
 constexpr int assembly_revision = 1;
 
+bool is_imported(const fs::path& layer) { return contains(layer.filename().string(), "-imported-"); }
+
+bool is_whole_layer(const fs::path& layer) { return fs::exists(layer) && !damage_in_layer(layer); }
+
+/// The caller holds the layer's lock.
+void discard_if_damaged(const fs::path& layer) {
+    const auto damage = fs::exists(layer) ? damage_in_layer(layer) : std::nullopt;
+    if (!damage) return;
+    if (is_imported(layer)) throw Damaged(damage_with_remedy(layer, *damage));
+    note(fmt::format("Building a part of the node image again, because {}.", *damage));
+    discard_directory(layer);
+}
+
 Lock ensure_layer(const fs::path& layer, const std::string& title, const std::function<void(const fs::path&)>& build) {
     Lock lock(lock_of(layer), layer.filename());
+    discard_if_damaged(layer);
     if (!fs::exists(layer)) {
         in_phase(title, [&] {
             StagedDirectory staged(layer);
             build(staged.path());
+            seal_folder(staged.path());
             staged.commit();
         });
     }
@@ -76,13 +92,23 @@ BinarySource ImageStore::source() const {
 }
 
 std::optional<ImageFacts> ImageStore::cached_facts() const {
-    return fs::exists(provider_layer()) ? std::optional(read_image_facts(provider_layer())) : std::nullopt;
+    return is_whole_layer(provider_layer()) ? std::optional(read_image_facts(provider_layer())) : std::nullopt;
 }
 
-bool ImageStore::needs_base_build() const { return !fs::exists(provider_layer()) && !fs::exists(base_layer()); }
+Strings ImageStore::damages() const {
+    const fs::path layer = provider_layer();
+    const auto damage = fs::exists(layer) ? damage_in_layer(layer) : std::nullopt;
+    return damage ? Strings{damage_with_remedy(layer, *damage)} : Strings();
+}
+
+bool ImageStore::needs_base_build() const {
+    const fs::path layer = provider_layer();
+    return !is_imported(layer) && !is_whole_layer(layer) && !is_whole_layer(base_layer());
+}
 
 bool ImageStore::needs_vgpu_build() const {
-    return recipe_.vgpu_module && !(fs::exists(provider_layer()) && fs::exists(vgpu_layer_for(provider_layer())));
+    return recipe_.vgpu_module &&
+           !(is_whole_layer(provider_layer()) && is_whole_layer(vgpu_layer_for(provider_layer())));
 }
 
 void ImageStore::build_provider(BinarySource source, const HostFacts& host, const Acceptance& accept) const {
@@ -101,8 +127,10 @@ void ImageStore::build_provider(BinarySource source, const HostFacts& host, cons
     const Lock base = ensure_layer(base_layer(), "Building the Debian base image (once)", [&](const fs::path& folder) {
         build_base_layer(folder, recipe_.runtime.runtime, recipe_.debian_mirror);
     });
-    in_phase(fmt::format("Building the {} node image (once)", recipe_.provider.name),
-             [&] { build_provider_layer(staged.path(), base_layer(), facts, host); });
+    in_phase(fmt::format("Building the {} node image (once)", recipe_.provider.name), [&] {
+        build_provider_layer(staged.path(), base_layer(), facts, host);
+        seal_folder(staged.path(), {"image.json"});
+    });
     staged.commit();
 }
 
@@ -122,6 +150,7 @@ NodeImage ImageStore::ensure(const HostFacts& host, const Acceptance& accept) co
 NodeImage ImageStore::ensure_from(BinarySource source, const HostFacts& host, const Acceptance& accept) const {
     NodeImage image{.provider_layer = layer_from(source)};
     image.locks.emplace_back(lock_of(image.provider_layer), "the node image of " + recipe_.provider.name);
+    discard_if_damaged(image.provider_layer);
     if (!fs::exists(image.provider_layer)) build_provider(source, host, accept);
     mark_used(image.provider_layer);
     image.facts = read_image_facts(image.provider_layer);
@@ -173,6 +202,23 @@ void adopt_image(const NodeImage& image, Kernel kernel, const fs::path& folder) 
         link_or_copy(image.provider_layer / (name + "-" + name_of(kernel)), folder / name);
     for (const auto& name : driver_layer_files) link_or_copy(image.driver_layer / name, folder / name);
     if (!image.vgpu_layer.empty()) link_or_copy(image.vgpu_layer / vgpu_module_file, folder / vgpu_module_file);
+    seal_copies(image.provider_layer, folder, node_disk_files);
+}
+
+std::optional<std::string> damage_in_layer(const fs::path& layer) {
+    const std::string name = layer.filename();
+    if (fs::exists(layer / "image.json")) return damage_in(layer, provider_layer_files);
+    if (name.starts_with("base-"))
+        return damage_in(layer, {"base.qcow2", "parts/vmlinuz-cloud", "parts/initrd-cloud", "parts/" + generic_kernel,
+                                 "parts/initrd-generic"});
+    if (name.starts_with("vgpu-")) return damage_in(layer, {vgpu_module_file});
+    return damage_in(layer, name.starts_with("driver-") ? driver_layer_files : Strings{"image.json"});
+}
+
+std::string damage_with_remedy(const fs::path& layer, const std::string& damage) {
+    return fmt::format("the cached node image is damaged: {}. {}", damage,
+                       is_imported(layer) ? "Import it again, or remove it with `kci image prune`."
+                                          : "`kci up` or `kci image build` builds it again.");
 }
 
 fs::path imported_layer(const fs::path& store, const std::string& provider, const std::string& minor,

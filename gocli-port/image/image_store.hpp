@@ -34,7 +34,10 @@ class ImageStore {
     /// `programs` is the folder of the kci program, beside which the driver is sought.
     ImageStore(fs::path folder, ImageRecipe recipe, fs::path programs);
 
+    /// Nothing if the image is absent or damaged.
     [[nodiscard]] std::optional<ImageFacts> cached_facts() const;
+    /// Each with its remedy.
+    [[nodiscard]] Strings damages() const;
     /// Where the binaries of the cached image came from, or else where a build would first look for them.
     [[nodiscard]] BinarySource source() const;
     [[nodiscard]] fs::path provider_layer() const { return layer_from(source()); }
@@ -46,7 +49,7 @@ class ImageStore {
 
     /// Sees the facts before any guest boots, and may refuse them.
     using Acceptance = std::function<void(const ImageFacts&)>;
-    /// Builds the layers that are missing.
+    /// Builds the layers that are missing or damaged.
     [[nodiscard]] NodeImage ensure(const HostFacts& host, const Acceptance& accept) const;
 
   private:
@@ -65,6 +68,9 @@ void ensure_driver_layer(const fs::path& store, const fs::path& programs, NodeIm
 
 /// Links the image into a cluster's own `folder`, so that no change of the cache reaches the cluster.
 void adopt_image(const NodeImage& image, Kernel kernel, const fs::path& folder);
+
+std::optional<std::string> damage_in_layer(const fs::path& layer);
+std::string damage_with_remedy(const fs::path& layer, const std::string& damage);
 
 /// Where `image import` puts a provider's layer. It takes the place of one that was built here.
 fs::path imported_layer(const fs::path& store, const std::string& provider, const std::string& minor,

@@ -26,6 +26,18 @@ std::string reported_version(const Strings& argv, const std::string& prefix) {
     return split(text.substr(start + prefix.size()), '\n').front();
 }
 
+/// Only drop-ins are checked with these, so a program that prints no help does not end the build.
+std::map<std::string, FlagTypes> control_plane_flags(const fs::path& bin) {
+    std::map<std::string, FlagTypes> flags;
+    for (const std::string program : {"kube-apiserver", "kube-controller-manager", "kube-scheduler"}) {
+        breakage_of([&] {
+            flags[program] =
+                parse_flag_help(run_checked({.argv = {bin / program, "--help"}}, time_limit(60s, program)));
+        });
+    }
+    return flags;
+}
+
 /// etcd and CoreDNS are tagged with the versions that they really are. kubeadm chooses etcd's flags by its tag.
 void retag(ImageFacts& facts, const fs::path& bin, const fs::path& parts) {
     const std::string etcd = fs::exists(bin / "etcd") ? reported_version({bin / "etcd", "--version"}, "etcd Version: ")
@@ -102,7 +114,8 @@ ImageFacts inspect_binaries(const fs::path& folder, const Provider& provider) {
             .container_images = split(
                 run_checked({.argv = {bin / "kubeadm", "config", "images", "list", "--kubernetes-version", version}}),
                 '\n'),
-            .gates = probe_gates(bin / "kube-scheduler", bin / "probe")};
+            .gates = probe_gates(bin / "kube-scheduler", bin / "probe"),
+            .flags = control_plane_flags(bin)};
 }
 
 void build_provider_layer(const fs::path& folder, const fs::path& base, ImageFacts facts, const HostFacts& host) {

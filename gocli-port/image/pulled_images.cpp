@@ -4,6 +4,7 @@
 
 #include "base/digest.hpp"
 #include "store/cache.hpp"
+#include "store/seal.hpp"
 #include "system/process.hpp"
 #include "system/progress.hpp"
 
@@ -26,33 +27,6 @@ std::string complaint(const Outcome& outcome) {
 
 }  // namespace
 
-std::optional<ImageName> ImageName::parse(const std::string& text) {
-    const auto allowed = [](unsigned char c) { return std::isalnum(c) || contains("._-/:@", std::string(1, c)); };
-    if (text.empty() || !std::isalnum(static_cast<unsigned char>(text[0])) || contains(text, "//") ||
-        contains(text, "..") || !std::all_of(text.begin(), text.end(), allowed))
-        return std::nullopt;
-    ImageName name{.registry = "docker.io", .repository = text.substr(0, text.find('@'))};
-    std::string& rest = name.repository;
-    if (rest.size() < text.size()) name.digest = text.substr(rest.size() + 1);
-    if (const std::string first = rest.substr(0, rest.find('/'));
-        first != rest && (first == "localhost" || first.find_first_of(".:") != first.npos)) {
-        name.registry = first;
-        rest.erase(0, first.size() + 1);
-    }
-    const auto colon = rest.find(':');
-    name.tag = colon == rest.npos ? "latest" : rest.substr(colon + 1);
-    rest = rest.substr(0, colon);
-    if (rest.empty() || rest != lower(rest) || name.tag.empty() || contains(name.tag + name.digest, "/"))
-        return std::nullopt;
-    if (name.registry == "docker.io" && !contains(rest, "/")) rest = "library/" + rest;
-    return name;
-}
-
-std::string ImageName::on_nodes() const {
-    return fmt::format("{}/{}:{}", registry, repository,
-                       digest.empty() ? tag : boost::replace_all_copy(digest, ":", "-"));
-}
-
 fs::path PulledImages::entry_of(const std::string& name_on_nodes) const {
     const std::string last = name_on_nodes.substr(name_on_nodes.rfind('/') + 1);
     return cache / fmt::format("container-{}-{}", last.substr(0, last.find(':')), short_digest(name_on_nodes));
@@ -62,7 +36,7 @@ std::optional<PulledImage> PulledImages::cached(const std::string& name_on_nodes
     const fs::path entry = entry_of(name_on_nodes);
     if (!fs::exists(entry / archive_name)) return std::nullopt;
     auto lease = std::make_shared<Lock>(lock_of(entry), "the image " + name_on_nodes, Lock::Mode::shared);
-    if (!fs::exists(entry / archive_name)) return std::nullopt;
+    if (damage_in(entry, {archive_name})) return std::nullopt;
     mark_used(entry);
     return PulledImage{name_on_nodes, entry / archive_name, std::move(lease)};
 }
@@ -92,7 +66,7 @@ PulledImage PulledImages::pull(const ImageName& image) const {
             throw_if_interrupted();
             continue;
         }
-        if (fs::exists(entry / archive_name)) continue;
+        if (!damage_in(entry, {archive_name})) continue;
         Phase::detail("pulling " + source);
         StagedDirectory staged(entry);
         const Outcome outcome =
@@ -101,6 +75,7 @@ PulledImage PulledImages::pull(const ImageName& image) const {
                           "docker://" + source, fmt::format("oci-archive:{}:{}", archive_name, name)},
                  .directory = staged.path()});
         if (outcome.status != 0) fail("cannot pull the image {}: {}", source, complaint(outcome));
+        seal_folder(staged.path());
         staged.commit();
     }
 }

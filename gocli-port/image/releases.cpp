@@ -3,6 +3,7 @@
 #include "base/digest.hpp"
 #include "documents/embedded.hpp"
 #include "store/cache.hpp"
+#include "store/seal.hpp"
 #include "system/archive.hpp"
 #include "system/download.hpp"
 #include "system/process.hpp"
@@ -125,7 +126,7 @@ bool Releases::has_file(const std::string& url, const std::string& sha256) const
 void Releases::from_conda(const Strings& packages, const Strings& programs, const fs::path& folder) const {
     const fs::path entry = cache / ("conda-" + short_digest(join(packages, " ")));
     const Lock lock(lock_of(entry), "the download from conda-forge");
-    if (!fs::exists(entry)) {
+    if (!fs::exists(entry) || damage_in(entry)) {
         if (!find_program("micromamba"))
             refuse("KUBEVIRTCI_BINARY_SOURCE=conda needs micromamba on PATH. Install it, or give official.");
         StagedDirectory staged(entry);
@@ -136,6 +137,7 @@ void Releases::from_conda(const Strings& packages, const Strings& programs, cons
         run_checked(command);
         copy_missing(programs, scratch / "packages/bin", staged.path());
         remove_tree(scratch);
+        seal_folder(staged.path());
         staged.commit();
     }
     mark_used(entry);

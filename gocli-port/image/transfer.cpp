@@ -7,6 +7,7 @@
 #include "settings/values.hpp"
 #include "store/format.hpp"
 #include "store/paths.hpp"
+#include "store/seal.hpp"
 #include "system/archive.hpp"
 
 namespace kci {
@@ -14,6 +15,7 @@ namespace {
 
 const Format export_format{.remedy = "Copy or export it again."};
 const std::string manifest_name = "export.json";
+constexpr std::uint64_t largest_description = 4 * MiB;
 
 Strings exported_files() {
     Strings names = provider_layer_files;
@@ -48,6 +50,10 @@ ImageFacts import_image(const fs::path& file, const fs::path& store) {
     });
     if (!fs::exists(staged.path() / manifest_name))
         fail("{} is not a node image. Give a file from `kci image export`.", file.string());
+    for (const std::string& name : {manifest_name, std::string("image.json")}) {
+        if (fs::exists(staged.path() / name) && fs::file_size(staged.path() / name) > largest_description)
+            fail("{} is damaged: its {} is larger than {}.", file.string(), name, size_text(largest_description));
+    }
     const Json manifest = export_format.read<Json>(staged.path() / manifest_name);
     for (const auto& name : names) {
         if (!fs::exists(staged.path() / name) ||
@@ -60,6 +66,7 @@ ImageFacts import_image(const fs::path& file, const fs::path& store) {
     if (!is_safe_name(facts.provider) || !is_safe_name(facts.runtime) || !version.starts_with("v1.") ||
         contains(version, "/"))
         fail("{} is damaged: it names no provider and version.", file.string());
+    seal_folder(staged.path(), {"image.json"});
     const fs::path layer = imported_layer(store, facts.provider, minor_of(version), facts.runtime);
     const Lock lock(lock_of(layer), "the node image of " + facts.provider);
     discard_directory(layer);

@@ -31,7 +31,11 @@ DeviceSources read_device_sources(const Cluster& cluster) {
             }
         }
     }
-    for (const auto& pod : cluster.api().list("/api/v1/pods?labelSelector=kubevirt.io%3Dvirt-launcher")) {
+    const auto rows = device_rows(sources);
+    if (std::all_of(rows.begin(), rows.end(), [](const DeviceRow& row) { return row.pods.empty(); })) return sources;
+    for (const auto& pod : cluster.api().list("/api/v1/pods")) {
+        if (includes(Strings{"Succeeded", "Failed"}, text_at(pod, "/status/phase")))
+            sources.ended_pods.push_back(qualified_name(pod));
         for (const auto& owner : dig(pod, "/metadata/ownerReferences")) {
             if (text_at(owner, "/kind") == "VirtualMachineInstance")
                 sources.vms[qualified_name(pod)] = text_at(pod, "/metadata/namespace") + "/" + text_at(owner, "/name");

@@ -137,6 +137,7 @@ std::vector<DeviceRow> device_rows(const DeviceSources& sources) {
     std::vector<DeviceRow> rows;
     for (auto& entry : by_id) {
         DeviceRow& row = rows.emplace_back(std::move(entry.second));
+        std::erase_if(row.pods, [&](const std::string& pod) { return includes(sources.ended_pods, pod); });
         for (const auto& pod : row.pods) {
             if (const auto vm = sources.vms.find(pod); vm != sources.vms.end() && !includes(row.vms, vm->second))
                 row.vms.push_back(vm->second);

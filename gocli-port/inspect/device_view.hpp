@@ -15,6 +15,7 @@ struct DeviceSources {
     std::map<std::string, Strings> failed;   // the serials that `device fail` has broken, by node
     std::map<std::string, std::string> vms;  // KubeVirt's, by the namespace/name of their pods
     Offering offering;
+    Strings ended_pods;  // a claim or the driver may list one for a while yet
 };
 
 struct DeviceRow {

@@ -77,9 +77,10 @@ class Collector {
         const fs::path name = node_name(node);
         for (const char* log : {"console.log", "qemu.log"})
             keep(name / log, [&] { return read_file(cluster_.paths.node(node) / log); });
-        for (const auto& file : node_files(cluster_.spec, node, cluster_.record.image_variables))
-            keep(name / "generated" / file.first.substr(1), [&] { return file.second; });
-        if (const auto trouble = cluster_.vm(node).trouble()) return missing_.push_back(*trouble);
+        for (const NodeFiles files(cluster_.spec, node, cluster_.record.image_variables);
+             const auto& file : files.by_path)
+            keep(name / "generated" / file.first.substr(1), [&] { return std::string(file.second); });
+        if (const auto trouble = cluster_.vm(node).trouble()) return missing_.push_back(trouble->what);
         for (const auto& report : node_reports) {
             const auto ask = [&] {
                 return cluster_.guest(node).try_run(report.second, {}, time_limit(30s, "asking " + name.string())).out;
@@ -90,8 +91,9 @@ class Collector {
 
     void collect_objects() {
         for (const auto& list : object_lists(cluster_.spec.provider)) {
-            if (!keep(list.first,
-                      [&] { return to_yaml(without_environment(cluster_.allowing(30s).api().list(list.second))); }))
+            if (!keep(list.first, [&] {
+                    return to_yaml(without_environment(cluster_.allowing_exactly(30s).api().list(list.second)));
+                }))
                 return;
         }
     }

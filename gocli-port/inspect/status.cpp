@@ -1,31 +1,11 @@
 #include "inspect/status.hpp"
 
-#include "cluster/diagnosis.hpp"
-#include "cluster/offer.hpp"
-#include "cluster/readiness.hpp"
+#include "system/lock.hpp"
 
 namespace kci {
 namespace {
 
 using State = ClusterStatus::State;
-
-void attempt(const std::string& part, Strings& problems, const std::function<std::string()>& check) {
-    std::string problem;
-    if (const auto failure = failure_of([&] { problem = check(); }))
-        problem = fmt::format("{} does not answer: {}", part, split(*failure, '\n').front());
-    if (!problem.empty()) problems.push_back(problem);
-}
-
-std::string node_problem(const Guest& guest, const ContainerRuntime& runtime) {
-    const Tick limit = time_limit(30s, "SSH");
-    if (const std::string cause = node_diagnosis(guest, limit); !cause.empty())
-        return fmt::format("on {}, {}", guest.vm.name(), cause);
-    const std::string command = fmt::format(
-        "running=$(cat /proc/[0-9]*/comm); for p in {} kubelet{}; do grep -qx $p <<<$running || echo $p; done",
-        runtime.unit, guest.number == 1 ? " etcd kube-apiserver kube-controller kube-scheduler" : "");
-    const Strings absent = split(guest.try_run(command, {}, limit).out, '\n');
-    return absent.empty() ? "" : fmt::format("on {}, not running: {}", guest.vm.name(), join(absent, ", "));
-}
 
 }  // namespace
 
@@ -47,30 +27,26 @@ ClusterStatus quick_status(const Cluster& cluster) {
     }
     // Nothing at all is left after a reboot of the host.
     if (no_vm) return {State::stopped, {"its VMs ended without `kci stop`. Run `kci start`."}};
-    Strings problems;
+    ClusterStatus status{State::running};
     for (const int node : record.node_numbers()) {
-        if (auto trouble = cluster.vm(node).trouble()) problems.push_back(std::move(*trouble));
+        if (const auto trouble = cluster.vm(node).trouble()) status.add({trouble->what, "", trouble->remedy, true});
     }
-    if (!has_hub) problems.emplace_back("the hub that links the nodes is not running");
-    return {problems.empty() ? State::running : State::broken, problems};
+    if (!has_hub) status.add({"the hub that links the nodes is not running", "", "Run `kci start`.", true});
+    return status;
+}
+
+void ClusterStatus::add(Finding finding) {
+    if (finding.breaks) {
+        state = State::broken;
+        problems.push_back(finding.what);
+    }
+    findings.push_back(std::move(finding));
 }
 
 ClusterStatus full_status(const Cluster& cluster) {
     ClusterStatus status = quick_status(cluster);
     if (status.state != State::running) return status;
-    Strings& problems = status.problems;
-    for (const int node : cluster.record.node_numbers()) {
-        attempt("SSH on " + cluster.vm(node).name(), problems,
-                [&] { return node_problem(cluster.guest(node), runtime_called(cluster.spec.runtime)); });
-    }
-    attempt("the API server", problems, [&, brief = cluster.allowing(30s)]() -> std::string {
-        if (!brief.api().healthy("/readyz")) return "the API server is not ready";
-        for (const auto& node : brief.api().list("/api/v1/nodes")) {
-            if (std::string gap = node_gap(node); !gap.empty()) problems.push_back(std::move(gap));
-        }
-        return offer_gap(brief);
-    });
-    if (!problems.empty()) status.state = State::broken;
+    for (auto& finding : examine(cluster)) status.add(std::move(finding));
     return status;
 }
 

@@ -1,13 +1,17 @@
 #pragma once
 
-#include "cluster/cluster.hpp"
+#include "inspect/health.hpp"
 
 namespace kci {
 
 struct ClusterStatus {
     enum class State { running, starting, stopped, broken };
     State state;
-    Strings problems;  // each names the part that is broken
+    Strings problems;   // each names the part that is broken
+    Findings findings;  // of a cluster that should run: its problems, and lesser ones
+
+    void add(Finding finding);
+    [[nodiscard]] bool healthy() const { return state == State::running && findings.empty(); }
 };
 
 constexpr auto names_of(ClusterStatus::State) { return std::array{"running", "starting", "stopped", "broken"}; }

@@ -8,11 +8,6 @@
 #include "system/progress.hpp"
 
 namespace kci {
-namespace {
-
-constexpr std::uint64_t largest_manifest = 32 * MiB;
-
-}  // namespace
 
 void for_addon(const std::string& name, const std::function<void()>& work) {
     try {
@@ -28,8 +23,8 @@ void AddonSupplier::read_files(SuppliedAddon& supplied) const {
     for (const auto& source : supplied.addon.sources) {
         releases.with_file(source.url, source.sha256, [&](const fs::path& file) {
             supplied.digests[source.url] = file.filename();
-            if (source.chart.is_null() && fs::file_size(file) > largest_manifest)
-                refuse("{} is larger than {}. Is it a manifest?", source.url, size_text(largest_manifest));
+            if (source.chart.is_null() && fs::file_size(file) > max_manifests_size)
+                refuse("{} is larger than {}. Is it a manifest?", source.url, size_text(max_manifests_size));
             Json objects = source.chart.is_null() ? read_manifests(read_file(file), source.url)
                                                   : render_chart(file, source.chart, kubernetes, releases);
             if (objects.empty() && source.chart.is_null()) fail("{} holds no object. Check the mirror.", source.url);

@@ -13,16 +13,27 @@ UserDriver read_user_driver(const fs::path& path) {
             "KUBEVIRTCI_DRA_DRIVER={} does not exist. Give `none`, or the path of your manifests and image archives.",
             path.string());
     UserDriver driver{Json::array()};
+    std::vector<fs::path> manifests;
+    std::uint64_t bytes = 0;
     for (const auto& file : fs::is_directory(path) ? list_directory(path) : std::vector{path}) {
         const std::string suffix = lower(file.extension().string());
-        if (file.filename().string().starts_with('.')) continue;
+        if (file.filename().string().starts_with('.') || fs::is_directory(file)) continue;
         if (includes(Strings{".yaml", ".yml", ".json"}, suffix)) {
-            for (auto& object : read_manifests(read_file(file), file)) driver.objects.push_back(std::move(object));
+            if (!fs::is_regular_file(file)) refuse("{} is not an ordinary file. Remove it.", file.string());
+            bytes += fs::file_size(manifests.emplace_back(file));
+            if (bytes > max_manifests_size) {
+                refuse("{} makes the driver's manifests larger than {}. Is it a manifest?", file.string(),
+                       size_text(max_manifests_size));
+            }
         } else if (includes(Strings{".tar", ".tgz", ".gz", ".xz", ".bz2", ".zst"}, suffix)) {
-            require_image_archive(file);
             driver.archives.push_back(file);
         }
     }
+    YamlBudget budget;
+    for (const auto& file : manifests) {
+        for (auto& object : read_manifests(read_file(file), file, &budget)) driver.objects.push_back(std::move(object));
+    }
+    std::for_each(driver.archives.begin(), driver.archives.end(), require_image_archive);
     if (driver.objects.empty())
         refuse("KUBEVIRTCI_DRA_DRIVER={} holds no manifest. Put the driver's *.yaml files there.", path.string());
     return driver;

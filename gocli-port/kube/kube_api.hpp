@@ -18,6 +18,11 @@ class ApiTransport {
     std::map<std::string, Json> discovered;  // what the server serves, by group and version
 };
 
+/// The API server gave no answer at all.
+struct SilentApi : TransportError {
+    using TransportError::TransportError;
+};
+
 /// The API server knows no such kind.
 struct NotServed : Error {
     using Error::Error;

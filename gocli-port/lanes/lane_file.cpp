@@ -11,7 +11,7 @@ namespace kci {
 namespace {
 
 constexpr std::uint64_t max_lane_file_size = 256 * KiB;
-constexpr std::size_t longest_lane_name = 120;
+constexpr std::size_t longest_lane_name = 120, most_listed_values = 4 * max_lanes;
 const std::string provider_variable = "KUBEVIRT_PROVIDER";
 const Strings inherited_keys{"providers", "settings", "env", "command", "timeout"};
 
@@ -124,6 +124,10 @@ class LaneReader {
         if (given.empty())
             refuse("{}: the list for {} is empty, which would make no lane. Give it a value.", document_.where(at),
                    variable);
+        // Each is checked as a setting, so their number is refused first.
+        listed_values_ += given.size() > 1 ? given.size() : 0;
+        if (given.size() > max_lanes || listed_values_ > most_listed_values)
+            refuse("{}: the file makes more than {} lanes. Split it.", document_.where(at), max_lanes);
         Strings list;
         for (std::size_t index = 0; index < given.size(); ++index)
             list.push_back(checked_value(variable, fmt::format("{}/{}", at, index)));
@@ -187,11 +191,11 @@ class LaneReader {
         return (flag.empty() ? "" : flag + "-") + (value.empty() ? "unset" : join(split(value, '-'), "-"));
     }
 
-    static Lanes multiply(const Lanes& lanes, const std::string& variable, const Strings& values) {
+    static Lanes multiply(Lanes lanes, const std::string& variable, const Strings& values) {
         Lanes product;
-        for (const auto& lane : lanes) {
+        for (auto& lane : lanes) {
             for (const auto& value : values) {
-                Lane& made = product.emplace_back(lane);
+                Lane& made = values.size() == 1 ? product.emplace_back(std::move(lane)) : product.emplace_back(lane);
                 if (!value.empty()) made.settings[variable] = value;
                 if (values.size() > 1) made.name += "-" + label(variable, value);
             }
@@ -211,18 +215,20 @@ class LaneReader {
         if (recipe.command.empty())
             refuse("{}: the lane {} has no command. Add `command` here or at the top of the file.", where, name);
 
-        Lanes lanes{{name, name, where, {}, recipe.variables, recipe.command, recipe.timeout}};
+        Lanes lanes{{.name = name, .entry = name, .where = where, .timeout = recipe.timeout}};
         const auto add_axis = [&](const std::string& variable, const Strings& values) {
             if (lanes.size() * values.size() > room)
                 refuse("{}: the file makes more than {} lanes. Split it.", where, max_lanes);
-            lanes = multiply(lanes, variable, values);
+            lanes = multiply(std::move(lanes), variable, values);
         };
         add_axis(provider_variable, recipe.choices.extract(provider_variable).mapped());
         for (const auto& [variable, values] : recipe.choices) add_axis(variable, values);
+        for (Lane& lane : lanes) std::tie(lane.variables, lane.command) = std::tie(recipe.variables, recipe.command);
         return lanes;
     }
 
     YamlDocument document_;
+    mutable std::size_t listed_values_ = 0;
 };
 
 }  // namespace

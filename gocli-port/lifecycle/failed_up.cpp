@@ -22,7 +22,7 @@ void end_failed_up(const Cluster& cluster, const Folders& folders, const UpOptio
     } catch (const std::exception& error) {
         cause += fmt::format("\nThe logs could not all be kept: {}", error.what());
     }
-    const Uninterruptible finish_first;
+    const Uninterruptible finish_first("clearing up after the failed `up`");
     if (options.retain) {
         if (fs::exists(cluster.paths.admin_conf()) && cluster.record.node(1).ports.contains("k8s"))
             write_client_files(cluster);

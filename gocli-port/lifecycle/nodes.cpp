@@ -49,7 +49,7 @@ int add_node(const Cluster& cluster, const PulledImages& images) {
     carry_out(cluster, {Operation::Kind::add_node, node}, [&] {
         in_phase("Booting " + node_name(node), [&] {
             ensure_hub(cluster);
-            boot_new_node(cluster, node, node_files(cluster.spec, node, cluster.record.image_variables));
+            boot_new_node(cluster, node, NodeFiles(cluster.spec, node, cluster.record.image_variables).by_path);
         });
         if (!cluster.record.addons.empty())
             in_phase("Loading the add-ons' images and modules", [&] { equip_new_node(cluster, node, images); });

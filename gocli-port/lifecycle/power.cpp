@@ -17,9 +17,9 @@ struct Unresponsive {};
 /// the user's time nor one failed call is a reason to power a node off.
 bool revive(const Guest& guest) {
     if (!has_live_guest(guest.vm)) return false;
-    const auto deaf_at = Clock::now() + 120s;
+    const Deadline deaf = guest.deadline.renewed(120s);
     const Deadline patience = guest.deadline.unless([&] {
-        if (!guest.vm.running() || Clock::now() > deaf_at) throw Unresponsive();
+        if (!guest.vm.running() || deaf.expired()) throw Unresponsive();
     });
     std::string state;
     try {
@@ -60,6 +60,7 @@ HostFacts adapt_to_host(const Cluster& cluster) {
     if (host.accel != machine.accel || contains(machine.cpu_model, "tsc-frequency"))
         machine.cpu_model = cpu_model_for(host, machine.nested);
     machine.accel = host.accel;
+    machine.avoids_mmio = machine.avoids_mmio && can_avoid_mmio(host, machine.nested);
     return host;
 }
 

@@ -78,7 +78,7 @@ void carry_out(const Cluster& cluster, Operation operation, const std::function<
     try {
         work();
     } catch (const std::exception&) {
-        const Uninterruptible finish_first;
+        const Uninterruptible finish_first("undoing the unfinished change");
         if (const auto problem = failure_of([&] { make_whole(cluster.for_repair()); }))
             warn("the cluster could not be made whole again, and `kci start` tries once more: " + *problem);
         throw;

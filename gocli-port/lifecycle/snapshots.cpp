@@ -40,8 +40,7 @@ void write_snapshot(const Cluster& cluster, const fs::path& folder, const std::o
 void save_running(const Cluster& cluster, const fs::path& folder) {
     Devices devices;
     for (const auto& node : cluster.record.nodes) {
-        if (const auto trouble = cluster.vm(node.number).trouble())
-            fail("cannot save a snapshot: {}. Run `kci start` or `kci stop` first.", *trouble);
+        if (const auto trouble = cluster.vm(node.number).trouble()) fail("cannot save a snapshot: {}", trouble->text());
         devices.insert(devices.end(), node.devices.begin(), node.devices.end());
     }
     if (const auto device = unsavable(devices)) {

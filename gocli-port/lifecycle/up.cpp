@@ -111,8 +111,9 @@ void start_cold(const Cluster& cluster, const ImageFacts& image) {
     in_phase(guest.nodes == 1 ? "Booting node01" : fmt::format("Booting {} nodes", guest.nodes), [&] {
         create_ssh_keys(cluster.paths);
         ensure_hub(cluster);
-        cluster.on_each_node(
-            [&](const Cluster& job, int node) { boot_new_node(job, node, node_files(guest, node, image.variables)); });
+        cluster.on_each_node([&](const Cluster& job, int node) {
+            boot_new_node(job, node, NodeFiles(guest, node, image.variables).by_path);
+        });
         save_record(cluster);
         require_container_images(cluster, image.container_images);
     });
@@ -259,7 +260,7 @@ StartKind bring_up(const Request& request, const ClusterLocation& location, cons
         cluster.record.stage = Stage::running;
         save_record(cluster);
     } catch (const Interrupted&) {
-        const Uninterruptible finish_first;
+        const Uninterruptible finish_first("removing the unfinished cluster");
         remove_cluster(location.paths, backend);
         throw;
     } catch (const std::exception& error) {

@@ -34,18 +34,31 @@ bool out_of_time_or_space(const Cluster& cluster) {
 
 }  // namespace
 
-std::string warm_key(GuestSpec guest, const NodeImage& image, const HostFacts& host) {
+WarmTraits warm_traits(const GuestSpec& planned, const NodeImage& image, const HostFacts& host) {
+    GuestSpec guest = planned;
     guest.devices = cold_plugged(guest.devices);
     const MemoryHost saver = MemoryHost::of(host);
     // What `-cpu host` offers also depends on KVM, which is part of the host's kernel.
     const std::string kvm = host.accel == Accel::kvm ? host.kernel : "";
     // What is derived from the spec counts too, since another build of kci may derive it differently.
-    return short_digest(Json{KCI_VERSION, saved_image_version(), guest_json(guest), planned_arguments(guest, {}),
-                             node_files(guest, 1, image.facts.variables), embedded_tree("templates/kubeadm"),
-                             embedded_tree("templates/manifests"), image.facts.id, image.driver_digest,
-                             image.vgpu_layer.filename(), saver.qemu, name_of(saver.accel), saver.cpu, saver.nested,
-                             kvm}
-                            .dump());
+    const std::map<std::string, Json> traits{
+        {"the version of kci", Json{KCI_VERSION, saved_image_version(), embedded_tree("templates/kubeadm"),
+                                    embedded_tree("templates/manifests")}},
+        {"the number of nodes", guest.nodes},
+        {"the nodes' hardware or kernel arguments", planned_arguments(guest, {})},
+        {"the features or drop-ins", NodeFiles(guest, 1, image.facts.variables).by_path},
+        {"the node image", Json{image.facts.id, image.vgpu_layer.filename()}},
+        {"the build of the driver", image.driver_digest},
+        {"the version of QEMU", saver.qemu},
+        {"the host's CPU, kernel or accelerator", Json{name_of(saver.accel), saver.cpu, saver.nested, kvm}},
+        {any_setting, guest_json(guest)}};
+    WarmTraits digests;
+    for (const auto& [name, value] : traits) digests.by_name[name] = short_digest(value.dump());
+    return digests;
+}
+
+std::string warm_key(const GuestSpec& guest, const NodeImage& image, const HostFacts& host) {
+    return warm_traits(guest, image, host).key();
 }
 
 std::string warm_key_with_addons(std::string bare_key, const std::vector<Addon>& addons) {
@@ -55,28 +68,39 @@ std::string warm_key_with_addons(std::string bare_key, const std::vector<Addon>&
 
 std::optional<WarmEntry> WarmEntry::of(const Request& request, const NodeImage& image) {
     const GuestSpec& guest = request.plan.guest;
-    if (!request.settings.on("KUBEVIRTCI_WARM")) return std::nullopt;
+    if (!request.settings.on("KUBEVIRTCI_WARM")) {
+        note(fmt::format("Starting cold, because of {}.", request.settings.quote("KUBEVIRTCI_WARM")));
+        return std::nullopt;
+    }
     if (const auto device = unsavable(guest.devices); device || !guest.machine.qemu_arguments.empty()) {
         note(fmt::format("Not using the warm cache: with {} a VM may depend on things that kci cannot save.",
                          device ? kind_called(device->kind).setting : "--qemu-args"));
         return std::nullopt;
     }
-    return WarmEntry(request,
-                     request.folders.warm() / (guest.provider.name + "-" + warm_key(guest, image, request.host)));
+    const WarmTraits traits = warm_traits(guest, image, request.host);
+    return WarmEntry(request, request.folders.warm() / (guest.provider.name + "-" + traits.key()), traits);
 }
 
 WarmEntry WarmEntry::with_addons() const {
     const std::string key = warm_key_with_addons(folder_.filename(), request_.plan.addons);
-    return {request_, folder_.parent_path() / (request_.plan.guest.provider.name + "-addons-" + key)};
+    return {request_, folder_.parent_path() / (request_.plan.guest.provider.name + "-addons-" + key), traits_};
 }
 
 bool WarmEntry::start(const Cluster& cluster, const std::function<void(const Cluster&)>& use) {
     try {
         const auto image = SavedImage::lease(folder_);
-        if (!image) return false;
+        if (!image) {
+            note(holds_addons(folder_)
+                     ? "No warm entry has these add-ons yet, so they are installed."
+                     : fmt::format("Starting cold, because {}.",
+                                   why_no_entry(request_.folders, cluster.spec.provider.name, traits_)));
+            return false;
+        }
         in_phase("Restoring a warm cluster", [&] {
             const std::chrono::seconds age(unix_time() - image->contents.created);
-            if (age > warm_lifetime || age < -1min)
+            if (age < -1min)
+                fail("it was saved at {}, which is ahead of this host's clock", time_text(image->contents.created));
+            if (age > warm_lifetime)
                 fail<Damaged>("it was saved at {}, and has expired", time_text(image->contents.created));
             restore_disks(cluster, *image, [&] { copy_keys(folder_, cluster.paths.secrets(), cluster.paths); });
             restore_memories(cluster, *image, request_.host);
@@ -109,6 +133,7 @@ void WarmEntry::save(const Cluster& cluster) const {
         in_phase("Saving it for warm starts", [&] {
             SavedImageDraft draft(folder_, std::move(*lock));
             copy_keys(cluster.paths.secrets(), draft.folder(), cluster.paths);
+            if (!with_addons) write_warm_traits(draft.folder(), traits_);
             if (with_addons) write_addon_records(draft.folder() / addons_file, cluster.record.addons);
             save_memories(cluster, draft);
             save_disks(cluster, draft, Disks::without_hot_plugged);

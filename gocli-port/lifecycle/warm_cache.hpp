@@ -3,11 +3,13 @@
 #include "cluster/cluster.hpp"
 #include "image/image_store.hpp"
 #include "request/request.hpp"
+#include "store/warm_traits.hpp"
 
 namespace kci {
 
 /// Covers everything that shapes the guests, and nothing of one instance.
-std::string warm_key(GuestSpec guest, const NodeImage& image, const HostFacts& host);
+WarmTraits warm_traits(const GuestSpec& planned, const NodeImage& image, const HostFacts& host);
+std::string warm_key(const GuestSpec& guest, const NodeImage& image, const HostFacts& host);
 
 std::string warm_key_with_addons(std::string bare_key, const std::vector<Addon>& addons);
 
@@ -26,10 +28,12 @@ class WarmEntry {
     void save(const Cluster& cluster) const;
 
   private:
-    WarmEntry(const Request& request, fs::path folder) : request_(request), folder_(std::move(folder)) {}
+    WarmEntry(const Request& request, fs::path folder, WarmTraits traits)
+        : request_(request), folder_(std::move(folder)), traits_(std::move(traits)) {}
 
     const Request& request_;
     fs::path folder_;
+    WarmTraits traits_;
     bool doubted_ = false;  // it failed without proof of damage, so it stays until a new one can take its place
 };
 

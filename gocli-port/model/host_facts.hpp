@@ -1,5 +1,8 @@
 #pragma once
 
+#include <cstdio>
+#include <tuple>
+
 #include "model/machine.hpp"
 
 namespace kci {
@@ -19,6 +22,12 @@ struct HostFacts {
     Strings machine_types, qemu_devices;
 
     [[nodiscard]] bool nested_kvm() const { return accel == Accel::kvm && kvm_nests; }
+    /// Major and minor. Zeros if QEMU does not tell them.
+    [[nodiscard]] std::pair<int, int> qemu_release() const {
+        std::pair release(0, 0);
+        std::ignore = std::sscanf(qemu_version.c_str(), "QEMU emulator version %d.%d", &release.first, &release.second);
+        return release;
+    }
 };
 
 inline constexpr std::string_view nesting_remedy = "nesting is off; load kvm_intel or kvm_amd with nested=1";
@@ -32,6 +41,13 @@ inline std::string cpu_model_for(const HostFacts& host, bool nested) {
     // Emulating AVX, AES-NI and `rep movsb` is slower than the plain code that the guest runs without them.
     // Of the two makers' virtualisation, QEMU emulates only AMD's.
     return nested ? "Opteron_G3,+ssse3,+sse4.1,+sse4.2,+pdpe1gb,+rdrand,+svm,+npt" : "Nehalem,+pdpe1gb,+rdrand";
+}
+
+/// When one emulated CPU maps or unmaps a BAR, QEMU renumbers its memory regions, and for a moment the other CPUs go on
+/// with the old numbers. They then reach the wrong device, or abort QEMU. Nearly all of their accesses are to the APIC
+/// and to virtio's doorbells, so a node uses MSRs and I/O ports for these. QEMU emulates the x2APIC from 9.0.
+inline bool can_avoid_mmio(const HostFacts& host, bool nested) {
+    return host.accel == Accel::tcg && !nested && host.qemu_release() >= std::pair(9, 0);
 }
 
 }  // namespace kci

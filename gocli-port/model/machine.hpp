@@ -43,6 +43,7 @@ struct Machine {
     int secondary_nics = 0;
     int iommu_address_bits = 0;  // 0 leaves it to QEMU
     bool nested = false;         // whether the nodes must have /dev/kvm
+    bool avoids_mmio = false;    // see `can_avoid_mmio`
     bool offline = false;
     bool display = false;
     Kernel kernel = Kernel::cloud;

@@ -24,6 +24,7 @@ ContainerRuntime runtime_called(const std::string& name) {
             .in_debian = facts.at("inDebian"),
             .list_images = embedded(folder + "/list-images.sh"),
             .load_image = embedded(folder + "/load-image.sh"),
+            .name_image = embedded(folder + "/name-image.sh"),
             .check_cdi = embedded(folder + "/check-cdi.sh")};
 }
 

@@ -78,21 +78,21 @@ std::vector<std::uint64_t> read_disks(const YamlDocument& document) {
     std::vector<std::uint64_t> sizes;
     for (const auto& item : dig(document.tree, "/requires/disks").items()) {
         const std::string origin = document.where("/requires/disks/" + item.key()) + ": the disk";
-        for (const auto& size : parse_value(setting_named("--scsi"), scalar_text(item.value()), origin))
-            sizes.push_back(size);
+        sizes.push_back(parse_value(disk_size_setting, scalar_text(item.value()), origin));
     }
     return sizes;
 }
 
 void read_other_files(const AddonFolder& folder, const Json& variables, Addon& addon, Strings& warnings) {
     FileTree node;
+    YamlBudget budget;
     for (const auto& [path, content] : folder.files) {
         const std::string origin = folder.origin + "/" + path, suffix = lower(fs::path(path).extension().string());
         if (path.starts_with(node_folder)) {
             node[path.substr(node_folder.size())] = content;
         } else if (includes(Strings{".yaml", ".yml", ".json"}, suffix)) {
             if (path == addon_file) continue;
-            for (auto& object : read_manifests(content, origin)) addon.resources.push_back(std::move(object));
+            for (auto& object : read_manifests(content, origin, &budget)) addon.resources.push_back(std::move(object));
         } else if (suffix != ".md") {
             refuse(
                 "{}:1: kci does not know what this file is. An add-on holds addon.yaml, manifests and node/. Rename or "
@@ -151,7 +151,8 @@ Addon make_addon(const AddonFolder& folder, YamlDocument document, Json variable
     for (int disk = 0; disk < std::ssize(addon.disks); ++disk)
         variables[fmt::format("disk{}", disk)] =
             "/dev/disk/by-id/virtio-" + device_name(addon_disk_kind, first_disk + disk);
-    const Json& tree = document.tree = fill_dropin_yaml(document, variables, warnings);
+    YamlBudget budget;
+    const Json& tree = document.tree = fill_dropin_yaml(document, variables, warnings, budget);
     if (folder.own) require_addon_schema(document);  // a placeholder may have brought another type
 
     addon.title = tree.contains("title") ? text_at(tree, "/title") : folder.name;

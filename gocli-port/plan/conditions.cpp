@@ -22,11 +22,9 @@ bool conditions_hold(const YamlDocument& document, const std::string& pointer, c
     for (const auto& condition : dig(document.tree, pointer).items()) {
         const std::string& name = condition.key();
         const std::string at = (Json::json_pointer(pointer) / name).to_string();
-        if (!variables.contains(name)) {
-            Strings names;
-            for (const auto& item : variables.items()) names.push_back(item.key());
-            refuse("{}: there is no setting {}.{}", document.where(at), printable(name), suggestion(name, names));
-        }
+        if (!variables.contains(name))
+            refuse("{}: there is no setting {}.{}", document.where(at), printable(name),
+                   suggestion(name, keys_of(variables)));
         all &= matches(document, at, name, variables.at(name));
     }
     return all;

@@ -15,17 +15,19 @@ Json dropin_scalar(const std::string& text, const std::string& pointer) {
         "evictionHard evictionSoft evictionMinimumReclaim systemReserved kubeReserved qosReserved "
         "staticPodURLHeader cpuManagerPolicyOptions topologyManagerPolicyOptions",
         ' ');
+    const Json cautious = cautious_scalar(text), typed = kubernetes_scalar(text);
+    if (cautious == typed || cautious.is_number_float()) return cautious;
     const Strings keys = split(pointer, '/');
     const bool for_text =
         std::find_first_of(keys.begin(), keys.end(), text_keys.begin(), text_keys.end()) != keys.end();
-    const Json cautious = cautious_scalar(text);
-    return for_text || cautious.is_number_float() ? cautious : kubernetes_scalar(text);
+    return for_text ? cautious : typed;
 }
 
 /// A name that only looks right would be passed on to a component, which would ignore it or fail to start.
 void require_visible_keys(const YamlDocument& document) {
     for (const auto& [pointer, line] : document.lines) {
-        const std::string key = pointer.substr(pointer.rfind('/') + 1), shown = printable(key);
+        const std::string key = pointer.empty() ? "" : Json::json_pointer(pointer.substr(pointer.rfind('/'))).back();
+        const std::string shown = printable(key);
         if (contains(shown, "\\") && shown != key)
             refuse("{}:{}: the key \"{}\" holds an invisible character. Type the line again, with plain spaces.",
                    document.origin, line, shown);
@@ -39,13 +41,13 @@ std::string placeholder_text(const std::string& name, const Json& variables) {
 }
 
 std::string nearest_variable(const std::string& name, const Json& variables) {
-    Strings names;
-    for (const auto& item : variables.items()) names.push_back(item.key());
-    return suggestion(name, names);
+    return suggestion(name, keys_of(variables));
 }
 
 void warn_if_misspelt(const Placeholder& found, const std::string& where, const Json& variables, Strings& warnings) {
-    if (found.escaped || !(found.name.starts_with("KUB") || found.name.starts_with("K8S"))) return;
+    if (warnings.size() >= most_warnings || found.escaped ||
+        !(found.name.starts_with("KUB") || found.name.starts_with("K8S")))
+        return;
     if (const auto hint = nearest_variable(found.name, variables); !hint.empty())
         warnings.push_back(
             fmt::format("{}: {} is not a setting, so it stays as it is.{}", where, printable(found.spelling()), hint));
@@ -59,19 +61,22 @@ bool is_shell_script(const std::string& text, const std::string& origin) {
 
 }  // namespace
 
-YamlDocument read_dropin_yaml(std::string_view text, const std::string& origin) {
-    YamlDocument document = read_one_yaml(text, origin, dropin_scalar);
+YamlDocument read_dropin_yaml(std::string_view text, const std::string& origin, YamlBudget* budget) {
+    YamlDocument document = read_one_yaml(text, origin, dropin_scalar, budget);
     require_visible_keys(document);
     return document;
 }
 
-Json fill_dropin_yaml(const YamlDocument& document, const Json& variables, Strings& warnings) {
+Json fill_dropin_yaml(const YamlDocument& document, const Json& variables, Strings& warnings, YamlBudget& budget) {
     return fill_tree(document.tree, variables, [&](const std::string& text, const std::string& pointer) {
         const bool in_command =
             contains(pointer, "/patch/") && (contains(pointer, "/command/") || contains(pointer, "/args/"));
         return replace_placeholders(text, [&](const Placeholder& found) -> std::optional<std::string> {
-            if (variables.contains(found.name))
-                return found.escaped ? found.spelling() : placeholder_text(found.name, variables);
+            if (variables.contains(found.name)) {
+                std::string value = found.escaped ? found.spelling() : placeholder_text(found.name, variables);
+                budget.count_added(std::ssize(value), [&] { return document.where(pointer); });
+                return value;
+            }
             if (found.escaped && !in_command) return found.spelling();
             if (!in_command) {
                 refuse("{0}: {1} is not a setting.{2} For the text itself, write ${1}.", document.where(pointer),
@@ -84,13 +89,17 @@ Json fill_dropin_yaml(const YamlDocument& document, const Json& variables, Strin
 }
 
 std::string fill_dropin_file(const std::string& text, const std::string& origin, const Json& variables,
-                             Strings& warnings) {
+                             Strings& warnings, YamlBudget& budget) {
+    if (!contains(text, "${")) return text;
+    std::size_t line = 1, counted = 0;
     const auto script = is_shell_script(text, origin) ? std::optional(ShellScript(text)) : std::nullopt;
     return replace_placeholders(text, [&](const Placeholder& found) -> std::optional<std::string> {
         const bool known = variables.contains(found.name);
         if (found.escaped) return known ? std::optional(found.spelling()) : std::nullopt;
+        if (!known && warnings.size() >= most_warnings) return std::nullopt;
         if (script && script->owns(found.name, found.offset)) return std::nullopt;
-        const auto line = 1 + std::count(text.data(), text.data() + found.offset, '\n');
+        line += std::count(text.data() + counted, text.data() + found.offset, '\n');
+        counted = found.offset;
         if (!known) {
             warn_if_misspelt(found, fmt::format("{}:{}", origin, line), variables, warnings);
             return std::nullopt;
@@ -104,6 +113,7 @@ std::string fill_dropin_file(const std::string& text, const std::string& origin,
                 "to a variable first.",
                 origin, line, found.spelling(), printable(value));
         }
+        budget.count_added(std::ssize(*data), [&] { return fmt::format("{}:{}", origin, line); });
         return data;
     });
 }

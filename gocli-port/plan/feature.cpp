@@ -5,6 +5,7 @@
 #include "plan/conditions.hpp"
 #include "plan/dropin_text.hpp"
 #include "plan/feature_check.hpp"
+#include "plan/kubelet_fields.hpp"
 
 namespace kci {
 namespace {
@@ -22,7 +23,7 @@ void require_values(const YamlDocument& document) {
             const std::string pointer = (Json::json_pointer(collection) / item.key()).to_string();
             if (item.value().is_null())
                 refuse("{}: {} has no value. Give one, or remove the line.", document.where(pointer),
-                       printable(pointer.substr(1)));
+                       shown_pointer(pointer));
         }
     }
 }
@@ -42,6 +43,7 @@ class FeatureReader {
     FeatureReader(const Json& variables, Strings& warnings) : variables_(variables), warnings_(warnings) {}
 
     std::optional<Feature> read(const std::string& name, const FileTree& files, const std::string& folder) {
+        if (budget_.spent()) throw Problems::Noted();
         Feature feature{.name = name, .folder = folder};
         for (const auto& [path, content] : files) add(feature, path, content, folder + path);
         for (const auto& document : feature.settings) {
@@ -56,20 +58,23 @@ class FeatureReader {
 
   private:
     void add(Feature& feature, const fs::path& path, const std::string& content, const std::string& origin) {
+        throw_if_interrupted();
         const std::string suffix = lower(path.extension().string());
         const bool guest_file = path.string().starts_with("files/");
         if (guest_file || path == "boot.sh") {
             if (!is_utf8(content))
                 refuse("{}:1: the file is not UTF-8 text. Copy binary files with `kci scp`.", origin);
-            const std::string text = fill_dropin_file(unix_text(content), origin, variables_, warnings_);
+            const std::string text = fill_dropin_file(unix_text(content), origin, variables_, warnings_, budget_);
             if (guest_file) {
+                if (path.string().starts_with("files" + kubelet_dropin_folder) && path.extension() == ".conf")
+                    check_kubelet_dropin(read_dropin_yaml(text, origin, &budget_), warnings_);
                 feature.files[path.string().substr(path.string().find('/'))] = text;
             } else {
                 if (trim(content).empty()) refuse("{}:1: the file is empty. Fill it or delete it.", origin);
                 feature.boot_script = text.starts_with("#!") ? text : "#!/bin/sh\nset -e\n" + text;
             }
         } else if (includes(Strings{".conf", ".yaml", ".yml", ".json"}, suffix)) {
-            add_document(feature, path, read_dropin_yaml(content, origin), suffix == ".conf");
+            add_document(feature, path, read_dropin_yaml(content, origin, &budget_), suffix == ".conf");
         } else if (suffix != ".md") {
             refuse(
                 "{}:1: kci does not know what this file is. A feature holds *.conf, *.yaml, boot.sh and files/. Rename "
@@ -80,22 +85,23 @@ class FeatureReader {
 
     void add_document(Feature& feature, const fs::path& path, YamlDocument document, bool for_kubelet) {
         require_values(document);
-        document.tree = fill_dropin_yaml(document, variables_, warnings_);
+        document.tree = fill_dropin_yaml(document, variables_, warnings_, budget_);
         if (!for_kubelet && !document.tree.contains("kind") && !document.tree.contains("apiVersion")) {
             check_feature_settings(document, variables_, warnings_);
             feature.settings.push_back(std::move(document));
             return;
         }
         check_kubelet_dropin(document, warnings_);
-        const fs::path stem = path.stem().extension() == ".conf" ? path.stem().stem() : path.stem();
-        if (const auto twin = feature.kubelet_dropins.find(stem); twin != feature.kubelet_dropins.end()) {
+        const fs::path name = path.stem().extension() == ".conf" ? path.stem() : path.stem() += ".conf";
+        if (const auto twin = feature.kubelet_dropins.find(name); twin != feature.kubelet_dropins.end()) {
             refuse("{}:1: {} has the same name. Rename one.", document.origin, twin->second.origin);
         }
-        feature.kubelet_dropins.emplace(stem, std::move(document));
+        feature.kubelet_dropins.emplace(name, std::move(document));
     }
 
     const Json& variables_;
     Strings& warnings_;
+    YamlBudget budget_;
 };
 
 }  // namespace

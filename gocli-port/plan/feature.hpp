@@ -5,6 +5,8 @@
 
 namespace kci {
 
+inline const std::string kubelet_dropin_folder = "/etc/kubernetes/kubelet.conf.d/";
+
 /// One folder of dropins/, checked and with its placeholders filled. docs/features.md describes the form.
 struct Feature {
     std::string name;
@@ -12,7 +14,7 @@ struct Feature {
     bool yields = false;  // its values are defaults that any other feature may replace
     bool workers_only = false;
     std::vector<YamlDocument> settings;
-    std::map<std::string, YamlDocument> kubelet_dropins;  // by file name without its suffix
+    std::map<std::string, YamlDocument> kubelet_dropins;  // by name in the node, in the order that the kubelet reads
     FileTree files;                                       // by absolute path in the node
     std::string boot_script;
 };

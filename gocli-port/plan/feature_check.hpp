@@ -6,6 +6,5 @@
 namespace kci {
 
 void check_feature_settings(const YamlDocument& document, const Json& variables, Strings& warnings);
-void check_kubelet_dropin(const YamlDocument& document, Strings& warnings);
 
 }  // namespace kci

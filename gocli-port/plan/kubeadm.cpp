@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "base/files.hpp"
 #include "model/addressing.hpp"
+#include "plan/node_files.hpp"
 
 namespace kci {
 namespace {
@@ -26,6 +28,14 @@ Json render(const std::string& name, const Provider& provider, Json variables) {
             document.merge_patch(more);
     }
     return documents;
+}
+
+std::string path_type(const fs::path& path, const FileTree& planned) {
+    if (planned.contains(path.lexically_normal()) || reserved_node_files.contains(path.lexically_normal()))
+        return "File";
+    // It may be a file of the node image, or one that boot.sh writes. With no type, the kubelet mounts whatever is
+    // there.
+    return path.has_extension() && path.extension() != ".d" ? "" : "DirectoryOrCreate";
 }
 
 Json node_variables(const GuestSpec& guest, int node) {
@@ -55,7 +65,7 @@ Json cluster_configuration(const Provider& provider, bool single_stack, const Me
             volumes.push_back({{"name", fmt::format("kci-{}", volumes.size())},
                                {"hostPath", path},
                                {"mountPath", path},
-                               {"pathType", "DirectoryOrCreate"}});
+                               {"pathType", path_type(path, merged.role.files)}});
         }
     }
     return cluster;

@@ -109,6 +109,7 @@ void plan_machines(const Settings& settings, const HostFacts& host, const Topolo
         .numa_nodes = first.numa_nodes,
         .secondary_nics = settings.number("KUBEVIRT_NUM_SECONDARY_NICS"),
         .nested = settings.on("KUBEVIRTCI_NESTED"),
+        .avoids_mmio = can_avoid_mmio(host, settings.on("KUBEVIRTCI_NESTED")),
         .offline = settings.on("KUBEVIRTCI_OFFLINE"),
         .display = settings.is_set("--vnc-port"),
         .kernel = settings.is_set("--vnc-port") ? Kernel::generic : Kernel::cloud,

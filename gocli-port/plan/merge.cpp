@@ -1,6 +1,7 @@
 #include "plan/merge.hpp"
 
 #include "base/error.hpp"
+#include "base/files.hpp"
 #include "plan/node_files.hpp"
 
 namespace kci {
@@ -70,7 +71,7 @@ auto find_overlap(const Files& files, const std::string& path) {
 }
 
 /// Only a default gives way. Any other file that would be lost is refused.
-void place_file(PlacedFiles& files, const std::string& path, const PlacedFile& file) {
+void place_file(PlacedFiles& files, const std::string& path, PlacedFile file) {
     if (const auto reserved = find_overlap(reserved_node_files, path);
         reserved != reserved_node_files.end() && (reserved->first != path || !reserved->second.empty())) {
         refuse(
@@ -87,7 +88,7 @@ void place_file(PlacedFiles& files, const std::string& path, const PlacedFile& f
         if ((!earlier.feature->yields || earlier.feature == file.feature) && earlier.content != file.content)
             refuse("{} and {} both write {}. Rename or remove one of them.", earlier.owner(), file.owner(), path);
     }
-    files.insert_or_assign(path, file);
+    files.insert_or_assign(path, std::move(file));
 }
 
 std::string assignments(const Json& map, std::string_view separator) {
@@ -113,14 +114,17 @@ Json winners(const Json& dropin, const Json& merged) {
 class Merger {
   public:
     void add(const Feature& feature) {
+        throw_if_interrupted();
         for (const auto& document : feature.settings) add_settings(feature, document);
         for (const auto& [name, document] : feature.kubelet_dropins) {
             for (const auto& field : document.tree.items()) {
                 const Pointer at = Pointer() / field.key();
                 ledger_.set_leaves(Pointer(field.key() == "featureGates" ? "/kubelet" : "/kubeletFields") / at,
                                    document, at, feature);
+                if (!feature.yields || !merged_.kubelet_sources.contains(field.key()))
+                    merged_.kubelet_sources[field.key()] = document.where(at.to_string());
             }
-            kubelet_dropins_.push_back({&feature, document.origin, name, document.tree});
+            kubelet_dropins_.push_back({&feature, document.origin, fs::path(name).stem(), document.tree});
         }
         for (const auto& [path, content] : feature.files)
             place_file(files_, path, {&feature, feature.folder + "files" + path, content});
@@ -135,11 +139,13 @@ class Merger {
                        {"kind", kubelet_kind},
                        {"featureGates", dig(ledger_.tree, "/kubelet/featureGates")}});
         for (const auto& dropin : kubelet_dropins_)
-            generate("/etc/kubernetes/kubelet.conf.d/" + dropin.name, ".conf",
+            generate(kubelet_dropin_folder + dropin.name, ".conf",
                      {dropin.feature, dropin.source, to_yaml(winners(dropin.tree, fields))});
+        const auto is_dropin = [](const auto& file) { return file.first.starts_with(kubelet_dropin_folder); };
+        if (std::none_of(files_.begin(), files_.end(), is_dropin)) merged_.kubelet_fields = std::move(fields);
         for (const auto& [component, section] : component_sections) finish_component(component, "/" + section);
-        for (const auto& [path, file] : generated_) place_file(files_, path, file);
-        for (const auto& [path, file] : files_) merged_.role.files[path] = file.content;
+        for (auto& [path, file] : generated_) place_file(files_, path, std::move(file));
+        for (auto& [path, file] : files_) merged_.role.files[path] = std::move(file.content);
         merged_.role.files[feature_sysctls_path] = assignments(dig(ledger_.tree, "/sysctls"), "\n") + "\n";
         merged_.role.files[feature_modules_path] = join(modules_, "\n") + "\n";
         return std::move(merged_);
@@ -168,7 +174,9 @@ class Merger {
         }
         ledger_.set_leaves(Pointer("/sysctls"), document, Pointer("/node/sysctls"), feature);
         for (const auto& word : dig(document.tree, "/node/kernelArguments")) {
-            if (!word.is_null()) merged_.kernel_arguments.push_back(scalar_text(word));
+            if (word.is_null()) continue;
+            merged_.kernel_arguments.push_back(scalar_text(word));
+            merged_.kernel_argument_bytes[document.where("/node/kernelArguments")] += scalar_text(word).size() + 1;
         }
         for (const auto& name : dig(document.tree, "/node/modules")) {
             if (!name.is_null()) modules_.push_back(name);
@@ -183,7 +191,12 @@ class Merger {
 
     void finish_component(const std::string& component, const std::string& at) {
         auto& flags = component == "kubelet" ? merged_.role.kubelet_flags : merged_.flags[component];
-        for (const auto& flag : dig(ledger_.tree, at + "/flags").items()) flags[flag.key()] = scalar_text(flag.value());
+        for (const auto& flag : dig(ledger_.tree, at + "/flags").items()) {
+            const std::string& value = flags[flag.key()] = scalar_text(flag.value());
+            if (component != "kubelet")
+                merged_.given_flags.push_back(
+                    {component, flag.key(), value, ledger_.source(Pointer(at) / "flags" / flag.key())});
+        }
         const Json& gates = dig(ledger_.tree, at + "/featureGates");
         for (const auto& gate : gates.items()) {
             merged_.role.gates[component][gate.key()] = gate.value();

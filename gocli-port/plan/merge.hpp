@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/flags.hpp"
 #include "model/guest_spec.hpp"
 #include "plan/feature.hpp"
 
@@ -12,6 +13,10 @@ struct MergedFeatures {
     std::map<std::string, std::map<std::string, std::string>> flags;  // by control-plane component
     std::map<std::string, Strings> mounts;                            // likewise
     std::map<std::string, std::string> gate_sources;                  // where each gate was asked for
+    std::vector<GivenFlag> given_flags;                               // of the control plane
+    std::map<std::string, std::size_t> kernel_argument_bytes;         // by where they were asked for
+    Json kubelet_fields;                                 // empty if a drop-in under files/ may change any of them
+    std::map<std::string, std::string> kubelet_sources;  // by top-level field, where it was last set
 };
 
 inline const std::string kubeadm_patches = "/provision/kubeadm-patches";

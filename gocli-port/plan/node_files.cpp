@@ -71,12 +71,11 @@ FileTree network_files(const GuestSpec& guest, int node) {
             {"/etc/cni/net.d/10-kci.conflist", cni_configuration(guest, node)}};
 }
 
-FileTree node_files(const GuestSpec& guest, int node, const Json& image_variables) {
-    FileTree files = guest.role(node).files;
-    files.merge(network_files(guest, node));
+NodeFiles::NodeFiles(const GuestSpec& guest, int node, const Json& image_variables)
+    : by_path(guest.role(node).files.begin(), guest.role(node).files.end()), own_(network_files(guest, node)) {
     if (node == 1)
-        files[kubeadm_config_path] = to_yaml_documents(substitute(init_configuration(guest), image_variables));
-    return files;
+        own_[kubeadm_config_path] = to_yaml_documents(substitute(init_configuration(guest), image_variables));
+    by_path.insert(own_.begin(), own_.end());
 }
 
 }  // namespace kci

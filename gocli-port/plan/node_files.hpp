@@ -23,8 +23,20 @@ inline const std::map<std::string, std::string> reserved_node_files{
     {feature_sysctls_path, "Rename yours, or list the values under node.sysctls in feature.yaml."},
     {feature_modules_path, "Rename yours, or list the modules under node.modules in feature.yaml."}};
 
-/// Every file that the plan puts in a node, by absolute path. `image_variables` fills in what only the image knows.
-FileTree node_files(const GuestSpec& guest, int node, const Json& image_variables);
+using FileViews = std::map<std::string, std::string_view>;
+
+/// Every file that the plan puts in a node. Those of its role stay in `guest`, which must outlive this.
+class NodeFiles {
+  public:
+    /// `image_variables` fills in what only the image knows.
+    NodeFiles(const GuestSpec& guest, int node, const Json& image_variables);
+    NodeFiles(const NodeFiles&) = delete;
+
+    FileViews by_path;
+
+  private:
+    FileTree own_;
+};
 
 /// The name, addresses and pod network alone.
 FileTree network_files(const GuestSpec& guest, int node);

@@ -8,12 +8,16 @@
 #include "plan/addon_catalogue.hpp"
 #include "plan/hardware.hpp"
 #include "plan/kubeadm.hpp"
+#include "plan/kubelet_rules.hpp"
 #include "plan/machine.hpp"
 #include "plan/manifests.hpp"
 #include "plan/variables.hpp"
 
 namespace kci {
 namespace {
+
+/// A user's folder is named by its absolute path.
+bool is_built_in(const std::string& where) { return where.starts_with("dropins/"); }
 
 /// A setting that holds switches is a feature too, so that it merges and conflicts like one.
 Feature switches_feature(const Settings& settings, const std::string& id, const std::string& key,
@@ -61,25 +65,46 @@ void serve_taint_rules(const Provider& provider, std::vector<Feature>& features)
     features.push_back({.name = "feature-gates", .settings = {document}});
 }
 
+Strings kernel_arguments(const Settings& settings, const MergedFeatures& merged) {
+    constexpr std::size_t longest_command_line = 2047;
+    Strings arguments = merged.kernel_arguments;
+    const std::string typed = settings.text("--kernel-args");
+    if (settings.is_set("--kernel-args")) arguments.push_back(typed);
+    const std::size_t length = join(arguments, " ").size();
+    if (length <= longest_command_line) return arguments;
+    std::pair largest{typed.size(), settings.quote("--kernel-args")};
+    for (const auto& [where, bytes] : merged.kernel_argument_bytes) {
+        if (!is_built_in(where)) largest = std::max(largest, {bytes, where + ": node/kernelArguments"});
+    }
+    refuse("{} makes the kernel command line longer than {} characters. Shorten it by {}.", largest.second,
+           longest_command_line, length - longest_command_line);
+}
+
+void check_kubelets(const GuestSpec& guest, const MergedFeatures& control_plane, const MergedFeatures& worker) {
+    if (guest.machine.cpus == 0) return;  // the machines were refused
+    int fewest = guest.machine_of(guest.nodes).cpus;
+    for (int node = 2; node < guest.nodes; ++node) fewest = std::min(fewest, guest.machine_of(node).cpus);
+    Problems problems;
+    problems.check([&] { check_kubelet_rules(control_plane, guest.machine.cpus); });
+    // With one node, too, since `node add` makes a worker.
+    problems.check([&] { check_kubelet_rules(worker, fewest); });
+    problems.require_none();
+}
+
 void apply_features(const Settings& settings, Plan& plan, const FileTree& user_dropins) {
     GuestSpec& guest = plan.guest;
     auto features = plan_features(settings, plan, user_dropins);
     serve_taint_rules(guest.provider, features);
-    const MergedFeatures control_plane = merge_features(features, false), worker = merge_features(features, true);
-    guest.control_plane = control_plane.role;
-    guest.worker = worker.role;
-    for (NodeRole* role : {&guest.control_plane, &guest.worker}) expect_default_gate(guest.provider, *role);
+    MergedFeatures control_plane = merge_features(features, false), worker = merge_features(features, true);
+    check_kubelets(guest, control_plane, worker);
+    guest.machine.kernel_arguments = kernel_arguments(settings, worker);
     guest.cluster_configuration = cluster_configuration(guest.provider, guest.single_stack, control_plane);
+    guest.control_plane = std::move(control_plane.role);
+    guest.worker = std::move(worker.role);
+    for (NodeRole* role : {&guest.control_plane, &guest.worker}) expect_default_gate(guest.provider, *role);
     plan.gate_sources = worker.gate_sources;
-
-    Strings& arguments = guest.machine.kernel_arguments;
-    arguments = worker.kernel_arguments;
-    if (settings.is_set("--kernel-args")) arguments.push_back(settings.text("--kernel-args"));
-    constexpr std::size_t longest_command_line = 2047;
-    if (join(arguments, " ").size() > longest_command_line) {
-        refuse("{} makes the kernel command line longer than {} characters. Shorten it.",
-               settings.quote("--kernel-args"), longest_command_line);
-    }
+    plan.own_flags = std::move(control_plane.given_flags);
+    std::erase_if(plan.own_flags, [](const GivenFlag& flag) { return is_built_in(flag.where); });
 }
 
 void plan_devices(const Settings& settings, const Topology& topology, Plan& plan) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/flags.hpp"
 #include "model/guest_spec.hpp"
 #include "model/host_facts.hpp"
 #include "plan/addon.hpp"
@@ -15,6 +16,7 @@ struct Plan {
     std::string nfs_data;       // a folder for the NFS export
     std::string own_driver;     // a path, if the user brings one
     std::map<std::string, std::string> gate_sources;
+    std::vector<GivenFlag> own_flags;            // of the control plane, less those of kci's own features
     std::map<std::string, std::string> request;  // what a second `up` is compared with
     std::string dropins_digest;
     Strings notes, warnings;

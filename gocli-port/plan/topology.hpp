@@ -8,7 +8,7 @@ namespace kci {
 
 inline constexpr int max_devices = 64, max_switches = 8;  // on each node
 inline constexpr std::uint64_t usual_disk_bytes = GiB;
-inline constexpr int usual_functions = 2, max_functions = 7;
+inline constexpr int usual_functions = 2;
 
 /// A device that has no index and no port yet, and where it is to sit.
 struct DeviceWish {

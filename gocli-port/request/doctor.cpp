@@ -24,9 +24,7 @@ Check program(const std::string& name, const std::string& package) {
 Check qemu(const HostFacts& host) {
     const std::string remedy = "Install qemu-system-x86 7.2 or later, or set KUBEVIRTCI_QEMU to another binary.";
     if (host.qemu_version.empty()) return {"QEMU", error, fmt::format("{} does not run. {}", host.qemu, remedy)};
-    int major = 0, minor = 0;
-    const bool known = std::sscanf(host.qemu_version.c_str(), "QEMU emulator version %d.%d", &major, &minor) == 2;
-    if (known && std::pair(major, minor) < std::pair(7, 2))
+    if (host.qemu_release().first != 0 && host.qemu_release() < std::pair(7, 2))
         return {"QEMU", error, fmt::format("{} is {}. {}", host.qemu, host.qemu_version, remedy)};
     if (contains(host.qemu_version + " ", "version 10.0.0 "))
         return {"QEMU", error,
@@ -80,13 +78,13 @@ Check memory(std::uint64_t needed, const ClusterPaths& own) {
     return {"memory", error, sums + ". Lower KUBEVIRT_MEMORY_SIZE or KUBEVIRT_NUM_NODES, or stop a cluster."};
 }
 
-Check space(const fs::path& folder, std::uint64_t needed, const std::string& remedy) {
+Check space(const fs::path& folder, std::uint64_t needed, const std::string& other_remedy) {
     const std::uint64_t available = free_space(folder);
     if (available >= needed)
         return {"disk space", ok, fmt::format("{} free for {}", rounded_size_text(available), folder.string())};
     return {"disk space", error,
-            fmt::format("not enough space for {}: {} free, {} needed. Free some, {}.", folder.string(),
-                        rounded_size_text(available), rounded_size_text(needed), remedy)};
+            fmt::format("not enough space for {}: {} free, {} needed. {}, or {}.", folder.string(),
+                        rounded_size_text(available), rounded_size_text(needed), space_remedy(folder), other_remedy)};
 }
 
 Check subordinate_ids() {
@@ -122,11 +120,11 @@ std::vector<Check> check_image_tools(const Request& request) {
     std::vector<Check> checks{qemu(request.host), program("qemu-img", "qemu-utils")};
     if (!request.images.cached_facts())
         checks.push_back(space(request.folders.cache, request.images.needs_base_build() ? 7 * GiB : 4 * GiB,
-                               "run `kci image prune`, or set KUBEVIRTCI_CACHE_DIR"));
+                               "set KUBEVIRTCI_CACHE_DIR"));
     if (!request.images.needs_base_build() && !request.images.needs_vgpu_build()) return checks;
     checks.insert(checks.end(), {program("mmdebstrap", "mmdebstrap"), program("fakeroot", "fakeroot"),
                                  program("mke2fs", "e2fsprogs")});
-    checks.push_back(space(bootstrap_scratch, 3 * GiB, "since mmdebstrap works there, or use `kci image import`"));
+    checks.push_back(space(bootstrap_scratch, 3 * GiB, "use `kci image import`, which needs no mmdebstrap"));
     if (::geteuid() != 0) checks.insert(checks.end(), {program("newuidmap", "uidmap"), subordinate_ids()});
     return checks;
 }
@@ -136,8 +134,7 @@ std::vector<Check> check_host(const Request& request, const ClusterPaths& cluste
     std::vector<Check> checks = check_image_tools(request);
     if (!request.host.qemu_version.empty()) checks.push_back(qemu_devices(request));
     checks.insert(checks.end(), {accelerator(request), memory(guest.total(&Machine::memory), cluster),
-                                 space(request.folders.state, GiB * guest.nodes,
-                                       "run `kci image prune`, or set KUBEVIRTCI_STATE_DIR")});
+                                 space(request.folders.state, GiB * guest.nodes, "set KUBEVIRTCI_STATE_DIR")});
     for (const auto& device : guest.devices) {
         if (const std::string obstacle = kind_called(device.kind).host_obstacle(device, guest.machine_of(guest.nodes));
             !obstacle.empty()) {

@@ -171,11 +171,15 @@ Request make_request(const Settings& settings, const Folders& folders) {
             runtime.is_debians() ? "Name containerd 2.3 or later under `runtimes` in its provider.yaml."
                                  : "Import an image that this kci has built, or run `kci image prune --all`."));
     }
+    throw_if_interrupted();
     return {settings, folders, host, std::move(plan), std::move(images)};
 }
 
 void Request::check_against(const ImageFacts& facts) const {
     check_gates(plan.guest, plan.gate_sources, facts.gates, text_at(facts.variables, "/kubernetesVersion"));
+    for (const auto& flag : plan.own_flags) {
+        if (facts.flags.contains(flag.component)) check_flag(flag, facts.flags.at(flag.component));
+    }
 }
 
 }  // namespace kci

@@ -15,7 +15,7 @@ struct Request {
     Plan plan;
     ImageStore images;
 
-    /// Refuses a gate that the image's Kubernetes would reject.
+    /// Refuses a gate or a flag that the image's Kubernetes would reject.
     void check_against(const ImageFacts& facts) const;
 };
 

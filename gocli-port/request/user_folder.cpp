@@ -3,8 +3,7 @@
 namespace kci {
 namespace {
 
-void read_below(const fs::path& root, const fs::path& relative, std::size_t depth, std::uint64_t largest_file,
-                FileTree& tree) {
+void list_below(const fs::path& root, const fs::path& relative, std::size_t depth, std::vector<fs::path>& files) {
     if (depth > max_user_folder_depth)
         refuse("{} is nested deeper than {} folders. Flatten it.", (root / relative).string(), max_user_folder_depth);
     for (const auto& entry : list_directory(root / relative)) {
@@ -12,24 +11,33 @@ void read_below(const fs::path& root, const fs::path& relative, std::size_t dept
         const bool for_guest = contains("/" + relative.string() + "/", "/files/");
         if ((name.starts_with('.') && !for_guest) || name.ends_with('~')) continue;
         if (fs::is_directory(entry)) {
-            read_below(root, relative / name, depth + 1, largest_file, tree);
+            list_below(root, relative / name, depth + 1, files);
             continue;
         }
         if (!fs::is_regular_file(entry) || !is_utf8(name))
             refuse("{} is not an ordinary file with a UTF-8 name. Remove it.", entry.string());
-        if (fs::file_size(entry) > largest_file)
-            refuse("{} is larger than {}. Split it.", entry.string(), size_text(largest_file));
-        if (tree.size() == max_user_files)
+        if (files.size() == max_user_files)
             refuse("{} holds more than {} files. Is it the right folder?", root.string(), max_user_files);
-        tree[relative / name] = read_file(entry);
+        files.push_back(relative / name);
     }
 }
 
 }  // namespace
 
 FileTree read_folder(const fs::path& root, std::uint64_t largest_file) {
+    std::vector<fs::path> files;
+    list_below(root, {}, 0, files);
+    std::uint64_t total = 0;
+    for (const auto& file : files) {
+        const std::uint64_t bytes = fs::file_size(root / file);
+        if (bytes > largest_file)
+            refuse("{} is larger than {}. Split it.", (root / file).string(), size_text(largest_file));
+        total += bytes;
+    }
+    if (total > max_user_folder_size)
+        refuse("{} holds more than {}. Is it the right folder?", root.string(), size_text(max_user_folder_size));
     FileTree tree;
-    read_below(root, {}, 0, largest_file, tree);
+    for (const auto& file : files) tree[file] = read_file(root / file);
     return tree;
 }
 

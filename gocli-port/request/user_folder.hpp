@@ -6,7 +6,7 @@
 
 namespace kci {
 
-inline constexpr std::uint64_t max_user_file_size = 256 * KiB;
+inline constexpr std::uint64_t max_user_file_size = 256 * KiB, max_user_folder_size = 64 * MiB;
 inline constexpr std::size_t max_user_files = 256, max_user_folder_depth = 12;
 
 /// The files in a folder of the user's, less hidden ones and editors' backups.

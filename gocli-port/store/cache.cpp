@@ -13,7 +13,7 @@ bool is_ours(const fs::path& folder, CacheEntry::Kind kind) {
     const std::string name = (unfinished ? folder.stem() : folder.filename()).string();
     const bool keyed = is_hex(name.substr(name.rfind('-') + 1), 16);
     if (kind == CacheEntry::Kind::download) return keyed;
-    const Strings own_files{"image.json", "saved.json", "base.qcow2", "driver.tar", "kci_vgpu.ko"};
+    const Strings own_files{"image.json", "saved.json", "base.qcow2", "driver.tar", "kci_vgpu.ko", "seal.json"};
     const auto holds = [&](const std::string& file) { return fs::exists(folder / file); };
     return (keyed || contains(name, "-imported-")) &&
            (unfinished || std::any_of(own_files.begin(), own_files.end(), holds));

@@ -6,6 +6,9 @@
 
 namespace kci {
 
+/// The part of a cluster's image folder that its root disks are overlays on.
+inline const Strings node_disk_files{"base.qcow2", "provider.qcow2"};
+
 /// The two folders that kci keeps for a user.
 struct Folders {
     fs::path state, cache;

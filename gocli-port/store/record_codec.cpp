@@ -50,6 +50,7 @@ void fields(Codec& codec, Machine& value) {
     codec.optional("kernel", value.kernel);
     codec.optional("kernel_arguments", value.kernel_arguments);
     codec.optional("qemu_arguments", value.qemu_arguments);
+    codec.optional("avoids_mmio", value.avoids_mmio);
     codec.optional("card_network", value.card_network);
     codec.optional("vgpu_module", value.vgpu_module);
 }

@@ -60,10 +60,6 @@ void ArchiveWriter::add(const std::string& name, std::string_view content, int m
     write(content);
 }
 
-void ArchiveWriter::add_files(const std::map<std::string, std::string>& files) {
-    for (const auto& [name, content] : files) add(name, content, content.starts_with("#!") ? 0755 : 0644);
-}
-
 void ArchiveWriter::add_file(const std::string& name, const fs::path& source, int mode) {
     const Fd input = open_file(source, O_RDONLY);
     begin(name, AE_IFREG | mode, fs::file_size(source));

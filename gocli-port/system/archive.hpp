@@ -18,7 +18,10 @@ class ArchiveWriter {
     explicit ArchiveWriter(const fs::path& file, Format format = Format::tar);
     void add(const std::string& name, std::string_view content, int mode = 0644);
     /// Contents by name. Those that start with #! are executable.
-    void add_files(const std::map<std::string, std::string>& files);
+    template <typename Text>
+    void add_files(const std::map<std::string, Text>& files) {
+        for (const auto& [name, content] : files) add(name, content, content.starts_with("#!") ? 0755 : 0644);
+    }
     void add_file(const std::string& name, const fs::path& source, int mode = 0644);
     void add_directory(const std::string& name, int mode = 0755);
     void add_symlink(const std::string& name, const std::string& target);

@@ -18,6 +18,7 @@ Lock::Lock(fs::path file, const std::string& what, Mode mode) : path_(std::move(
             note(fmt::format("Waiting for {}, which is held by {}", what, trim(read_file_or_empty(path_))));
         }
     }
+    loose_end_ = loose_end("leaving " + what + " in order");
 }
 
 std::optional<Lock> Lock::if_free(fs::path file) {

@@ -23,6 +23,7 @@ class Lock {
 
     fs::path path_;
     Fd file_;
+    LooseEnd loose_end_;
 };
 
 /// The lock that covers a folder lies beside it, so that it can be held while the folder comes and goes.

@@ -90,7 +90,11 @@ struct ChildSetup : bp::extend::handler {
 
 }  // namespace
 
-Child::Child(const Command& command) : stop_signal_(command.stop_signal) { spawn(command, {}); }
+Child::Child(const Command& command)
+    : stop_signal_(command.stop_signal),
+      loose_end_(loose_end(fmt::format("waiting for {} to end", fs::path(command.argv.front()).filename().string()))) {
+    spawn(command, {});
+}
 
 Child::Child(const Command& command, const fs::path& identity) : detached_(true) { spawn(command, identity); }
 

@@ -61,6 +61,7 @@ class Child {
     std::optional<int> status_;
     std::optional<ProcessWatch> watch_;
     Fd out_, err_;
+    LooseEnd loose_end_;
 };
 
 Outcome run(const Command& command, const Tick& tick = until_interrupted);

@@ -43,13 +43,32 @@ Deadline Deadline::unless(Tick hopeless) const {
 Deadline Deadline::renewed(Duration allowed) const {
     Deadline later(allowed);
     later.hopeless_ = hopeless_;
-    return later;
+    return lost_ ? later.making_up_for(lost_) : later;
 }
+
+Deadline Deadline::making_up_for(std::function<Duration()> lost) const {
+    Deadline patient = *this;
+    patient.lost_before_ = lost();
+    patient.lost_ = std::move(lost);
+    return patient;
+}
+
+Deadline Deadline::strict() const {
+    Deadline fixed = *this;
+    fixed.lost_before_.reset();
+    return fixed;
+}
+
+Duration Deadline::stretch() const {
+    return lost_before_ ? std::min(lost_() - *lost_before_, allowed_ * (longest_stretch - 1)) : 0ms;
+}
+
+bool Deadline::expired() const { return Clock::now() >= end_ + stretch(); }
 
 void Deadline::check(const Awaited& awaited, const std::string& last_error) const {
     throw_if_interrupted();
     for (const auto& hopeless : hopeless_) hopeless();
-    if (expired()) throw TimedOut(allowed_, state_of(awaited, last_error));
+    if (expired()) throw TimedOut(allowed_ + stretch(), state_of(awaited, last_error));
 }
 
 Tick Deadline::tick(Awaited awaited) const {
@@ -60,7 +79,8 @@ void Deadline::on_behalf_of(const Awaited& awaited, const std::function<void()>&
     try {
         step();
     } catch (const TimedOut& inner) {
-        throw TimedOut(allowed_, state_of(awaited, "") + "\nThe step under way was waiting for " + inner.state);
+        throw TimedOut(allowed_ + stretch(),
+                       state_of(awaited, "") + "\nThe step under way was waiting for " + inner.state);
     }
 }
 

@@ -42,9 +42,15 @@ class Deadline {
 
     /// This deadline, with one more check that throws when no wait can succeed any more.
     [[nodiscard]] Deadline unless(Tick hopeless) const;
+    /// This deadline, put off by as much as `lost` grows from now on, to at most `longest_stretch` times its length.
+    [[nodiscard]] Deadline making_up_for(std::function<Duration()> lost) const;
+    /// This deadline, which is not put off. Those that are renewed from it are.
+    [[nodiscard]] Deadline strict() const;
     /// The same checks, with time that starts now.
     [[nodiscard]] Deadline renewed(Duration allowed) const;
-    [[nodiscard]] bool expired() const { return Clock::now() >= end_; }
+    [[nodiscard]] bool expired() const;
+
+    static constexpr int longest_stretch = 10;
 
     [[nodiscard]] Tick tick(Awaited awaited) const;
     /// Runs `step`, which has waits of its own. If time runs out in one of them, the error names `awaited` first.
@@ -55,9 +61,13 @@ class Deadline {
   private:
     void check(const Awaited& awaited, const std::string& last_error) const;
 
+    [[nodiscard]] Duration stretch() const;
+
     Duration allowed_;
     Clock::time_point end_;
     std::vector<Tick> hopeless_;
+    std::function<Duration()> lost_;
+    std::optional<Duration> lost_before_;  // nothing if it is strict
 };
 
 /// Runs the jobs at once. The first failure ends the waits of the others and is rethrown.

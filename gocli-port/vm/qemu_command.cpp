@@ -9,12 +9,9 @@ namespace {
 
 constexpr int functions_per_slot = 8;
 
-/// When one emulated CPU maps or unmaps a BAR, QEMU renumbers the memory regions. A CPU on another thread goes on with
-/// the old numbers for a moment, and so reaches the wrong device or aborts QEMU. A topology's devices do that all day.
-std::string accel_option(Accel accel, bool many_bars_move) {
-    if (accel == Accel::kvm) return "kvm";
-    return many_bars_move ? "tcg,thread=single" : "tcg,thread=multi";
-}
+std::string accel_option(Accel accel) { return accel == Accel::kvm ? "kvm" : "tcg,thread=multi"; }
+
+const char* virtio_notification(const Machine& machine) { return machine.avoids_mmio ? ",modern-pio-notify=on" : ""; }
 
 }  // namespace
 
@@ -59,14 +56,14 @@ void QemuCommand::add_board() {
     add("-qmp", "unix:{}/qmp.sock,server=on,wait=off", node_name(node()));
     add("-qmp", "unix:{}/status.sock,server=on,wait=off", node_name(node()));  // answers while the first is in use
     add("-machine", "{},kernel-irqchip=split,sata=off,smbus=off,smm=off,vmport=off", machine_.type);
-    add("-accel", "{}", accel_option(machine_.accel, !machine_.ports.empty()));
-    add("-cpu", "{}", machine_.cpu_model);
+    add("-accel", "{}", accel_option(machine_.accel));
+    add("-cpu", "{}{}", machine_.cpu_model, machine_.avoids_mmio ? ",+x2apic" : "");
     add("-smp", "{},sockets={},cores={},threads=1", machine_.cpus, machine_.numa_nodes,
         machine_.cpus / machine_.numa_nodes);
     add("-m", "{}M", machine_.memory / MiB);
     // PCIe's own hot-plug also works behind NUMA expanders, which ACPI's does not.
     add("-global", "ICH9-LPC.acpi-pci-hotplug-with-bridge-support=off");
-    add("-device", "intel-iommu,intremap=on,caching-mode=on{}",
+    add("-device", "intel-iommu,intremap=on,caching-mode=on{}{}", machine_.avoids_mmio ? ",eim=on" : "",
         machine_.iommu_address_bits == 0 ? "" : fmt::format(",aw-bits={}", machine_.iommu_address_bits));
     add("-device", "vmgenid");
     add("-device", "virtio-rng-pci,addr={:x}", slot_of("rng", 5));
@@ -83,12 +80,13 @@ void QemuCommand::add_boot() {
     add("-blockdev",
         "driver=qcow2,node-name=root,discard=unmap,cache.no-flush=on,file.driver=file,file.filename={}/root.qcow2",
         node_name(node()));
-    add("-device", "virtio-blk-pci,drive=root,bus=pcie.0,addr={:x}", slot_of("root", 2));
+    add("-device", "virtio-blk-pci,drive=root,bus=pcie.0,addr={:x}{}", slot_of("root", 2),
+        virtio_notification(machine_));
 }
 
 void QemuCommand::add_network() {
     for (int segment = 0; segment <= machine_.secondary_nics; ++segment) {
-        std::string where = fmt::format("bus=pcie.0,addr={:x}", slot_of("eth0", 3));
+        std::string where = fmt::format("bus=pcie.0,addr={:x}{}", slot_of("eth0", 3), virtio_notification(machine_));
         if (segment > 0) {
             where = fmt::format("bus=nic-port{}", segment);
             add_root_port(fmt::format("nic-port{}", segment), 9, segment - 1);
@@ -105,8 +103,8 @@ void QemuCommand::add_network() {
         add("-netdev", "hubport,id=cards-sink,hubid=0");  // or frames would queue while no card takes them
     }
     add("-netdev", "user,id=uplink,restrict={}", machine_.offline ? "on" : "off");
-    add("-device", "virtio-net-pci,netdev=uplink,mac={},romfile=,bus=pcie.0,addr={:x}", uplink_mac(launch_.node),
-        slot_of("uplink", 4));
+    add("-device", "virtio-net-pci,netdev=uplink,mac={},romfile=,bus=pcie.0,addr={:x}{}", uplink_mac(launch_.node),
+        slot_of("uplink", 4), virtio_notification(machine_));
 }
 
 Strings hub_arguments(const std::string& cluster_name) {
@@ -122,7 +120,7 @@ Strings provisioning_arguments(const HostFacts& host, const Strings& disks) {
         "console=ttyS0 quiet panic=-1 mitigations=off no_timer_check init_on_alloc=0 "
         "systemd.unit=kci-provision.service";
     Strings words{"-nodefaults", "-no-user-config", "-display", "none", "-no-reboot", "-name", "kci-image-build"};
-    append(words, {"-machine", "q35", "-accel", accel_option(host.accel, false), "-cpu", cpu_model_for(host, false)});
+    append(words, {"-machine", "q35", "-accel", accel_option(host.accel), "-cpu", cpu_model_for(host, false)});
     append(words, {"-smp", "2", "-m", "2G", "-device", "virtio-rng-pci", "-serial", "file:console.log"});
     append(words, {"-kernel", "vmlinuz-cloud", "-initrd", "initrd-cloud", "-append", kernel_arguments});
     for (const auto& disk : disks) {

@@ -1,5 +1,7 @@
 #include "vm/vm.hpp"
 
+#include <fstream>
+
 namespace kci {
 namespace {
 
@@ -9,31 +11,50 @@ std::string last_words(const fs::path& folder) {
 }
 
 /// The run states from which a VM does not go on by itself.
-std::optional<std::string> fatal_state(const Vm& vm, const std::string& state) {
+std::optional<Trouble> fatal_state(const Vm& vm, const std::string& state) {
     if (state == "io-error") {
-        return fmt::format(
-            "{} is paused because there is no space left in {} ({} free). Free some, then run `kci start`.", vm.name(),
-            vm.folder().string(), rounded_size_text(free_space(vm.folder())));
+        constexpr std::uint64_t enough_to_go_on = 64 * MiB;
+        const std::uint64_t free = free_space(vm.folder());
+        const std::string folder = vm.folder().string(), amount = rounded_size_text(free);
+        if (free >= enough_to_go_on) {
+            return Trouble{fmt::format("{} was paused when a write to {} failed, and that disk now has {} free",
+                                       vm.name(), folder, amount)};
+        }
+        return Trouble{
+            fmt::format("{} is paused because there is no space left in {} ({} free)", vm.name(), folder, amount),
+            space_remedy(vm.folder()) + ". Then run `kci start`."};
     }
     if (state == "internal-error") {
-        return fmt::format(
-            "{} stopped with a KVM internal error. Run `kci stop`, and start again with KUBEVIRTCI_ACCEL=tcg.",
-            vm.name());
+        return Trouble{vm.name() + " stopped with a KVM internal error",
+                       "Run `kci stop`, and start again with KUBEVIRTCI_ACCEL=tcg."};
     }
     return std::nullopt;
 }
 
 }  // namespace
 
-std::optional<std::string> Vm::trouble() const {
-    if (!running()) return name() + " is not running";
+std::optional<Trouble> Vm::trouble() const {
+    if (!running()) return Trouble{name() + " is not running"};
     try {
         const std::string state = run_state();
         if (state == "running") return std::nullopt;
-        return fatal_state(*this, state).value_or(fmt::format("{} is {}", name(), state));
+        return fatal_state(*this, state).value_or(Trouble{fmt::format("{} is {}", name(), state)});
     } catch (const TransportError& error) {
-        return error.what();
+        return Trouble{error.what(),
+                       "The host may be busy, so try again. If it lasts, run `kci stop` and `kci start`."};
     }
+}
+
+std::map<std::string, Duration> Vm::cpu_waits() const {
+    std::map<std::string, Duration> waits;
+    std::error_code ended;
+    for (fs::directory_iterator thread(fmt::format("/proc/{}/task", pid().value_or(0)), ended), none; thread != none;
+         thread.increment(ended)) {
+        std::int64_t ran = 0, waited = 0;
+        if (std::ifstream(thread->path() / "schedstat") >> ran >> waited)
+            waits[thread->path().filename()] = std::chrono::duration_cast<Duration>(std::chrono::nanoseconds(waited));
+    }
+    return waits;
 }
 
 std::unique_ptr<Monitor> Vm::monitor(const Deadline& deadline) const {
@@ -73,7 +94,7 @@ void Vm::require_alive() {
     }
     if (Clock::now() - state_checked_ < 3s) return;
     try {
-        if (const auto halted = fatal_state(*this, run_state())) throw Error(*halted);
+        if (const auto halted = fatal_state(*this, run_state())) throw Error(halted->text());
     } catch (const TransportError&) {
         // The hub has no such socket, and a node may not have opened it yet.
     }

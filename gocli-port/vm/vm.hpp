@@ -1,11 +1,20 @@
 #pragma once
 
+#include <map>
 #include <memory>
 
 #include "base/files.hpp"
 #include "vm/monitor.hpp"
 
 namespace kci {
+
+/// Why a guest is not running.
+struct Trouble {
+    std::string what;
+    std::string remedy = "Run `kci start`.";
+
+    [[nodiscard]] std::string text() const { return what + ". " + remedy; }
+};
 
 /// The QEMU of a node or of the hub, whether it runs or not. Its files are in one folder of the cluster's.
 class Vm {
@@ -24,8 +33,9 @@ class Vm {
     [[nodiscard]] std::string name() const { return folder_.filename(); }
     [[nodiscard]] fs::path console_file() const { return folder_ / "console.log"; }
     [[nodiscard]] bool running() const { return pid().has_value(); }
-    /// Why its guest is not running, or nothing if it is.
-    [[nodiscard]] std::optional<std::string> trouble() const;
+    [[nodiscard]] std::optional<Trouble> trouble() const;
+    /// By thread, how long each has been ready to run while the host had no CPU for it.
+    [[nodiscard]] virtual std::map<std::string, Duration> cpu_waits() const;
     /// Waits until QEMU listens.
     [[nodiscard]] std::unique_ptr<Monitor> monitor(const Deadline& deadline) const;
 

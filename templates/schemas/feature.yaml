@@ -4,7 +4,18 @@ definitions:
   scalar: &scalar {type: [string, number, boolean, "null"], description: a single value}
   switches: &switches {type: [object, "null"], additionalProperties: *switch}
   scalars: &scalars {type: [object, "null"], additionalProperties: *scalar}
-  patch: &patch {type: [object, "null"]}
+  text: &text {type: [string, "null"]}
+  texts: &texts {type: [object, "null"], additionalProperties: *text}
+  words: &words {type: [array, "null"], items: *text}
+  containers: &containers
+    type: [array, "null"]
+    items: {properties: {command: *words, args: *words, env: {type: [array, "null"], items: {properties: {name: *text, value: *text}}}}}
+  # The places of a pod where a number or a switch is often typed, and kubeadm takes only text.
+  patch: &patch
+    type: [object, "null"]
+    properties:
+      metadata: {properties: {labels: *texts, annotations: *texts}}
+      spec: {properties: {containers: *containers, initContainers: *containers}}
   section: &section {type: [object, "null"], additionalProperties: false}
   component: &component
     flags: *scalars

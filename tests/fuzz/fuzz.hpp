@@ -1,24 +1,20 @@
 #pragma once
 
-#include <cstdlib>
+#include <map>
 #include <string_view>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 
+/// What holds for kci's parsers whatever their input. libFuzzer and the seeded unit tests both check it.
 namespace kci {
 
-/// Each target defines it. Input may be refused; any other exception is a finding.
-void fuzz(std::string_view input);
+/// It may refuse its input. Any other exception is a finding.
+struct FuzzTarget {
+    void (*check)(const std::string& input);
+    Strings samples;  // valid inputs, from which others are made
+};
 
-/// For what kci wrote itself, which it may not even refuse.
-template <typename Property>
-void must_accept(const Property& holds) {
-    try {
-        if (holds()) return;
-    } catch (const UsageError& error) {
-        fmt::print(stderr, "{}\n", error.what());
-    }
-    std::abort();
-}
+const std::map<std::string, FuzzTarget>& fuzz_targets();
 
 }  // namespace kci

@@ -71,6 +71,10 @@ class Mirror(http.server.HTTPServer):
         (path,) = (path for path in self.files if path.endswith(ending))
         return path
 
+    def replace(self, ending, content):
+        path = self.path_of(ending)
+        self.files |= {path: content, f"{path}.sha256": hashlib.sha256(content).hexdigest().encode()}
+
     def offsets_asked(self, path):
         return [offset for asked, offset in self.requests if asked == path]
 

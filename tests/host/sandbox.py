@@ -51,7 +51,7 @@ class Sandbox:
         (root / "bin").mkdir(parents=True)
         for program in ("sleep", "openssl"):
             (root / "bin" / program).symlink_to(shutil.which(program))
-        self.stand_in("qemu-img", 'for disk; do :; done; : >"$disk"')
+        self.stand_in("qemu-img", '[ "$1" = check ] && exit; for disk; do :; done; : >"$disk"')
         self.environment = {name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")} | {
             "PATH": root / "bin",
             "HOME": root / "home",

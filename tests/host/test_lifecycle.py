@@ -151,7 +151,7 @@ def test_a_full_state_folder_is_named(lab):
 
 def test_status_shows_a_node_that_ran_out_of_space(lab):
     lab.pretend_cluster(STAND_IN_RUN_STATE="io-error")
-    assert f"no space left in {lab.folder()}" in lab.run("status", status=3).stdout
+    assert f"node01 was paused when a write to {lab.folder()}/node01 failed" in lab.run("status", status=3).stdout
     lab.run("down")
     assert lab.leftovers() == []
 

@@ -103,11 +103,12 @@ def test_no_file_that_kci_plans_can_be_replaced_unless_it_is_a_default(kci):
     planned = node_files(kci, "own", own, "--dra")
     replaced = set()
     for path in [*planned, "/etc/machine-id", "/etc/ssh/authorized_keys", "/etc/ssh/ssh_host_ed25519_key"]:
-        file = kci.write(f"own/mine/files{path}", "mine\n")
+        mine = KUBELET if "/kubelet.conf.d/" in path else "mine\n"
+        file = kci.write(f"own/mine/files{path}", mine)
         process = kci.start("plan", "--dra", "--output", "json", KUBEVIRTCI_DROPINS="own")
         out, message = process.communicate()
         if process.returncode == 0:
-            assert json.loads(out)["nodes"][0]["files"].get(path) == "mine\n", path
+            assert json.loads(out)["nodes"][0]["files"].get(path) == mine, path
             replaced.add(path)
         else:
             assert process.returncode == 2 and str(file) in message
@@ -132,7 +133,7 @@ def test_no_file_that_kci_plans_can_be_replaced_unless_it_is_a_default(kci):
     ],
 )
 def test_colliding_files_are_refused_and_both_are_named(kci, paths, other_side):
-    files = [kci.write(f"own/{path}", path) for path in paths]
+    files = [kci.write(f"own/{path}", KUBELET if path.endswith(".conf") else path) for path in paths]
     message = kci.refusal("plan", "--dra", KUBEVIRTCI_DROPINS="own")
     assert other_side in message
     assert all(str(file) in message for file in files)

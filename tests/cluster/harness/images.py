@@ -33,8 +33,11 @@ def _layers_of(path):
         return [blob(layer) for layer in json.loads(blob(manifest))["layers"]]
 
 
-def write_oci_archive(path, name, bases, files):
-    """An image with the layers of the `bases` archives, and `files` on top."""
+def write_oci_archive(path, name, bases, files, absent_platforms=()):
+    """An image with the layers of the `bases` archives, and `files` on top.
+
+    As from `docker save`, its index may also list platforms whose blobs are not in the archive.
+    """
     blobs = {}
 
     def store(kind, content):
@@ -47,14 +50,19 @@ def write_oci_archive(path, name, bases, files):
     config = store("config.v1+json", {"architecture": "amd64", "os": "linux", "config": {"Env": ["PATH=/usr/bin:/bin"]},
                                       "rootfs": {"type": "layers", "diff_ids": [layer["digest"] for layer in layers]}})
     manifest = store("manifest.v1+json", {"schemaVersion": 2, "mediaType": MEDIA + "manifest.v1+json", "config": config, "layers": layers})
+    if absent_platforms:
+        listed = [{**manifest, "platform": {"os": "linux", "architecture": "amd64"}}]
+        listed += [{**manifest, "digest": "sha256:" + hashlib.sha256(other.encode()).hexdigest(),
+                    "platform": {"os": "unknown" if other == "unknown" else "linux", "architecture": other}} for other in absent_platforms]
+        manifest = store("index.v1+json", {"schemaVersion": 2, "mediaType": MEDIA + "index.v1+json", "manifests": listed})
     index = {"schemaVersion": 2, "manifests": [{**manifest, "annotations": {"io.containerd.image.name": name}}]}
     path.write_bytes(_tar({"oci-layout": b'{"imageLayoutVersion": "1.0.0"}', "index.json": json.dumps(index).encode(), **blobs}))
     return path
 
 
-def tools_with(cluster, name, files):
+def tools_with(cluster, name, files, **options):
     """An OCI archive of the tools image with more files."""
-    return write_oci_archive(cluster.scratch / (re.sub(r"\W", "-", name) + ".tar"), name, [cluster.folder / "image/tools.tar"], files)
+    return write_oci_archive(cluster.scratch / (re.sub(r"\W", "-", name) + ".tar"), name, [cluster.folder / "image/tools.tar"], files, **options)
 
 
 def skopeo_copy(archive, destination):

@@ -56,6 +56,13 @@ TEST_CASE("slices and claims read alike in every API version") {
           "nvme-0");
 }
 
+TEST_CASE("a pod that has ended holds nothing, though its claim still lists it") {
+    DeviceSources sources{Json::array({slice("v1", "nvme-0")}), Json::array({claim("v1")})};
+    sources.claims[0]["status"]["reservedFor"].push_back({{"name", "done"}});
+    sources.ended_pods = {"lab/done"};
+    CHECK(device_rows(sources).at(0).holder() == "the pod lab/user");
+}
+
 TEST_CASE("only the newest generation of a pool counts") {
     const auto devices = offered_devices(Json::array({slice("v1", "old", 9), slice("v1", "new", 10)}));
     REQUIRE(devices.size() == 1);

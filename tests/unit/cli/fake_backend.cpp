@@ -114,6 +114,10 @@ class FakeVm final : public Vm {
         const auto lock = backend_.look();
         return backend_.world.machines[name()].state;
     }
+    [[nodiscard]] std::map<std::string, Duration> cpu_waits() const override {
+        const auto lock = backend_.look();
+        return {{name(), backend_.world.cpu_wait}};
+    }
     [[nodiscard]] std::unique_ptr<Monitor> connect() const override {
         if (!running()) fail<TransportError>("cannot reach {}", name());
         return std::make_unique<FakeMonitor>(backend_, folder());

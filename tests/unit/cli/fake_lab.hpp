@@ -7,6 +7,7 @@
 #include "lifecycle/reconciler.hpp"
 #include "lifecycle/up.hpp"
 #include "model/addressing.hpp"
+#include "store/seal.hpp"
 
 namespace kci {
 
@@ -20,6 +21,7 @@ struct FakeLab : ScratchFolder {
         for (const auto& name : provider_layer_files) write_file(layer / name, name);
         for (const char* name : {"driver.tar", "tools.tar"}) write_file(layer / name, name);
         fs::copy_file(released_files / "image.json", layer / "image.json");
+        seal_folder(layer);
     }
 
     [[nodiscard]] Request request(const std::string& nodes = "1", Environment environment = {}) const {

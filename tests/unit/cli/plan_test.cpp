@@ -32,7 +32,7 @@ std::string flag(const Plan& plan, const std::string& section, const std::string
 /// What the kubelet makes of its drop-ins: each patches those before it in name order.
 Json kubelet_configuration(const Plan& plan, int node) {
     Json configuration;
-    for (const auto& [path, content] : node_files(plan.guest, node, Json::object())) {
+    for (const NodeFiles files(plan.guest, node, Json::object()); const auto& [path, content] : files.by_path) {
         if (path.starts_with("/etc/kubernetes/kubelet.conf.d/") && path.ends_with(".conf"))
             configuration.merge_patch(read_one_yaml(content, path).tree);
     }
@@ -79,7 +79,7 @@ TEST_CASE("KUBEVIRTCI_DRA reaches all four components of each provider") {
         for (const auto& component : gate_components)
             CHECK(plan.guest.role(node).gates.at(component).at(dra_gate) ==
                   (dra.empty() ? provider == "k8s-1.34" : on));
-        CHECK(contains(Json(node_files(plan.guest, node, Json::object())).dump(), dra_gate) == !dra.empty());
+        CHECK(contains(Json(NodeFiles(plan.guest, node, Json::object()).by_path).dump(), dra_gate) == !dra.empty());
     }
     CHECK(plan.guest.devices == (on ? Devices{{"nvme", 0, GiB}, {"nvme", 1, 500 * MiB}} : Devices()));
     CHECK(contains(plan.guest.manifests.dump(), "dra-pci-driver") == on);

@@ -1,6 +1,7 @@
 #include "fake_lab.hpp"
 #include "install/workloads.hpp"
 #include "lifecycle/power.hpp"
+#include "lifecycle/warm_cache.hpp"
 #include "store/cache.hpp"
 #include "store/saved_image.hpp"
 
@@ -61,6 +62,31 @@ TEST_CASE_METHOD(FakeLab, "only proven damage deletes a warm entry") {
     };
     CHECK_THROWS_WITH(up(wanted), has_text("a busy host"));
     CHECK(fs::exists(entry) != damaged);
+}
+
+TEST_CASE_METHOD(FakeLab, "a wait does not count the time for which the host has kept a guest from its CPUs") {
+    up(request());
+    const Cluster slow = cluster(), limited = cluster(1s);
+    for (const Cluster* each : {&slow, &limited}) each->watch_running_nodes();
+    const auto starved = [&] {
+        const auto lock = backend.look();
+        return (backend.world.cpu_wait += 1h) > 40h;
+    };
+    CHECK_THROWS_AS(limited.deadline.until({"a busy host"}, [] { return false; }), TimedOut);
+    CHECK_NOTHROW(slow.allowing(3s).deadline.until({"a busy host", {}, 100ms}, starved));
+}
+
+TEST_CASE_METHOD(FakeLab, "a cold start knows what sets the nearest warm entry apart") {
+    const auto reason = [&](const Request& wanted) {
+        const NodeImage image = wanted.images.ensure(wanted.host, [](const ImageFacts&) {});
+        return why_no_entry(folders, "k8s-1.34", warm_traits(wanted.plan.guest, image, wanted.host));
+    };
+    CHECK_THAT(reason(request()), has_text("the cache has no warm entry of k8s-1.34"));
+    up(request());
+    CHECK(reason(request("2")) == "the nearest warm entry differs in the number of nodes");
+    Request upgraded = request("1", {{"KUBEVIRT_SWAP_ON", "true"}});
+    upgraded.host.qemu_version = "QEMU emulator version 8.0.0";
+    CHECK(reason(upgraded) == "the nearest warm entry differs in the features or drop-ins, and in the version of QEMU");
 }
 
 TEST_CASE_METHOD(FakeLab, "a start that fails at any step never powers a healthy node off") {

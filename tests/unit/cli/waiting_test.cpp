@@ -46,6 +46,25 @@ TEST_CASE("a renewed deadline keeps its checks, and leaves the first as it was")
     CHECK_THROWS_WITH(second.tick({"DNS"})(), "QEMU has ended");
 }
 
+TEST_CASE("a deadline makes up for time that is lost, unless it is strict, and not for ever") {
+    Duration lost = 1h;
+    const Deadline patient = Deadline(1ms).making_up_for([&] { return lost; }), renewed = patient.strict().renewed(1ms);
+    const auto waited = [](const Deadline& deadline) {
+        try {
+            deadline.until({"nothing", {}, 1ms}, [] { return false; });
+        } catch (const TimedOut& error) {
+            return std::string(error.what());
+        }
+        return std::string();
+    };
+    const Deadline brief = patient.renewed(200ms);
+    lost += 1s;
+    CHECK_THAT(waited(brief.strict()), has_text("after 0 s"));
+    CHECK_THAT(waited(brief), has_text("after 1 s"));
+    lost += 24h;
+    CHECK_THAT(waited(renewed), has_text("after 0 s"));
+}
+
 TEST_CASE("the first failure among parallel jobs ends the waits of the others") {
     const auto wait_for_ever = [](const Deadline& shared) { shared.until({"nothing", {}, 1ms}, [] { return false; }); };
     CHECK_THROWS_WITH(in_parallel(Deadline(1h), {wait_for_ever, [](const Deadline&) { fail("no disk"); }}), "no disk");

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+
+#include "base/files.hpp"
+#include "base/text.hpp"
+
+/// A folder's seal notes the size, the time and the digest of each file in it. A file with the same size and time is
+/// taken to be whole without being read, so checking a folder that nothing has touched costs next to nothing.
+namespace kci {
+
+/// For a folder that is complete. Files in `except` may change.
+void seal_folder(const fs::path& folder, const Strings& except = {});
+/// Seals those of `names` that were just linked or copied from the sealed folder `from`.
+void seal_copies(const fs::path& from, const fs::path& folder, const Strings& names);
+
+/// What is wrong with the folder's files, if anything is. A folder without a seal is from an older kci: each of
+/// `needed` must be there and not empty, and qemu-img must find its disks whole.
+std::optional<std::string> damage_in(const fs::path& folder, const Strings& needed = {});
+
+}  // namespace kci
