@@ -20,7 +20,8 @@ install_clang() {
 }
 
 has_libfuzzer || install_clang
-scripts/build.sh "$out" -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_CXX_FLAGS=-fsanitize=fuzzer-no-link -DKCI_SANITIZE=ON -- kci-fuzz
+scripts/build.sh "$out" -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_CXX_FLAGS=-fsanitize=fuzzer-no-link -DKCI_SANITIZE=ON \
+    -DKCI_DRIVER=OFF -- kci-fuzz
 
 for target in "${targets[@]}"; do
     mkdir -p "$out/corpus/$target"

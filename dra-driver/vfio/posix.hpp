@@ -9,7 +9,7 @@
 #include <string>
 #include <system_error>
 
-#include "base/files.hpp"
+#include "base/fd.hpp"
 
 namespace kci::vfio {
 

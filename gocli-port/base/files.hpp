@@ -1,35 +1,15 @@
 #pragma once
 
-#include <unistd.h>
-
 #include <filesystem>
 #include <string>
-#include <utility>
 #include <vector>
 
+#include "base/fd.hpp"
 #include "base/interrupt.hpp"
 
 namespace kci {
 
 namespace fs = std::filesystem;
-
-class Fd {
-  public:
-    explicit Fd(int number = -1) : number_(number) {}
-    Fd(Fd&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
-    Fd& operator=(Fd&& other) noexcept {
-        std::swap(number_, other.number_);
-        return *this;
-    }
-    ~Fd() {
-        if (number_ >= 0) ::close(number_);
-    }
-    [[nodiscard]] int get() const { return number_; }
-    explicit operator bool() const { return number_ >= 0; }
-
-  private:
-    int number_;
-};
 
 /// Throws for `errno`, with a remedy where the cause is a full disk.
 [[noreturn]] void fail_errno(const std::string& action, const fs::path& path);

@@ -232,14 +232,21 @@ class TestFeatures:
 
 class TestChurn:
     def test_no_mdev_is_left_after_50_cycles_with_driver_restarts(self, cluster, kube):
-        for cycle in range(50):
-            kube.create(*claiming(cluster, f"user-{cycle}", "device-probe", request("vgpu", type="small")))
-            if cycle % 10 == 5:
-                cluster.ssh("pkill -9 kci-dra-driver; true")
-            if cycle % 10 == 9:
-                names = [f"user-{number}" for number in range(cycle - 9, cycle + 1)]
+        def driver_pod():
+            [pod] = kube.get("pods", driver.IN_NAMESPACE, "--field-selector=spec.nodeName=node01")["items"] or [None]
+            return pod and pod["status"]["phase"] == "Running" and pod["metadata"]["name"]
+
+        for first in range(0, 50, 5):
+            names = [f"user-{cycle}" for cycle in range(first, first + 5)]
+            kube.create(*(item for name in names for item in claiming(cluster, name, "device-probe", request("vgpu", type="small"))))
+            if first % 10 == 0:
+                killed = driver_pod()
+                kube.until("the driver to be at work", lambda: mediated_devices(cluster))
+                cluster.ssh("pkill -9 kci-dra-driver")
+                # In the same pod, the kubelet would wait twice as long before each restart, and soon for minutes.
+                kube.run("delete", "pod", killed, driver.IN_NAMESPACE)
+                kube.until("a new driver", lambda: driver_pod() not in (None, False, killed))
                 kube.hasten_retry(*names)
-                assert all("memory=ok" in said for said in kube.results(*names))
-                cluster.tidy()
-        assert mediated_devices(cluster) == []
-        assert max(int(count) for count in kube.run("get", "pods", driver.IN_NAMESPACE, "--output=jsonpath={..restartCount}").stdout.split()) >= 3
+            assert all("memory=ok" in said for said in kube.results(*names))
+            cluster.tidy()
+            assert mediated_devices(cluster) == []

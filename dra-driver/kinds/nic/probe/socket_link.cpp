@@ -2,6 +2,7 @@
 #include <sys/socket.h>
 
 #include <array>
+#include <filesystem>
 
 #include "kinds/nic/probe/link.hpp"
 #include "vfio/posix.hpp"
@@ -12,7 +13,7 @@ namespace {
 class SocketLink final : public Link {
   public:
     explicit SocketLink(const std::string& interface)
-        : folder_(fs::path("/sys/class/net") / interface),
+        : folder_(std::filesystem::path("/sys/class/net") / interface),
           socket_(vfio::checked(::socket(AF_INET, SOCK_DGRAM | SOCK_NONBLOCK, 0), "cannot open a socket")) {
         const int on = 1;
         vfio::checked(::setsockopt(socket_.get(), SOL_SOCKET, SO_BROADCAST, &on, sizeof(on)), "cannot broadcast");
@@ -38,7 +39,7 @@ class SocketLink final : public Link {
     }
 
   private:
-    fs::path folder_;
+    std::filesystem::path folder_;
     Fd socket_;
     const sockaddr_in everyone_{.sin_family = AF_INET, .sin_port = htons(udp_port), .sin_addr = {INADDR_BROADCAST}};
 };
