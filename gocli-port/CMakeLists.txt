@@ -59,6 +59,7 @@ install(TARGETS kci)
 file(GLOB tests CONFIGURE_DEPENDS ${root}/tests/unit/cli/*.cpp)
 kci_add_tests(cli-tests ${tests} ${root}/tests/fuzz/targets.cpp)
 target_link_libraries(cli-tests PRIVATE kci_cli)
+target_include_directories(cli-tests PRIVATE ${root}/tests/fuzz)
 target_compile_definitions(cli-tests PRIVATE KCI_FIXTURES="${root}/tests/fixtures")
 set_target_properties(cli-tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 6)
 

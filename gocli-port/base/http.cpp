@@ -131,7 +131,8 @@ HttpResponse HttpsConnection::exchange(const HttpRequest& request, const Transfe
     curl.set_list(CURLOPT_CONNECT_TO, {"::" + url_host(address_) + ":"});
     curl.set(CURLOPT_PROXY, "");
     curl.set(CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_1_1});
-    curl.set(CURLOPT_CONNECTTIMEOUT, 15L);
+    // On loopback no packet is lost, so a slow handshake means a slow server, which a new one would only slow further.
+    if (address_ != "127.0.0.1") curl.set(CURLOPT_CONNECTTIMEOUT, 15L);
     curl.set(CURLOPT_TIMEOUT, static_cast<long>(request.timeout.count()));
     // A restored node may hold a watch whose other end has forgotten it.
     curl.set(CURLOPT_TCP_KEEPALIVE, 1L);

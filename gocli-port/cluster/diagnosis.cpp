@@ -10,14 +10,17 @@ std::string node_diagnosis(const Guest& guest, const Tick& tick) {
 
 Tick failing_on_diagnosis(const Cluster& cluster, std::vector<int> nodes) {
     const Duration interval = cluster.spec.machine.accel == Accel::kvm ? 3s : 25s;
-    return [cluster, nodes = std::move(nodes), interval, next = Clock::now() + interval]() mutable {
-        if (Clock::now() < next) return;
+    return [cluster, nodes = std::move(nodes), interval, next = cluster.deadline.renewed(interval)]() mutable {
+        if (!next.expired()) return;
+        const auto start = Clock::now();
         for (const int node : nodes) {
             // One that exits without an error in its log was ended by a probe, which on a slow host it may yet pass.
             const std::string cause = node_diagnosis(cluster.guest(node));
             if (!cause.empty() && !cause.ends_with("keeps exiting:")) fail("on {}, {}", node_name(node), cause);
         }
-        next = Clock::now() + interval;
+        // Asking must not take much of the time of a node that is short of it.
+        const auto taken = std::chrono::duration_cast<Duration>(Clock::now() - start);
+        next = cluster.deadline.renewed(std::max<Duration>(interval, 4 * taken / std::ssize(nodes)));
     };
 }
 

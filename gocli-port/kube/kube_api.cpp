@@ -22,7 +22,9 @@ HttpResponse KubeApi::send(const HttpRequest& request, bool may_be_absent) {
                                          request.path, reason);
         // An applied object with an unknown field gets a 500 too.
         const bool server_fault = response.status >= 500 && !contains(reason, "failed to create typed patch object");
-        const bool transient = response.status == 429 || response.status == 410 || server_fault ||
+        // A server that has just started refuses even its administrator, until it has read the roles.
+        const bool starting = response.status == 403 && contains(reason, R"(User "kubernetes-admin" cannot)");
+        const bool transient = starting || response.status == 429 || response.status == 410 || server_fault ||
                                (response.status == 409 && text_at(status, "/reason") == "Conflict");
         if (!transient) throw Error(problem);
         if (attempt == attempts || response.status == 410) throw TransportError(problem);

@@ -192,12 +192,18 @@ class LaneReader {
     }
 
     static Lanes multiply(Lanes lanes, const std::string& variable, const Strings& values) {
+        if (values.size() == 1) {
+            for (Lane& lane : lanes) {
+                if (!values.front().empty()) lane.settings[variable] = values.front();
+            }
+            return lanes;
+        }
         Lanes product;
-        for (auto& lane : lanes) {
+        for (const auto& lane : lanes) {
             for (const auto& value : values) {
-                Lane& made = values.size() == 1 ? product.emplace_back(std::move(lane)) : product.emplace_back(lane);
+                Lane& made = product.emplace_back(lane);
                 if (!value.empty()) made.settings[variable] = value;
-                if (values.size() > 1) made.name += "-" + label(variable, value);
+                made.name += "-" + label(variable, value);
             }
         }
         return product;

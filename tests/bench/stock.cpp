@@ -33,7 +33,8 @@ void start(const Cluster& cluster, const Json& versions) {
     in_phase("Booting the stock node", [&] {
         create_ssh_keys(cluster.paths);
         ensure_hub(cluster);
-        boot_new_node(cluster, 1, network_files(cluster.spec, 1));
+        const FileTree files = network_files(cluster.spec, 1);
+        boot_new_node(cluster, 1, {files.begin(), files.end()});
         save_record(cluster);
         plug_devices(cluster.guest(1), *cluster.vm(1).monitor(cluster.deadline), cluster.record.node(1).devices);
     });

@@ -128,7 +128,8 @@ def test_a_node_survives_bars_that_move_while_its_other_cpu_is_busy(cluster):
 def test_a_warm_start_on_a_busy_host_is_warm(cluster):
     cluster.down()
     with ExitStack() as running:
-        for _ in range(3 * os.cpu_count()):
+        # With the node's own CPUs, this makes a load of three for each of the host's.
+        for _ in range(2 * os.cpu_count()):
             spinner = running.enter_context(subprocess.Popen(["timeout", "1800", "sha256sum", "/dev/zero"], start_new_session=True))
             running.callback(spinner.terminate)
         assert cluster.up() == "warm"

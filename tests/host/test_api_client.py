@@ -73,7 +73,8 @@ def test_a_busy_server_is_asked_again_no_sooner_than_it_says(kci, slices):
     assert second - first >= 1
 
 
-@pytest.mark.parametrize("status, body", [(409, {"reason": "Conflict"}), (503, {})])
+@pytest.mark.parametrize("status, body", [(409, {"reason": "Conflict"}), (503, {}),
+                                          (403, {"message": 'forbidden: User "kubernetes-admin" cannot list'})])
 def test_a_passing_refusal_is_retried(kci, slices, status, body):
     slices.answers += [(status, {}, body), page("only")]
     assert listed(kci) == ["only"]

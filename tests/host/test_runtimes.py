@@ -120,7 +120,8 @@ def test_a_provider_with_debians_containerd_warns_from_1_35(kci):
 @pytest.mark.parametrize("added, warns", [(b"", True), (b'"source": "official", ', False)], ids=["released", "current"])
 def test_an_image_of_the_release_warns_of_its_containerd_from_1_35(kci, added, warns):
     facts = export_parts()["image.json"].replace(b"1.34", b"1.36").replace(b"{", b"{" + added, 1)
-    kci.write("cache/images/k8s-1.36-imported-1.36/image.json", facts)
+    for name, content in (export_parts() | {"image.json": facts}).items():
+        kci.write(f"cache/images/k8s-1.36-imported-1.36/{name}", content)
     assert ("cannot mount an image as a volume" in kci.run("plan", KUBEVIRT_PROVIDER="k8s-1.36").stderr) == warns
 
 

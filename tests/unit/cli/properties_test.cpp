@@ -1,4 +1,4 @@
-#include "../../fuzz/fuzz.hpp"
+#include "fuzz.hpp"
 #include "helpers.hpp"
 
 using namespace kci;
