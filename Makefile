@@ -11,10 +11,9 @@ build:
 	@scripts/setup.sh build
 	@$(BUILD) all
 
-cluster-up: build
-	@if [ -n "$$KUBEVIRTCI_TOPOLOGY$$KUBEVIRT_WITH_SRIOV" ] && build/kci plan -o json 2>/dev/null | grep -q '"igb"'; then scripts/setup.sh sriov; fi
-	@cluster-up/check.sh
-	@cluster-up/up.sh
+cluster-up:
+	@scripts/setup.sh build
+	@scripts/cluster-up.sh $(BUILD)
 
 # No rebuild: a tree that does not compile must not keep a cluster alive.
 cluster-down: $(if $(wildcard build/kci),,build)
@@ -23,6 +22,7 @@ cluster-down: $(if $(wildcard build/kci),,build)
 # Before the build, which looks for Catch2 when it is configured.
 test-setup:
 	@scripts/setup.sh build test
+	@scripts/setup.sh registry
 
 test: test-setup build
 	@$(BUILD) unit-tests
@@ -44,7 +44,7 @@ test-kvm: test-setup build
 soak: test-setup build
 	build/kci lane run tests/soak.yaml
 
-bench: build
+bench: test-setup build
 	@$(BUILD) kci-bench
 	build/kci-bench --output docs/benchmark
 

@@ -1,7 +1,8 @@
 #!/bin/bash
-# Usage: scripts/setup.sh [build|test|lint|package]... | sriov
+# Usage: scripts/setup.sh [build|test|lint|package]... | sriov | registry
 # Installs the Debian packages that these groups lack; build, test and lint if none is named.
 # sriov replaces the QEMU of Debian 12, which has no SR-IOV card, with that of its backports.
+# registry unpacks Debian's docker-registry into build/, since installing it would start a server on port 5000.
 set -euo pipefail
 exec >&2
 
@@ -21,7 +22,7 @@ packages_of() {
         echo g++ make cmake ninja-build pkg-config libssh-dev libyaml-cpp-dev libboost-dev libboost-filesystem-dev \
             libcxxopts-dev libgrpc++-dev protobuf-compiler-grpc libprotobuf-dev protobuf-compiler \
             libcurl4-openssl-dev libarchive-dev libssl-dev nlohmann-json3-dev libfmt-dev libzstd-dev \
-            libutfcpp-dev libvalijson-dev \
+            libutfcpp-dev libvalijson-dev libxxhash-dev \
             qemu-system-x86 qemu-utils mmdebstrap gpg uidmap fakeroot e2fsprogs ca-certificates debian-archive-keyring \
             skopeo
         ;;
@@ -64,6 +65,20 @@ install_backported_qemu() {
         "${source}apt-get update && apt-get install --yes --no-install-recommends -t bookworm-backports qemu-system-x86"
 }
 
+unpack_registry() {
+    local build=${BASH_SOURCE[0]%/*}/../build folder
+    [[ ! -x $build/docker-registry ]] || return 0
+    mkdir -p "$build"
+    folder=$(mktemp -d "$build/registry.XXXXXX")
+    if ! (cd "$folder" && apt-get download --quiet docker-registry); then
+        install_as_root "the lists of packages" "apt-get update"
+        (cd "$folder" && apt-get download --quiet docker-registry)
+    fi
+    dpkg-deb --extract "$folder"/*.deb "$folder"
+    mv "$folder/usr/bin/docker-registry" "$build/"
+    rm -r "$folder"
+}
+
 if ! command -v dpkg-query >/dev/null; then
     echo "This is not Debian, so no package was checked. docs/hosts.md lists what kci needs."
     exit 0
@@ -81,6 +96,11 @@ esac
 
 if [[ $* == sriov ]]; then
     install_backported_qemu
+    exit
+fi
+
+if [[ $* == registry ]]; then
+    unpack_registry
     exit
 fi
 

@@ -1,6 +1,7 @@
 #include "cli/command.hpp"
 #include "guest/container_images.hpp"
 #include "image/transfer.hpp"
+#include "lifecycle/cache_sharing.hpp"
 #include "model/image_name.hpp"
 #include "request/doctor.hpp"
 #include "store/cache.hpp"
@@ -9,15 +10,17 @@
 namespace kci {
 namespace {
 
-NodeImage built_image(const Invocation& call) {
+NodeImage built_image(const Invocation& call, bool with_driver = true) {
     const Request request = make_request(call.settings, call.folders);
     for (const auto& warning : request.plan.warnings) warn(warning);
+    CacheSource(request).take_node_image();
     if (!request.images.cached_facts()) require_passed(check_image_tools(request));
-    return request.images.ensure(request.host, [&](const ImageFacts& facts) { request.check_against(facts); });
+    const auto accept = [&](const ImageFacts& facts) { request.check_against(facts); };
+    return with_driver ? request.images.ensure(request.host, accept) : request.images.ensure_without_driver(request.host, accept);
 }
 
 int build(Invocation& call) {
-    const NodeImage image = built_image(call);
+    const NodeImage image = built_image(call, !call.arguments.flag("without-driver"));
     call.report({{"provider", image.facts.provider},
                  {"folder", image.provider_layer},
                  {"nodeRuntime", image.facts.runtime},
@@ -121,6 +124,20 @@ int import_file(Invocation& call) {
     return 0;
 }
 
+int push(Invocation& call) {
+    const SharedCache shared(call.operand(0), "REF", call.folders);
+    const Pushing what = call.arguments.flag("only-images") ? Pushing::only_images : Pushing::everything;
+    Json list = Json::array();
+    std::vector<Strings> rows{{"KIND", "NAME", "RESULT"}};
+    for (const auto& [entry, was_there] : push_cache(call.folders, shared, what)) {
+        list.push_back({{"kind", name_of(entry.kind)}, {"name", entry.folder.filename()}, {"pushed", !was_there}});
+        rows.push_back({name_of(entry.kind), entry.folder.filename(), was_there ? "already there" : "pushed"});
+    }
+    if (list.empty()) fail("nothing in the cache is fit to be pushed. Run `kci up` or `kci image build` first.");
+    call.report(list, table_text(rows));
+    return 0;
+}
+
 }  // namespace
 
 Subcommands image_commands() {
@@ -128,7 +145,7 @@ Subcommands image_commands() {
              "",
              "Build the node image now. `up` does so when it needs it.",
              build,
-             {output_option},
+             {{"without-driver", "", "Leave packing the driver to `up`, so that it need not be compiled yet."}, output_option},
              Scope::everything},
             {"image list", "", "List node images, warm entries and downloads.", list_cache, {output_option}},
             {"image load",
@@ -149,7 +166,9 @@ Subcommands image_commands() {
              "",
              "Delete warm entries, downloads, unfinished builds, and images that are damaged or unused for 30 days.",
              prune,
-             {{"all", "", "Delete all images too."}, output_option}}};
+             {{"all", "", "Delete all images too."}, output_option}},
+            {"cache push", "REF", "Store the node images and warm entries in a folder or a registry, for KUBEVIRTCI_CACHE_FROM.",
+             push, {{"only-images", "", "Leave out the warm entries, which hold their clusters' CAs."}, output_option}}};
 }
 
 }  // namespace kci

@@ -7,6 +7,7 @@
 #include "lanes/scheduler.hpp"
 #include "request/request.hpp"
 #include "settings/values.hpp"
+#include "store/shared_cache.hpp"
 #include "system/progress.hpp"
 
 namespace kci {
@@ -39,6 +40,7 @@ int lane_list(Invocation& call) {
                         {"settings", lane.settings},
                         {"env", lane.variables},
                         {"command", lane.command},
+                        {"shards", lane.shards},
                         {"timeoutSeconds", lane.timeout.count()}});
     }
     call.report(list, table_text(rows));
@@ -80,6 +82,8 @@ int lane_run(Invocation& call) {
         });
     }
     budget.memory -= std::min(budget.memory, running_clusters(call.folders.clusters()).memory);
+    for (std::size_t index = 0; index < lanes.size(); ++index)
+        demands[index] = with_copies(demands[index], lanes[index].shards, budget);
     const LanePlaces places = lane_places(call);
     const Strings withheld = withheld_variables(call.environment);
     if (!withheld.empty())
@@ -118,7 +122,10 @@ int lane_export(Invocation& call) {
     const auto image = call.arguments.value("image");
     if (image && (image->empty() || image->find_first_of(" \t\n") != image->npos))
         refuse("--image=\"{}\" is not valid. Give a container image's name.", printable(*image));
-    print(to_yaml(export_lanes(lower(*format), {lanes, file, image.value_or(default_runner_image)})));
+    const std::string cache = trim(call.arguments.value("cache-from").value_or(call.environment["KUBEVIRTCI_CACHE_FROM"]));
+    if (contains(cache, "$")) refuse("--cache-from=\"{}\" holds a $, which CI would expand. Give the plain name.", printable(cache));
+    if (!cache.empty()) std::ignore = SharedCache(cache, "--cache-from", call.folders);
+    print(to_yaml(export_lanes(lower(*format), {lanes, file, image.value_or(default_runner_image), cache})));
     if (!image)
         note(fmt::format(
             "The lanes run in the image {}. Name your own, which holds kci and your tests' tools, with --image.",
@@ -133,7 +140,7 @@ Subcommands lane_commands() {
              "FILE [NAME]",
              "Give each lane a cluster, run its tests, and remove it. Exits 125 if a cluster failed.",
              lane_run,
-             {{"j,jobs", "N", "Lanes at once, memory allowing. The default is as many as the CPUs fit."},
+             {{"j,jobs", "N", "Clusters at once, memory allowing. The default is as many as the CPUs fit."},
               {"artifacts", "DIR", "For logs, JUnit XML and timings. The default is $ARTIFACTS, or _artifacts."},
               output_option}},
             {"lane list", "FILE [NAME]", "Check a lane file, and list its lanes.", lane_list, {output_option}},
@@ -142,7 +149,8 @@ Subcommands lane_commands() {
              "Print the lanes as the configuration of a CI engine.",
              lane_export,
              {{"format", "github|prow|job", "A GitHub Actions workflow, Prow presubmits, or a Kubernetes Indexed Job."},
-              {"image", "IMAGE", "The container image that runs a lane."}}}};
+              {"image", "IMAGE", "The container image that runs a lane."},
+              {"cache-from", "REF", "The shared cache that the jobs start from. The default is $KUBEVIRTCI_CACHE_FROM."}}}};
 }
 
 }  // namespace kci

@@ -1,6 +1,9 @@
 #include "cli/command.hpp"
 #include "cluster/machines.hpp"
+#include "lifecycle/fork.hpp"
 #include "lifecycle/power.hpp"
+#include "lifecycle/reset.hpp"
+#include "settings/values.hpp"
 #include "lifecycle/reconciler.hpp"
 #include "lifecycle/up.hpp"
 #include "model/addressing.hpp"
@@ -52,6 +55,7 @@ int up(Invocation& call) {
     for (const auto& timing : phase_timings()) phases.push_back({{"phase", timing.phase}, {"seconds", timing.seconds}});
     call.report({{"name", call.location.name},
                  {"start", how},
+                 {"fromNearest", kind == StartKind::nearest},
                  {"seconds", seconds},
                  {"kubeconfig", kubeconfig},
                  {"phases", phases}},
@@ -86,6 +90,39 @@ int start(Invocation& call) {
     return 0;
 }
 
+int pause_nodes(Invocation& call) {
+    const Cluster found = call.finished_cluster();
+    pause_cluster(found.record.stage == Stage::paused && found.running_nodes() > 0 ? found : call.settled_cluster());
+    note(fmt::format("The cluster {} is paused. `kci resume` lets it go on.", call.location.name));
+    return 0;
+}
+
+int resume_paused(Invocation& call) {
+    if (const Cluster found = call.finished_cluster(); found.running_nodes() == 0)
+        fail("the cluster {} is not paused, but stopped. `kci start` starts it.", call.location.name);
+    return start(call);
+}
+
+int reset(Invocation& call) {
+    const auto began = Clock::now();
+    reset_cluster(call.finished_cluster());
+    note(fmt::format("The cluster {} is ready, as it was made ({:.1f} s).", call.location.name, seconds_since(began)));
+    return 0;
+}
+
+int fork_copy(Invocation& call) {
+    const auto began = Clock::now();
+    const std::string name = parse_value(setting_named("KUBEVIRTCI_PREFIX"), call.operand(0), "NAME");
+    const ClusterLocation place = sibling_of(call.location, name);
+    const Cluster found = call.finished_cluster();
+    fork_cluster(found.record.stage == Stage::stopped ? found : call.whole_cluster(), place,
+                 call.arguments.flag("boot") ? ForkFrom::disks : ForkFrom::memory);
+    const double seconds = seconds_since(began);
+    note(fmt::format("The copy is ready ({:.1f} s). Try `kci --prefix {} kubectl get pods -A`.", seconds, name));
+    call.report({{"name", name}, {"parent", call.location.name}, {"seconds", seconds}, {"kubeconfig", place.paths.kubeconfig()}}, "");
+    return 0;
+}
+
 }  // namespace
 
 Subcommands lifecycle_commands() {
@@ -96,7 +133,12 @@ Subcommands lifecycle_commands() {
             {"down", "", "Remove the cluster, with its disks and snapshots.", down},
             {"rm", "", "The same, under gocli's name.", down},
             {"stop", "[NODE]", "Shut the cluster down, or one node, and keep all data.", stop},
-            {"start", "", "Start every node that is not running.", start}};
+            {"start", "", "Start every node that is not running.", start},
+            {"pause", "", "Stop the nodes' CPUs, and keep their memory.", pause_nodes},
+            {"resume", "", "Let a paused cluster go on.", resume_paused},
+            {"reset", "", "Go back to how `up` left the cluster, with the same ports and kubeconfig.", reset},
+            {"fork", "NAME", "Make an independent copy of the cluster, workloads included.", fork_copy,
+             {{"boot", "", "Copy only the disks, and boot from them. This works while pods hold devices."}, output_option}}};
 }
 
 }  // namespace kci

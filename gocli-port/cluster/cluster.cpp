@@ -10,6 +10,7 @@ struct Cluster::Shared {
     ClusterPaths paths;
     ClusterRecord record;
     RunSettings asked;
+    ClusterPaths login = paths;
     std::string server_name;
     std::shared_ptr<ApiTransport> api;
 
@@ -46,8 +47,8 @@ struct Cluster::Shared {
     SshTarget ssh_target(int node, const std::string& user) {
         if (record.node(node).ports.empty())
             fail("{} has not been started yet. Try again in a moment.", node_name(node));
-        return {node_name(node), record.node(node).ports.at("ssh"), user, read_ssh_key(paths.client_key()),
-                read_ssh_key(paths.host_key())};
+        return {node_name(node), record.node(node).ports.at("ssh"), user, read_ssh_key(login.client_key()),
+                read_ssh_key(login.host_key())};
     }
 };
 
@@ -121,6 +122,8 @@ Guest Cluster::guest(int node) const {
 }
 
 SshTarget Cluster::ssh_target(int node, const std::string& user) const { return shared_->ssh_target(node, user); }
+
+void Cluster::log_in_as(const ClusterPaths& owner) const { shared_->login = owner; }
 
 KubeApi Cluster::api() const {
     if (!shared_->api) shared_->api = backend.api(record.node(1).ports.at("k8s"), tls_identity());

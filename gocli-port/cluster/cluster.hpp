@@ -58,6 +58,9 @@ class Cluster {
     [[nodiscard]] Guest guest(int node) const;
     [[nodiscard]] SshTarget ssh_target(int node, const std::string& user) const;
 
+    /// New connections use the SSH keys of another cluster's folder, as nodes that were just restored from it expect.
+    void log_in_as(const ClusterPaths& owner) const;
+
     [[nodiscard]] KubeApi api() const;
     /// node01's admin.conf, as last fetched.
     [[nodiscard]] Json admin_conf() const;

@@ -2,6 +2,7 @@
 
 #include "base/digest.hpp"
 #include "base/shell.hpp"
+#include "cluster/seed.hpp"
 #include "documents/yaml.hpp"
 #include "guest/pki.hpp"
 #include "model/addressing.hpp"
@@ -62,17 +63,31 @@ void renew_expired_kubelet_certificates(const Cluster& cluster) {
     }
 }
 
-void personalise(const Cluster& cluster) {
-    const std::string pki = cluster.guest(1).run("cat /etc/kubernetes/pki/apiserver.crt /etc/kubernetes/pki/ca.key");
+void fetch_pki(const Cluster& cluster) {
+    write_file(cluster.paths.pki(), cluster.guest(1).run("cat /etc/kubernetes/pki/{apiserver.crt,ca.crt,ca.key}"));
+}
+
+void copy_secrets(const ClusterPaths& from, const ClusterPaths& to) {
+    remove_tree(to.secrets());
+    make_private_directory(to.secrets());
+    for (const auto& file : {from.client_key(), from.host_key(), from.admin_conf(), from.pki()}) {
+        if (file != from.pki() || fs::exists(file)) write_file(to.secrets() / file.filename(), read_file(file));
+    }
+}
+
+void personalise(const Cluster& cluster, Keys keys) {
+    if (!fs::exists(cluster.paths.pki())) fetch_pki(cluster);
+    const std::string pki = read_file(cluster.paths.pki());
     const std::string certificate = reissue_with_name(pki, cluster.own_server_name(), pki);
-    const SshKey client = generate_ssh_key(), host = generate_ssh_key();
+    const auto key = [&](const fs::path& file) { return keys == Keys::fresh ? generate_ssh_key() : read_ssh_key(file); };
+    const SshKey client = key(cluster.paths.client_key()), host = key(cluster.paths.host_key());
     cluster.on_each_node([&](const Cluster& job, int node) {
         // Sent as input, so that no key shows in a process list or an error message.
         const auto put = [](const std::string& content, const char* path) {
             return fmt::format("printf %s {} >{}\n", shell_quote(content), path);
         };
         std::string script = put(host.private_text, "/etc/ssh/ssh_host_ed25519_key") +
-                             put(client.public_line, "/etc/ssh/authorized_keys");
+                             put(client.public_line, "/etc/ssh/authorized_keys") + put("", seeded_marker);
         if (node == 1)
             script += put(certificate, "/etc/kubernetes/pki/apiserver.crt");  // the API server watches this file
         // Without the sync, a power cut would bring back keys that we no longer have.
@@ -80,6 +95,7 @@ void personalise(const Cluster& cluster) {
     });
     write_file(cluster.paths.client_key(), client.private_text);
     write_file(cluster.paths.host_key(), host.private_text);
+    cluster.log_in_as(cluster.paths);
     cluster.expect_server_name(cluster.own_server_name());
 }
 

@@ -15,8 +15,14 @@ void renew_expired_kubelet_certificates(const Cluster& cluster);
 
 inline const std::string kubelet_certificate_path = "/var/lib/kubelet/pki/kubelet-client-current.pem";
 
-/// Replaces the SSH keys, and adds the cluster's own name to the API server's certificate.
-void personalise(const Cluster& cluster);
+/// Copies the API server's certificate and the key of the CA from node01.
+void fetch_pki(const Cluster& cluster);
+/// Replaces the secrets of `to`.
+void copy_secrets(const ClusterPaths& from, const ClusterPaths& to);
+
+enum class Keys { fresh, as_stored };
+/// Gives the nodes the cluster's SSH keys, and the API server's certificate the cluster's own name.
+void personalise(const Cluster& cluster, Keys keys);
 
 /// The kubeconfig, and the files that kubevirtci's scripts read where the cluster has a scope.
 void write_client_files(const Cluster& cluster);

@@ -85,21 +85,27 @@ void ensure_hub(const Cluster& cluster) {
     connect_to_hub(hub, cluster.record.node_numbers(), cluster.spec.machine, cluster.deadline);
 }
 
-void boot_new_node(const Cluster& cluster, int node, const FileViews& files) {
+void create_root_disk(const Vm& vm, const std::string& layer) {
+    make_private_directory(vm.folder());
+    fs::remove(vm.folder() / "root.qcow2");
+    vm.create_overlay("root.qcow2", layer.empty() ? "../image/provider.qcow2" : "../layers/" + layer);
+}
+
+void boot_new_node(const Cluster& cluster, int node, const FileViews& files, const std::string& layer) {
     const Guest guest = cluster.guest(node);
     const fs::path& folder = guest.vm.folder();
     boot_despite_emulator_faults(node_name(node), [&] {
         kill_node(guest);
         remove_tree(folder);
-        make_private_directory(folder);
-        guest.vm.create_overlay("root.qcow2", "../image/provider.qcow2");
+        create_root_disk(guest.vm, layer);
         create_disks(cluster.paths.root, node, cold_plugged(cluster.record.node(node).devices));
-        write_seeded_initrd(cluster, files, folder / "initrd");
+        write_seeded_initrd(cluster, files, layer.empty() ? SeedImages::all : SeedImages::none, folder / "initrd");
         start_qemu(cluster, {.node = node, .initrd = node_name(node) + "/initrd"})->execute("cont");
         fs::remove(folder / "initrd");  // QEMU has mapped it
         await_guest(cluster, node, 0);
     });
-    if (cluster.spec.device_api != DeviceApi::none) require_cdi(guest, runtime_called(cluster.spec.runtime));
+    if (cluster.spec.device_api != DeviceApi::none && layer.empty())
+        require_cdi(guest, runtime_called(cluster.spec.runtime));
 }
 
 void boot_node(const Cluster& cluster, int node) {
@@ -117,8 +123,17 @@ void boot_node(const Cluster& cluster, int node) {
     });
 }
 
-void restore_node(const Cluster& cluster, int node, const fs::path& memory) {
-    load_memory(*start_qemu(cluster, {.node = node, .restoring = true}), memory, cluster.deadline);
+void restore_node(const Cluster& cluster, int node, const fs::path& memory, const std::vector<fs::path>& ram_files) {
+    // Through links, so that no user's path reaches QEMU's options. A mapping outlives its file's name.
+    const auto link_to = [&](const fs::path& file) { return cluster.paths.node(node) / file.filename(); };
+    for (const auto& file : ram_files) {
+        if (!fs::exists(file)) fail<Damaged>("{} is missing", file.string());  // QEMU would make it
+        fs::remove(link_to(file));
+        fs::create_symlink(fs::absolute(file), link_to(file));
+    }
+    const auto monitor = start_qemu(cluster, {.node = node, .restoring = true, .mapped = !ram_files.empty()});
+    load_memory(*monitor, memory, cluster.deadline);
+    for (const auto& file : ram_files) fs::remove(link_to(file));
 }
 
 bool has_live_guest(const Vm& vm) {

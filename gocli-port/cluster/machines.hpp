@@ -9,12 +9,14 @@ namespace kci {
 /// Starts the hub if it is not running, and gives every node its sockets on it.
 void ensure_hub(const Cluster& cluster);
 
+/// An overlay on one of the cluster's layers, or without `layer` on the node image.
+void create_root_disk(const Vm& vm, const std::string& layer);
 /// Gives a node new disks, and boots it with `files` put in place before its first program runs.
-void boot_new_node(const Cluster& cluster, int node, const FileViews& files);
+void boot_new_node(const Cluster& cluster, int node, const FileViews& files, const std::string& layer = {});
 /// Ends the node's QEMU if it has one, and boots it from the disks that it has, with all its devices.
 void boot_node(const Cluster& cluster, int node);
 /// Starts a node's QEMU from saved memory, and leaves it paused.
-void restore_node(const Cluster& cluster, int node, const fs::path& memory);
+void restore_node(const Cluster& cluster, int node, const fs::path& memory, const std::vector<fs::path>& ram_files);
 /// False for a QEMU that never got to run, or that a killed restore left waiting.
 bool has_live_guest(const Vm& vm);
 

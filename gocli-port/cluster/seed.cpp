@@ -8,7 +8,7 @@
 namespace kci {
 
 // The kernel unpacks one archive after another, so the seed is simply appended to the initrd.
-void write_seeded_initrd(const Cluster& cluster, const FileViews& files, const fs::path& initrd) {
+void write_seeded_initrd(const Cluster& cluster, const FileViews& files, SeedImages images, const fs::path& initrd) {
     const ClusterPaths& paths = cluster.paths;
     const fs::path tar = initrd.parent_path() / "seed.tar", cpio = initrd.parent_path() / "seed.cpio";
     ArchiveWriter contents(tar);
@@ -24,8 +24,12 @@ void write_seeded_initrd(const Cluster& cluster, const FileViews& files, const f
     seed.add_directory("seed");
     seed.add_directory("seed/images");
     seed.add_file("seed/files.tar", tar);
-    seed.add_file("seed/images/tools.tar", paths.image() / "tools.tar");
-    if (cluster.spec.builtin_driver) seed.add_file("seed/images/driver.tar", paths.image() / "driver.tar");
+    if (images == SeedImages::none) {
+        seed.add("seed/images/none", "");  // the initrd fails on an empty folder
+    } else {
+        seed.add_file("seed/images/tools.tar", paths.image() / "tools.tar");
+        if (cluster.spec.builtin_driver) seed.add_file("seed/images/driver.tar", paths.image() / "driver.tar");
+    }
     seed.close();
 
     fs::copy_file(paths.image() / "initrd", initrd, fs::copy_options::overwrite_existing);

@@ -52,6 +52,14 @@ std::string reissue_with_name(const std::string& certificate, const std::string&
     const auto names =
         owned(static_cast<GENERAL_NAMES*>(X509_get_ext_d2i(issued.get(), NID_subject_alt_name, nullptr, nullptr)),
               GENERAL_NAMES_free, "the certificate's names");
+    const std::string family = dns_name.substr(0, dns_name.find('-') + 1);
+    for (int index = sk_GENERAL_NAME_num(names.get()) - 1; index >= 0; --index) {
+        const GENERAL_NAME* name = sk_GENERAL_NAME_value(names.get(), index);
+        if (name->type != GEN_DNS) continue;
+        const std::string_view text(reinterpret_cast<const char*>(name->d.dNSName->data), name->d.dNSName->length);
+        if (text.size() == dns_name.size() && text.starts_with(family))
+            GENERAL_NAME_free(sk_GENERAL_NAME_delete(names.get(), index));
+    }
     sk_GENERAL_NAME_push(names.get(), a2i_GENERAL_NAME(nullptr, nullptr, nullptr, GEN_DNS, dns_name.c_str(), 0));
     if (X509_add1_ext_i2d(issued.get(), NID_subject_alt_name, names.get(), 0, X509V3_ADD_REPLACE) != 1)
         fail("cannot add {} to a certificate", dns_name);

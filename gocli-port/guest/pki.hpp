@@ -5,7 +5,8 @@
 
 namespace kci {
 
-/// The same certificate, for the same key, with one more DNS name. All texts are PEM.
+/// The same certificate, for the same key, with a DNS name such as kci-ID in place of any other of that form.
+/// All texts are PEM.
 std::string reissue_with_name(const std::string& certificate, const std::string& dns_name,
                               const std::string& authority_key);
 

@@ -101,6 +101,17 @@ Strings ImageStore::damages() const {
     return damage ? Strings{damage_with_remedy(layer, *damage)} : Strings();
 }
 
+std::vector<fs::path> ImageStore::possible_layers() const {
+    std::vector<fs::path> layers;
+    for (const auto source : recipe_.sources.in_turn) layers.push_back(layer_from(source));
+    const Provider& provider = recipe_.provider;
+    if (own_build_digest_.empty() && own_runtime_digest_.empty())
+        layers.push_back(imported_layer(folder_, provider.name, minor_of(provider.kubernetes), recipe_.runtime.runtime.name));
+    return layers;
+}
+
+fs::path ImageStore::vgpu_layer() const { return vgpu_layer_for(provider_layer()); }
+
 bool ImageStore::needs_base_build() const {
     const fs::path layer = provider_layer();
     return !is_imported(layer) && !is_whole_layer(layer) && !is_whole_layer(base_layer());
@@ -135,6 +146,12 @@ void ImageStore::build_provider(BinarySource source, const HostFacts& host, cons
 }
 
 NodeImage ImageStore::ensure(const HostFacts& host, const Acceptance& accept) const {
+    NodeImage image = ensure_without_driver(host, accept);
+    ensure_driver_layer(folder_, programs_, image);
+    return image;
+}
+
+NodeImage ImageStore::ensure_without_driver(const HostFacts& host, const Acceptance& accept) const {
     const BinarySource first = source(), last = recipe_.sources.in_turn.back();
     try {
         return ensure_from(first, host, accept);
@@ -162,7 +179,6 @@ NodeImage ImageStore::ensure_from(BinarySource source, const HostFacts& host, co
             "KUBEVIRTCI_KUBERNETES_DIR or KUBEVIRTCI_NODE_RUNTIME_DIR.",
             official ? "Add" : "Set KUBEVIRTCI_BINARY_SOURCE=official, or add"));
     }
-    ensure_driver_layer(folder_, programs_, image);
     if (recipe_.vgpu_module) {
         image.vgpu_layer = vgpu_layer_for(image.provider_layer);
         image.locks.push_back(

@@ -41,6 +41,10 @@ class ImageStore {
     /// Where the binaries of the cached image came from, or else where a build would first look for them.
     [[nodiscard]] BinarySource source() const;
     [[nodiscard]] fs::path provider_layer() const { return layer_from(source()); }
+    /// Every folder that would serve as the provider layer, the best first.
+    [[nodiscard]] std::vector<fs::path> possible_layers() const;
+    /// For the cached provider layer.
+    [[nodiscard]] fs::path vgpu_layer() const;
     [[nodiscard]] bool needs_base_build() const;
     [[nodiscard]] bool needs_vgpu_build() const;
     /// Of the user's own Kubernetes and runtime. Empty without them.
@@ -51,6 +55,8 @@ class ImageStore {
     using Acceptance = std::function<void(const ImageFacts&)>;
     /// Builds the layers that are missing or damaged.
     [[nodiscard]] NodeImage ensure(const HostFacts& host, const Acceptance& accept) const;
+    /// All but the driver's, which takes a moment once the driver is compiled.
+    [[nodiscard]] NodeImage ensure_without_driver(const HostFacts& host, const Acceptance& accept) const;
 
   private:
     [[nodiscard]] fs::path base_layer() const;

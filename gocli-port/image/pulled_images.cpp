@@ -5,25 +5,13 @@
 #include "base/digest.hpp"
 #include "store/cache.hpp"
 #include "store/seal.hpp"
-#include "system/process.hpp"
 #include "system/progress.hpp"
+#include "system/skopeo.hpp"
 
 namespace kci {
 namespace {
 
 const std::string archive_name = "image-v1.tar";
-
-bool is_on_loopback(const ImageName& image) {
-    return image.registry.starts_with("127.0.0.1:") || image.registry.starts_with("localhost:");
-}
-
-/// skopeo logs `time="..." level=fatal msg="..."`.
-std::string complaint(const Outcome& outcome) {
-    const std::string line = trim(last_lines(outcome.err, 1));
-    const auto start = line.find("msg=");
-    const Json message = start == line.npos ? Json() : Json::parse(line.substr(start + 4), nullptr, false);
-    return message.is_string() ? message.get<std::string>() : line;
-}
 
 }  // namespace
 
@@ -42,20 +30,20 @@ std::optional<PulledImage> PulledImages::cached(const std::string& name_on_nodes
 }
 
 bool PulledImages::may_pull(const ImageName& image) const {
-    return !offline || !mirror.empty() || is_on_loopback(image);
+    return !offline || !mirror.empty() || is_on_loopback(image.registry);
 }
 
 PulledImage PulledImages::pull(const ImageName& image) const {
     const std::string name = image.on_nodes();
     const fs::path entry = entry_of(name);
-    const bool mirrored = !mirror.empty() && !is_on_loopback(image);
+    const bool mirrored = !mirror.empty() && !is_on_loopback(image.registry);
     // A repository's name cannot hold the colon of a port.
     const std::string registry =
         mirrored ? mirror.substr(mirror.find("://") + 3) + "/" + boost::replace_all_copy(image.registry, ":", "-")
                  : image.registry;
     const std::string source =
         fmt::format("{}/{}{}", registry, image.repository, image.digest.empty() ? ":" + image.tag : "@" + image.digest);
-    const bool plain_http = mirrored ? mirror.starts_with("http://") : is_on_loopback(image);
+    const bool plain_http = mirrored ? mirror.starts_with("http://") : is_on_loopback(image.registry);
     while (true) {
         if (auto ready = cached(name)) return std::move(*ready);
         // Never waited for: its holder may go on to lease the image for as long as its `up` takes.
@@ -69,12 +57,13 @@ PulledImage PulledImages::pull(const ImageName& image) const {
         if (!damage_in(entry, {archive_name})) continue;
         Phase::detail("pulling " + source);
         StagedDirectory staged(entry);
-        const Outcome outcome =
-            run({.argv = {"skopeo", "--override-os=linux", "--override-arch=amd64", "--tmpdir=.", "copy", "--quiet",
-                          "--retry-times=3", "--remove-signatures", fmt::format("--src-tls-verify={}", !plain_http),
-                          "docker://" + source, fmt::format("oci-archive:{}:{}", archive_name, name)},
-                 .directory = staged.path()});
-        if (outcome.status != 0) fail("cannot pull the image {}: {}", source, complaint(outcome));
+        const auto complaint = breakage_of([&] {
+            run_skopeo({"--override-os=linux", "--override-arch=amd64", "--tmpdir=.", "copy", "--quiet", "--retry-times=3",
+                        "--remove-signatures", fmt::format("--src-tls-verify={}", !plain_http), "docker://" + source,
+                        fmt::format("oci-archive:{}:{}", archive_name, name)},
+                       staged.path());
+        });
+        if (complaint) fail("cannot pull the image {}: {}", source, *complaint);
         seal_folder(staged.path());
         staged.commit();
     }

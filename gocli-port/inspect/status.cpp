@@ -27,6 +27,7 @@ ClusterStatus quick_status(const Cluster& cluster) {
     }
     // Nothing at all is left after a reboot of the host.
     if (no_vm) return {State::stopped, {"its VMs ended without `kci stop`. Run `kci start`."}};
+    if (record.stage == Stage::paused) return {State::paused, {"it is paused. Run `kci resume`."}};
     ClusterStatus status{State::running};
     for (const int node : record.node_numbers()) {
         if (const auto trouble = cluster.vm(node).trouble()) status.add({trouble->what, "", trouble->remedy, true});

@@ -33,12 +33,27 @@ Grant grant_of(const Lane& lane) {
     // A third on top, as kci gives nodes three quarters of a container's limit.
     const std::uint64_t memory = (guest.total(&Machine::memory) * 4 / 3 + GiB - 1) / GiB * GiB;
     return {guest.total(&Machine::cpus), memory,
-            std::chrono::ceil<std::chrono::minutes>(lane.timeout + around_the_test).count()};
+            std::chrono::ceil<std::chrono::minutes>(lane.timeout * lane.shards + around_the_test).count()};
+}
+
+/// From every `env`, be it a map or a list.
+void drop_variable(Json& tree, const std::string& name) {
+    if (tree.is_object()) tree.erase(name);
+    if (tree.is_array())
+        std::erase_if(tree.get_ref<Json::array_t&>(), [&](const Json& item) { return dig(item, "/name") == name; });
+    if (!tree.is_structured()) return;
+    for (auto& member : tree) drop_variable(member, name);
 }
 
 Json render_for(const LaneExport& source, const std::string& name, Json variables) {
-    variables.update({{"file", source.file}, {"image", source.image}});
-    return render_template("lanes/" + name, variables).front();
+    // Without a shared cache, a job would save a warm entry that no other job sees.
+    const bool warm = !source.cache_from.empty() || std::any_of(source.lanes.begin(), source.lanes.end(), [](const Lane& lane) {
+        return lane.shards > 1 || lane.settings.contains("KUBEVIRTCI_CACHE_FROM");
+    });
+    variables.update({{"file", source.file}, {"image", source.image}, {"warm", warm ? "true" : "false"}, {"cacheFrom", source.cache_from}});
+    Json rendered = render_template("lanes/" + name, variables).front();
+    if (source.cache_from.empty()) drop_variable(rendered, "KUBEVIRTCI_CACHE_FROM");
+    return rendered;
 }
 
 /// The file's name as a DNS label, with room for what Kubernetes appends.

@@ -9,6 +9,7 @@ struct LaneExport {
     Lanes lanes;
     fs::path file;      // relative to the folder that the engine starts in
     std::string image;  // a container image that holds kci
+    std::string cache_from;  // may be empty
 };
 
 /// `format` is github, prow or job.

@@ -13,7 +13,7 @@ namespace {
 constexpr std::uint64_t max_lane_file_size = 256 * KiB;
 constexpr std::size_t longest_lane_name = 120, most_listed_values = 4 * max_lanes;
 const std::string provider_variable = "KUBEVIRT_PROVIDER";
-const Strings inherited_keys{"providers", "settings", "env", "command", "timeout"};
+const Strings inherited_keys{"providers", "settings", "env", "command", "timeout", "shards"};
 
 /// What the top of the file gives every entry, and what an entry makes of it.
 struct LaneRecipe {
@@ -21,6 +21,7 @@ struct LaneRecipe {
     Environment variables;
     std::string command;
     std::chrono::seconds timeout = 1h;
+    int shards = 1;
 };
 
 const Setting* setting_of_variable(std::string_view variable) {
@@ -102,7 +103,7 @@ class LaneReader {
         const Json& map = dig(document_.tree, at);
         if (!map.is_null() && !map.is_object()) refuse("{}: expected `NAME: value` lines.", document_.where(at));
         std::map<std::string, std::string> pointers;
-        for (const auto& item : map.items()) pointers[item.key()] = (Json::json_pointer(at) / item.key()).to_string();
+        for (const auto& item : map.items()) pointers[item.key()] = pointer_to(at, item.key());
         return pointers;
     }
 
@@ -162,6 +163,11 @@ class LaneReader {
         return text(at);
     }
 
+    [[nodiscard]] int shards(const std::string& at) const {
+        return parse_value({.type = ValueType::integer, .least = 1, .most = max_shards}, text_at(document_.tree, at),
+                           document_.where(at) + ": shards");
+    }
+
     void amend(LaneRecipe& recipe, const std::string& at) const {
         const auto keys = members(at);
         if (keys.contains("providers"))
@@ -172,6 +178,7 @@ class LaneReader {
         }
         for (const auto& [name, pointer] : members(at + "/env")) recipe.variables[name] = variable(name, pointer);
         if (keys.contains("command")) recipe.command = trim(text(at + "/command"));
+        if (keys.contains("shards")) recipe.shards = shards(at + "/shards");
         if (!keys.contains("timeout")) return;
         const std::string typed = text_at(document_.tree, at + "/timeout");
         const auto timeout = parse_time_limit(lower(typed));
@@ -221,7 +228,7 @@ class LaneReader {
         if (recipe.command.empty())
             refuse("{}: the lane {} has no command. Add `command` here or at the top of the file.", where, name);
 
-        Lanes lanes{{.name = name, .entry = name, .where = where, .timeout = recipe.timeout}};
+        Lanes lanes{{.name = name, .entry = name, .where = where, .timeout = recipe.timeout, .shards = recipe.shards}};
         const auto add_axis = [&](const std::string& variable, const Strings& values) {
             if (lanes.size() * values.size() > room)
                 refuse("{}: the file makes more than {} lanes. Split it.", where, max_lanes);

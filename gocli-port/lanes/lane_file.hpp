@@ -8,6 +8,7 @@ namespace kci {
 
 /// The most that a GitHub Actions matrix holds.
 inline constexpr std::size_t max_lanes = 256;
+inline constexpr int max_shards = 64;
 
 /// One cluster and one test command: a single combination of an entry's matrix.
 struct Lane {
@@ -17,7 +18,8 @@ struct Lane {
     Environment settings;   // KUBEVIRT_PROVIDER is always among them
     Environment variables;  // the file's `env`
     std::string command;    // for bash
-    std::chrono::seconds timeout{};
+    std::chrono::seconds timeout{};  // of each shard
+    int shards = 1;
 
     [[nodiscard]] const std::string& provider() const { return settings.at("KUBEVIRT_PROVIDER"); }
 };

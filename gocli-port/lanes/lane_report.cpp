@@ -38,11 +38,11 @@ void add_suite(Xml& suites, const LaneResult& lane) {
     int failures = 0, errors = 0;
     bool tested = false;
     for (const auto& stage : lane.stages) {
-        if (stage.name == "logs") continue;
+        if (stage.name.starts_with("logs")) continue;
         Xml& test_case = add_case(stage.name, stage.seconds);
-        tested = tested || stage.name == "test";
+        tested = tested || stage.name.starts_with("test");
         if (stage.problem.empty()) continue;
-        const bool of_test = stage.name == "test" && lane.verdict != "interrupted";
+        const bool of_test = stage.name.starts_with("test") && lane.verdict != "interrupted";
         ++(of_test ? failures : errors);
         test_case.add(of_test ? "failure" : "error", writable_in_xml(stage.output))
             .put("<xmlattr>.message", writable_in_xml(stage.name + " " + stage.problem));

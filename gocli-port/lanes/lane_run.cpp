@@ -1,13 +1,9 @@
 #include "lanes/lane_run.hpp"
 
-#include <fcntl.h>
-
-#include <array>
-
 #include "base/error.hpp"
 #include "inspect/logs.hpp"
 #include "lanes/isolation.hpp"
-#include "system/group_guard.hpp"
+#include "lanes/lane_stage.hpp"
 #include "system/lock.hpp"
 #include "system/process.hpp"
 #include "system/progress.hpp"
@@ -15,55 +11,13 @@
 namespace kci {
 namespace {
 
-constexpr std::size_t kept_output = 32 * KiB;
 constexpr std::chrono::seconds housekeeping_limit = 10min;
-
-/// Shows a growing log on standard error, each line under its lane's name.
-class LogFollower {
-  public:
-    LogFollower(fs::path log, std::string lane)
-        : log_(std::move(log)), lane_(std::move(lane)), file_(open_file(log_, O_RDONLY)) {}
-
-    /// False once it has caught up. One piece at a time, so that a flood cannot hold off the time limit.
-    bool show_some() {
-        std::array<char, kept_output> buffer{};
-        const std::string_view fresh(buffer.data(), read_some(file_.get(), buffer.data(), buffer.size(), log_));
-        tail_ += fresh;
-        tail_.erase(0, tail_.size() - std::min(tail_.size(), kept_output));
-        for (const char c : fresh) {
-            if (c != '\n') line_ += c;
-            if (c == '\n' || line_.size() == kept_output) show_line();
-        }
-        return !fresh.empty();
-    }
-
-    /// Returns the end of the log.
-    std::string finish() {
-        for (auto left = fs::file_size(log_) / kept_output + 1; left > 0 && show_some(); --left) {
-        }
-        if (!line_.empty()) show_line();
-        return tail_;
-    }
-
-  private:
-    void show_line() { note(fmt::format("[{}] {}", lane_, std::exchange(line_, {}))); }
-
-    fs::path log_;
-    std::string lane_, line_, tail_;
-    Fd file_;
-};
-
-struct LaneStage {
-    std::string name;
-    Strings argv;
-    std::optional<std::chrono::seconds> limit;
-    bool interruptible = true;
-};
+const std::string copy_prefix = "copy-";
 
 class LaneRun {
   public:
-    LaneRun(const Lane& lane, const LanePlaces& places)
-        : lane_(lane), places_(places), artifacts_(places.artifacts / lane.name) {
+    LaneRun(const Lane& lane, const LanePlaces& places, int clusters)
+        : lane_(lane), places_(places), clusters_(clusters), artifacts_(places.artifacts / lane.name) {
         result_.name = lane.name;
         result_.verdict = "passed";
     }
@@ -73,10 +27,10 @@ class LaneRun {
             prepare();
             if (!passes({"up", {places_.kci, "up"}})) {
                 conclude("up-failed", lane_not_provisioned);  // `up` has kept its own logs
-            } else if (!passes({"test", {"bash", "-eo", "pipefail", "-c", lane_.command}, lane_.timeout})) {
-                conclude(timed_out_ ? "timed-out" : "failed", result_.stages.back().status);
-                if (result_.verdict != "interrupted")
-                    passes({"logs", {places_.kci, "logs", cluster_logs()}, housekeeping_limit});
+            } else if (lane_.shards == 1) {
+                test("", environment_);
+            } else {
+                run_shards();
             }
         } catch (const std::exception& error) {
             note(fmt::format("[{}] {}", lane_.name, error.what()));
@@ -88,10 +42,9 @@ class LaneRun {
     }
 
   private:
-    [[nodiscard]] fs::path cluster_logs() const { return artifacts_ / "cluster-logs"; }
-
     /// The first thing to go wrong decides.
     void conclude(const std::string& verdict, int status) {
+        const std::scoped_lock lock(guard_);
         if (result_.verdict != "passed") return;
         result_.verdict = verdict;
         result_.status = status;
@@ -118,17 +71,80 @@ class LaneRun {
 
         if (fs::exists(scope_)) {
             note(fmt::format("[{}] Removing what a killed run left.", lane_.name));
+            remove_copies();
             run_checked({.argv = {places_.kci, "down"}, .environment = environment_}, [] {});
             remove_tree(scope_);
         }
         make_private_directory(programs);
         fs::create_symlink(places_.kci, programs / "kci");
         fs::create_symlink(files / ".kubectl", programs / "kubectl");
-        // An earlier run's files would pass for this one's.
-        for (const auto& stale : {cluster_logs(), artifacts_ / ("kci-" + lane_.provider())}) {
-            if (holds_collected_logs(stale)) remove_tree(stale);
+        if (lane_.shards > 1) environment_["KCI_SHARDS"] = std::to_string(lane_.shards);
+        remove_earlier_reports();
+    }
+
+    /// They would pass for this run's.
+    void remove_earlier_reports() const {
+        for (const auto& file : list_directory(artifacts_)) {
+            const std::string name = file.filename();
+            const auto is_log_of = [&](const std::string& stage) {
+                return name == stage + ".log" || (name.starts_with(stage + "-") && name.ends_with(".log") &&
+                                                  to_integer(file.stem().string().substr(stage.size() + 1)));
+            };
+            const Strings stages{"test", "logs", "fork", "reset"};
+            if (std::any_of(stages.begin(), stages.end(), is_log_of)) fs::remove(file);
+            const fs::path logs = name.starts_with("shard-") ? file / "cluster-logs" : file;
+            if ((logs.filename() == "cluster-logs" || name == "kci-" + lane_.provider()) && holds_collected_logs(logs))
+                remove_tree(logs);
         }
-        for (const char* stale : {"test.log", "logs.log"}) fs::remove(artifacts_ / stale);
+    }
+
+    void test(const std::string& suffix, const Environment& environment) {
+        const StageResult outcome = take({"test" + suffix, {"bash", "-eo", "pipefail", "-c", lane_.command}, lane_.timeout}, environment);
+        if (outcome.problem.empty() || outcome.interrupted) return;
+        conclude(outcome.timed_out ? "timed-out" : "failed", outcome.status);
+        take({"logs" + suffix, {places_.kci, "logs", fs::path(environment.at("ARTIFACTS")) / "cluster-logs"}, housekeeping_limit}, environment);
+    }
+
+    [[nodiscard]] Environment of_copy(const std::string& name) const {
+        Environment environment = environment_;
+        environment["KUBEVIRTCI_PREFIX"] = name;
+        environment["KUBECONFIG"] = scope_ / name / ".kubeconfig";
+        return environment;
+    }
+
+    /// Each cluster takes the next shard when it is free, after a reset. One that cannot be reset takes no more.
+    void run_shards() {
+        std::vector<Environment> clusters{environment_};
+        for (int number = 2; number <= clusters_; ++number) {
+            const std::string name = copy_prefix + std::to_string(number);
+            make_private_directory(scope_ / name);  // by which `remove_copies` knows of it
+            if (!passes({fmt::format("fork-{}", number), {places_.kci, "fork", name}}))
+                return conclude("up-failed", lane_not_provisioned);
+            clusters.push_back(of_copy(name));
+        }
+        std::atomic<int> taken = 0;
+        const auto serve = [&](Environment environment) {
+            for (int shard = 0, served = 0; !interrupted_ && (shard = ++taken) <= lane_.shards; ++served) {
+                const std::string suffix = fmt::format("-{}", shard);
+                environment["KCI_SHARD"] = std::to_string(shard);
+                environment["ARTIFACTS"] = artifacts_ / ("shard" + suffix);
+                if (served > 0 && !take({"reset" + suffix, {places_.kci, "reset"}}, environment).problem.empty())
+                    return conclude("up-failed", lane_not_provisioned);
+                std::error_code shows_in_the_test;
+                fs::create_directories(environment["ARTIFACTS"], shows_in_the_test);
+                test(suffix, environment);
+            }
+        };
+        std::vector<std::jthread> threads;
+        threads.reserve(clusters.size());
+        for (const auto& environment : clusters) threads.emplace_back(serve, environment);
+    }
+
+    void remove_copies() const {
+        for (const auto& folder : list_directory(scope_)) {
+            if (const std::string name = folder.filename(); name.starts_with(copy_prefix))
+                run_checked({.argv = {places_.kci, "down"}, .environment = of_copy(name)}, [] {});
+        }
     }
 
     void tear_down() {
@@ -140,6 +156,7 @@ class LaneRun {
                 result_.stages.back().problem.clear();
                 result_.stages.back().status = 0;
             }
+            remove_copies();
             remove_tree(scope_);
         } catch (const std::exception& error) {
             note(fmt::format("[{}] {}\nRemove the cluster with: KUBEVIRTCI_CONFIG_PATH={} kci --prefix {} down",
@@ -148,61 +165,33 @@ class LaneRun {
         }
     }
 
-    bool passes(const LaneStage& stage) {
-        const auto start = Clock::now();
-        StageResult outcome{.name = stage.name};
-        std::optional<LogFollower> follower;
-        try {
-            const fs::path log = artifacts_ / (stage.name + ".log");
-            write_file(log, "", 0644);
-            const auto status = await_stage(stage, log, follower.emplace(log, lane_.name));
-            timed_out_ = !status;
-            outcome.status = status.value_or(lane_timed_out);
-            if (!status)
-                outcome.problem = fmt::format("took more than {} s", stage.limit->count());
-            else if (*status != 0)
-                outcome.problem = fmt::format("exited with status {}", *status);
-        } catch (const Interrupted& interrupted) {
-            outcome.status = 128 + interrupted.signal;
-            outcome.problem = "was interrupted";
+    StageResult take(const LaneStage& stage, const Environment& environment) {
+        const std::string shard = environment.contains("KCI_SHARD") ? " " + environment.at("KCI_SHARD") : "";
+        StageResult outcome = run_stage(stage, environment, artifacts_ / (stage.name + ".log"), lane_.name + shard);
+        if (outcome.interrupted) {
+            interrupted_ = true;
             conclude("interrupted", outcome.status);
-        } catch (const std::exception& error) {
-            outcome.status = lane_not_provisioned;
-            outcome.problem = fmt::format("could not run: {}", error.what());
         }
-        if (follower) outcome.output = follower->finish();
-        outcome.seconds = seconds_since(start);
-        note(fmt::format("[{}] {} {} ({:.1f} s)", lane_.name, stage.name,
-                         outcome.problem.empty() ? "passed" : outcome.problem, outcome.seconds));
+        const std::scoped_lock lock(guard_);
         result_.stages.push_back(outcome);
-        return outcome.problem.empty();
+        return outcome;
     }
 
-    /// The exit status, or nothing once the limit has passed.
-    std::optional<int> await_stage(const LaneStage& stage, const fs::path& log, LogFollower& follower) const {
-        // What a stage leaves in the background, such as a port-forward, ends with it. VMs have sessions of their own.
-        std::optional<GroupGuard> stragglers;
-        const auto start = Clock::now();
-        Child child({.argv = stage.argv, .environment = environment_, .log = log});
-        stragglers.emplace(child.pid());
-        while (!stage.limit || Clock::now() - start < *stage.limit) {
-            if (const auto status = child.wait_for(follower.show_some() ? 0ms : 100ms)) return status;
-            if (stage.interruptible) throw_if_interrupted();
-        }
-        return child.wait_for(0ms);
-    }
+    bool passes(const LaneStage& stage) { return take(stage, environment_).problem.empty(); }
 
     const Lane& lane_;
     const LanePlaces& places_;
+    int clusters_;
     fs::path artifacts_, scope_;
     std::optional<Lock> lock_;
     Environment environment_;
+    std::atomic<bool> interrupted_ = false;
+    std::mutex guard_;  // of the result
     LaneResult result_;
-    bool timed_out_ = false;
 };
 
 }  // namespace
 
-LaneResult run_lane(const Lane& lane, const LanePlaces& places) { return LaneRun(lane, places).run(); }
+LaneResult run_lane(const Lane& lane, const LanePlaces& places, int clusters) { return LaneRun(lane, places, clusters).run(); }
 
 }  // namespace kci

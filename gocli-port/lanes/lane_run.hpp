@@ -12,6 +12,6 @@ struct LanePlaces {
 };
 
 /// Runs up, the command, logs if it failed, and always down. A failure or a signal ends in a result, not an exception.
-LaneResult run_lane(const Lane& lane, const LanePlaces& places);
+LaneResult run_lane(const Lane& lane, const LanePlaces& places, int clusters);
 
 }  // namespace kci

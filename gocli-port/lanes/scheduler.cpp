@@ -11,13 +11,23 @@ bool fits_beside(const LaneDemand& lane, const std::vector<LaneDemand>& running,
     if (running.empty()) return true;
     int cpus = lane.cpus;
     std::uint64_t memory = lane.memory;
+    int clusters = lane.clusters;
     for (const auto& other : running) {
+        clusters += other.clusters;
         cpus += other.cpus;
         memory += other.memory;
         if (std::any_of(lane.ports.begin(), lane.ports.end(), [&](int port) { return includes(other.ports, port); }))
             return false;
     }
-    return memory <= budget.memory && (budget.lanes ? std::ssize(running) < *budget.lanes : cpus <= budget.cpus);
+    return memory <= budget.memory && (budget.lanes ? clusters <= *budget.lanes : cpus <= budget.cpus);
+}
+
+LaneDemand with_copies(const LaneDemand& one, int shards, const LaneBudget& budget) {
+    std::vector<LaneDemand> running{one};
+    const LaneDemand copy{one.cpus, one.memory};  // it gets ports of its own
+    while (std::ssize(running) < shards && fits_beside(copy, running, budget)) running.push_back(copy);
+    const int count = static_cast<int>(running.size());
+    return {one.cpus * count, one.memory * count, one.ports, count};
 }
 
 std::vector<LaneResult> run_lanes(const Lanes& lanes, const std::vector<LaneDemand>& demands, const LaneBudget& budget,
@@ -36,7 +46,7 @@ std::vector<LaneResult> run_lanes(const Lanes& lanes, const std::vector<LaneDema
             const bool fits = fits_beside(demands[next], running(), budget);
             throw_if_interrupted();
             if (fits) {
-                started.push_back(std::async(std::launch::async, run_lane, std::cref(lanes[next]), std::cref(places)));
+                started.push_back(std::async(std::launch::async, run_lane, std::cref(lanes[next]), std::cref(places), demands[next].clusters));
             } else {
                 std::this_thread::sleep_for(50ms);
             }

@@ -2,6 +2,7 @@
 
 #include "cluster/offer.hpp"
 #include "cluster/readiness.hpp"
+#include "guest/container_images.hpp"
 #include "image/driver_layer.hpp"
 #include "image/image_store.hpp"
 #include "install/user_driver.hpp"
@@ -29,20 +30,16 @@ void reload_builtin(const Cluster& cluster, const Folders& folders, const fs::pa
     NodeImage image{.provider_layer = own_image};
     ensure_driver_layer(folders.images(), programs, image);
     const bool rebuilt = image.driver_layer != own_image;
-    UserDriver driver{Json::array()};
     for (const auto& name : driver_layer_files) {
         // Nodes that are added later take their images from here.
         if (rebuilt) link_or_copy(image.driver_layer / name, own_image / name);
-        driver.archives.push_back(own_image / name);
-    }
-    for (const auto& object : cluster.spec.manifests) {
-        if (text_at(object, "/kind") == "DaemonSet") driver.objects.push_back(object);
     }
     in_phase("Reloading the driver", [&] {
         std::map<int, std::string> replaced;
         for (const int node : cluster.record.node_numbers())
             replaced[node] = driver_report(cluster.guest(node)).instance;
-        install_user_driver(cluster, driver, true);
+        load_builtin_driver(cluster);
+        install_user_driver(cluster, {.objects = builtin_driver_objects(cluster.spec)}, true);
         // Until then the offer may be that of the process before, which the kubelet is about to withdraw.
         for (const auto& before : replaced) {
             await_no_gap(cluster, "the kubelet to register the driver", [&] {
@@ -58,6 +55,23 @@ void reload_builtin(const Cluster& cluster, const Folders& folders, const fs::pa
 }
 
 }  // namespace
+
+Json builtin_driver_objects(const GuestSpec& guest) {
+    Json objects = Json::array();
+    for (const auto& object : guest.manifests) {
+        if (text_at(object, "/kind") == "DaemonSet") objects.push_back(object);
+    }
+    return objects;
+}
+
+void load_builtin_driver(const Cluster& cluster, const std::vector<int>& except) {
+    cluster.on_each_node([&](const Cluster& job, int node) {
+        for (const auto& name : driver_layer_files) {
+            if (!includes(except, node) && (job.spec.builtin_driver || name != "driver.tar"))
+                load_image_archive(job.guest(node), runtime_called(job.spec.runtime), job.paths.image() / name);
+        }
+    });
+}
 
 void reload_driver(const Cluster& cluster, const std::string& path, const Folders& folders, const fs::path& programs) {
     if (!path.empty() && (cluster.spec.builtin_driver || cluster.spec.device_api == DeviceApi::none)) {

@@ -7,6 +7,11 @@
 /// Changing the devices of a running cluster. Each change returns when the cluster shows it.
 namespace kci {
 
+/// A pod, a claim, a mount or a process has a device that was to be taken out.
+struct DeviceHeld : Error {
+    using Error::Error;
+};
+
 /// Without a name, the lowest that is free. Returns it.
 std::string add_device(const Cluster& cluster, int node, const std::string& name, const DeviceWish& wish);
 /// These two need no name where the node has one device.

@@ -14,9 +14,8 @@
 #include "system/progress.hpp"
 
 namespace kci {
-namespace {
 
-/// The Node object outlasts the volumes, as it tells a later command that work is left.
+// The Node object outlasts the volumes, as it tells a later command that work is left.
 void forget_node(const Cluster& cluster, int node) {
     KubeApi api = cluster.api();
     for (const auto& volume : local_volumes(node)) api.remove(api.path_of(volume));
@@ -28,8 +27,6 @@ void forget_node(const Cluster& cluster, int node) {
                                text_at(pod, "/metadata/namespace"), text_at(pod, "/metadata/name")));
     }
 }
-
-}  // namespace
 
 NodeRecord new_node_record(const GuestSpec& guest, int number) {
     NodeRecord node{number, devices_of_node(guest, number)};

@@ -17,5 +17,7 @@ void remove_node(const Cluster& cluster, int node);
 void drop_node(const Cluster& cluster, int node);
 /// Deletes what the API holds of nodes that the record lacks.
 void forget_dropped_nodes(const Cluster& cluster);
+/// Takes a node that has no VM any more out of the API.
+void forget_node(const Cluster& cluster, int node);
 
 }  // namespace kci

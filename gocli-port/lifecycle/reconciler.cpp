@@ -5,6 +5,7 @@
 #include "devices/plugging.hpp"
 #include "lifecycle/nodes.hpp"
 #include "lifecycle/power.hpp"
+#include "lifecycle/reset.hpp"
 #include "lifecycle/snapshots.hpp"
 #include "request/doctor.hpp"
 #include "system/progress.hpp"
@@ -46,7 +47,8 @@ void wind_up(const Cluster& cluster) {
 
 void make_whole(const Cluster& cluster) {
     wind_up(cluster);
-    if (cluster.record.is_pending(Operation::Kind::save_snapshot)) resume_nodes(cluster);
+    if (cluster.record.is_pending(Operation::Kind::save_snapshot) || cluster.record.is_pending(Operation::Kind::fork))
+        resume_nodes(cluster);
     if (is_about_a_node(*cluster.record.pending)) {
         forget_dropped_nodes(cluster);
     } else {
@@ -73,6 +75,12 @@ void set_pending(const Cluster& cluster, std::optional<Operation> operation) {
     save_record(cluster);
 }
 
+void finish_creating(const Cluster& cluster) {
+    write_record(cluster.paths.first_record(), cluster.record);
+    cluster.record.stage = Stage::running;
+    save_record(cluster);
+}
+
 void carry_out(const Cluster& cluster, Operation operation, const std::function<void()>& work) {
     set_pending(cluster, std::move(operation));
     try {
@@ -90,6 +98,7 @@ void reconcile(const Cluster& cluster) {
     ClusterRecord& record = cluster.record;
     // A node that an interrupted `stop` has told to shut down may still look well.
     if (record.stage == Stage::stopped && cluster.running_nodes() > 0) stop_cluster(cluster);
+    if (record.is_pending(Operation::Kind::reset)) return reset_cluster(cluster);
     if (record.is_pending(Operation::Kind::restore_snapshot))
         load_snapshot(cluster, std::string(record.pending->snapshot));
     wind_up(cluster);
@@ -113,11 +122,25 @@ void reconcile(const Cluster& cluster) {
     set_pending(cluster, std::nullopt);
 }
 
+void require_own_disks(const ClusterRecord& record) {
+    if (record.is_pending(Operation::Kind::reset)) fail("the cluster is being reset. Run `kci start` first.");
+    if (record.is_being_replaced())
+        fail("the snapshot {} is being restored. Run `kci start` first.", record.pending->snapshot);
+}
+
+void pause_cluster(const Cluster& cluster) {
+    cluster.record.stage = Stage::paused;
+    save_record(cluster);
+    for (const int node : cluster.record.node_numbers()) {
+        if (cluster.vm(node).running()) cluster.vm(node).monitor(cluster.deadline)->execute("stop");
+    }
+}
+
 void stop_cluster(const Cluster& cluster) {
     cluster.record.stage = Stage::stopped;
     save_record(cluster);
     in_phase("Stopping the nodes", [&] { shut_down_nodes(cluster); });
-    if (!cluster.record.pending || cluster.record.is_pending(Operation::Kind::restore_snapshot)) return;
+    if (!cluster.record.pending || cluster.record.is_being_replaced()) return;
     wind_up(cluster);
     set_pending(cluster, std::nullopt);
 }

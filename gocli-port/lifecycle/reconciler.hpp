@@ -8,6 +8,8 @@ namespace kci {
 
 void save_record(const Cluster& cluster);
 void set_pending(const Cluster& cluster, std::optional<Operation> operation);
+/// Marks a new cluster as running, and notes how it is for `reset`.
+void finish_creating(const Cluster& cluster);
 
 /// Makes a change to a running cluster. If `work` fails, the cluster is made whole again before the error goes on.
 void carry_out(const Cluster& cluster, Operation operation, const std::function<void()>& work);
@@ -15,7 +17,13 @@ void carry_out(const Cluster& cluster, Operation operation, const std::function<
 /// Brings a cluster to a usable state from any other: stopped, partly dead, paused, or left by a killed command.
 void reconcile(const Cluster& cluster);
 
-/// Shuts the nodes down. Only an unfinished restore stays pending, since the disks are of no use without it.
+/// Fails while an unfinished restore or reset has left the disks half replaced.
+void require_own_disks(const ClusterRecord& record);
+
+/// Stops the nodes' CPUs. `reconcile` lets them go on.
+void pause_cluster(const Cluster& cluster);
+
+/// Shuts the nodes down. Only an unfinished restore or reset stays pending, since the disks are of no use without it.
 void stop_cluster(const Cluster& cluster);
 
 }  // namespace kci

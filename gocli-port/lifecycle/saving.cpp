@@ -1,26 +1,50 @@
 #include "lifecycle/saving.hpp"
 
 #include "cluster/machines.hpp"
+#include "cluster/offer.hpp"
 #include "devices/plugging.hpp"
+#include "lifecycle/lab.hpp"
 #include "lifecycle/reconciler.hpp"
 #include "model/addressing.hpp"
+#include "system/progress.hpp"
+#include "system/sparse_file.hpp"
 #include "vm/memory.hpp"
 
 namespace kci {
+namespace {
 
-void save_memories(const Cluster& cluster, const SavedImageDraft& draft) {
-    // With nothing unwritten, the disks also boot without the memory.
-    cluster.on_each_node([](const Cluster& job, int node) { job.guest(node).run("kci-run-hooks flush && sync"); });
-    for (const int node : cluster.record.node_numbers()) cluster.vm(node).monitor(cluster.deadline)->execute("stop");
+Devices all_devices(const ClusterRecord& record) {
+    Devices devices;
+    for (const auto& node : record.nodes) devices.insert(devices.end(), node.devices.begin(), node.devices.end());
+    return devices;
+}
+
+}  // namespace
+
+void pause_for_saving(const Cluster& cluster, const std::string& last_command) {
     cluster.on_each_node([&](const Cluster& job, int node) {
-        save_memory(*job.vm(node).monitor(job.deadline), memory_file(draft.folder(), node), job.deadline);
+        job.guest(node).run(fmt::format("kci-run-hooks flush && {} && sync", last_command));
+    });
+    for (const int node : cluster.record.node_numbers()) cluster.vm(node).monitor(cluster.deadline)->execute("stop");
+}
+
+void save_memories(const Cluster& cluster, const SavedImageDraft& draft, SavedForm form) {
+    cluster.on_each_node([&](const Cluster& job, int node) {
+        const auto monitor = job.vm(node).monitor(job.deadline);
+        const fs::path file = memory_file(draft.folder(), node);
+        if (form == SavedForm::packed) return save_memory(*monitor, file, job.deadline);
+        save_mappable_memory(*monitor, file, ClusterPaths{draft.folder()}.node(node), job.deadline);
     });
 }
 
-void save_disks(const Cluster& cluster, SavedImageDraft& draft, Disks which) {
+void save_disks(const Cluster& cluster, SavedImageDraft& draft, SavedForm form, Disks which) {
     const fs::path& root = cluster.paths.root;
     for (const auto& node : cluster.record.nodes) {
-        draft.add_disk(root, node_name(node.number) + "/root.qcow2");
+        if (form == SavedForm::packed) {
+            draft.add_disk(root, node_name(node.number) + "/root.qcow2");
+        } else {
+            draft.add_root_layer(cluster.paths, node.number);
+        }
         const Devices devices = which == Disks::all ? node.devices : cold_plugged(node.devices);
         create_disks(root, node.number, devices);  // of a `device add` that was killed
         for (const auto& device : devices) {
@@ -28,6 +52,26 @@ void save_disks(const Cluster& cluster, SavedImageDraft& draft, Disks which) {
                 draft.add_disk(root, disk);
         }
     }
+}
+
+void require_savable(const Cluster& cluster, const std::string& action, const std::string& remedy) {
+    for (const int node : cluster.record.node_numbers()) {
+        if (const auto trouble = cluster.vm(node).trouble()) fail("cannot {}: {}", action, trouble->text());
+    }
+    if (const auto device = unsavable(all_devices(cluster.record)))
+        fail("cannot {} that has a device from {}. {}", action, kind_called(device->kind).setting, remedy);
+}
+
+void without_devices(const Cluster& cluster, Operation::Kind kind, const std::string& action,
+                     const std::function<void()>& save) {
+    const Devices devices = hot_plugged(all_devices(cluster.record));
+    if (!devices.empty()) require_unclaimed(cluster, {kind}, action);
+    carry_out(cluster, {kind}, [&] {
+        if (!devices.empty()) in_phase("Unplugging the " + title_of(devices), [&] { take_devices_out(cluster, action); });
+        save_record(cluster);
+        save();
+        if (!devices.empty()) in_phase("Plugging them in again", [&] { attach_devices(cluster); });
+    });
 }
 
 void restore_disks(const Cluster& cluster, const SavedImage& image, const std::function<void()>& before_replacing) {
@@ -38,15 +82,48 @@ void restore_disks(const Cluster& cluster, const SavedImage& image, const std::f
         make_private_directory((cluster.paths.root / disk.first).parent_path());
         fs::rename(staged.path() / disk.first, cluster.paths.root / disk.first);
     }
+    if (!image.is_mapped()) return;
+    link_tree(ClusterPaths{image.folder}.layers(), cluster.paths.layers());
+    for (const int node : cluster.record.node_numbers()) {
+        if (const auto root = image.contents.roots.find(node_name(node)); root != image.contents.roots.end())
+            image.blaming_damage([&] { create_root_disk(cluster.vm(node), root->second); });
+    }
 }
 
-void restore_memories(const Cluster& cluster, const SavedImage& image, const HostFacts& host) {
-    if (!image.contents.memory || !MemoryHost::of(host).runs_memory_of(*image.contents.memory))
-        fail("it was saved with another CPU or accelerator");
-    ensure_hub(cluster);
-    cluster.on_each_node(
-        [&](const Cluster& job, int node) { restore_node(job, node, memory_file(image.folder, node)); });
+void adopt_nodes(const Cluster& cluster, ClusterRecord saved) {
+    for (const auto& node : cluster.record.nodes) {
+        for (const auto& device : hot_plugged(node.devices)) delete_disk(cluster.paths.root, node.number, device);
+        if (includes(saved.node_numbers(), node.number)) {
+            saved.node(node.number).ports = node.ports;
+        } else {
+            remove_tree(cluster.paths.node(node.number));
+        }
+    }
+    cluster.record.nodes = std::move(saved.nodes);
+    cluster.record.addons = std::move(saved.addons);
     save_record(cluster);
+}
+
+void restore_memories(const Cluster& cluster, const SavedImage& image, const HostFacts& host,
+                      const std::vector<int>& nodes) {
+    if (!image.contents.memory || !MemoryHost::of(host).runs_memory_of(*image.contents.memory, cluster.spec.machine))
+        fail("it was saved with another CPU or accelerator");
+    const auto load = [&](const Cluster& loading) {
+        ensure_hub(loading);
+        loading.on_each_node([&](const Cluster& job, int node) {
+            if (includes(nodes, node)) restore_node(job, node, memory_file(image.folder, node), image.ram_files(node));
+        });
+    };
+    image.blaming_damage([&] { cluster.at_once({load, [&](const Cluster&) { image.check_mapped_files(); }}); });
+    save_record(cluster);
+}
+
+void adapt_clock(const Guest& guest, const SavedImage& image, const HostFacts& host) {
+    if (!image.contents.memory || image.contents.memory->cpu == MemoryHost::of(host).cpu) return;
+    // The guest has measured how fast the saving host's time stamp counter runs, and this one may differ.
+    guest.run(
+        "cd /sys/devices/system/clocksource/clocksource0 && "
+        "{ [ $(<current_clocksource) != tsc ] || echo acpi_pm >current_clocksource; }");
 }
 
 }  // namespace kci

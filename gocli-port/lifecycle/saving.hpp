@@ -6,16 +6,30 @@
 /// The one way from a cluster to a saved image, and the one way back.
 namespace kci {
 
-/// Pauses all nodes, so that they are saved at one moment, and leaves them paused. No device may be hot-plugged.
-void save_memories(const Cluster& cluster, const SavedImageDraft& draft);
+/// Pauses all nodes at one moment, with nothing unwritten, so that their disks also boot without their memory.
+void pause_for_saving(const Cluster& cluster, const std::string& last_command = ":");
+/// The nodes must be paused, and stay so. No device may be hot-plugged.
+void save_memories(const Cluster& cluster, const SavedImageDraft& draft, SavedForm form);
 
 enum class Disks { all, without_hot_plugged };
 /// The nodes must be paused or stopped.
-void save_disks(const Cluster& cluster, SavedImageDraft& draft, Disks which);
+void save_disks(const Cluster& cluster, SavedImageDraft& draft, SavedForm form, Disks which);
+
+/// Fails unless every node runs, and QEMU can save its devices once those that are hot-plugged are out.
+void require_savable(const Cluster& cluster, const std::string& action, const std::string& remedy);
+/// Takes the hot-plugged devices out of a running cluster for as long as `save` takes, and names any holder of one.
+void without_devices(const Cluster& cluster, Operation::Kind kind, const std::string& action,
+                     const std::function<void()>& save);
 
 /// Checks the image's disks while the cluster is untouched, calls `before_replacing`, and puts them in place.
 void restore_disks(const Cluster& cluster, const SavedImage& image, const std::function<void()>& before_replacing);
-/// Loads every node's saved memory, and leaves the nodes paused. The disks must be in place.
-void restore_memories(const Cluster& cluster, const SavedImage& image, const HostFacts& host);
+/// Takes the nodes and add-ons of `saved`. It keeps the ports, so that kubeconfigs that users have copied stay good.
+void adopt_nodes(const Cluster& cluster, ClusterRecord saved);
+/// Loads the saved memory of these nodes, and leaves them paused. The disks must be in place. Meanwhile it checks
+/// the image's mapped files.
+void restore_memories(const Cluster& cluster, const SavedImage& image, const HostFacts& host,
+                      const std::vector<int>& nodes);
+/// For a node that has resumed from memory which another kind of host may have saved.
+void adapt_clock(const Guest& guest, const SavedImage& image, const HostFacts& host);
 
 }  // namespace kci

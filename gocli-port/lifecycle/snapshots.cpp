@@ -1,9 +1,6 @@
 #include "lifecycle/snapshots.hpp"
 
 #include "cluster/machines.hpp"
-#include "cluster/offer.hpp"
-#include "devices/plugging.hpp"
-#include "lifecycle/lab.hpp"
 #include "lifecycle/power.hpp"
 #include "lifecycle/reconciler.hpp"
 #include "lifecycle/saving.hpp"
@@ -30,49 +27,21 @@ void write_snapshot(const Cluster& cluster, const fs::path& folder, const std::o
     in_phase("Saving the snapshot", [&] {
         SavedImageDraft draft(folder, Lock(lock_of(folder), "the snapshot"));
         write_record(ClusterPaths{draft.folder()}.record(), cluster.record);
-        if (memory) save_memories(cluster, draft);
-        save_disks(cluster, draft, Disks::all);
+        if (memory) {
+            pause_for_saving(cluster);
+            save_memories(cluster, draft, SavedForm::packed);
+        }
+        save_disks(cluster, draft, SavedForm::packed, Disks::all);
         draft.commit(memory);
         if (memory) resume_nodes(cluster);
     });
 }
 
 void save_running(const Cluster& cluster, const fs::path& folder) {
-    Devices devices;
-    for (const auto& node : cluster.record.nodes) {
-        if (const auto trouble = cluster.vm(node.number).trouble()) fail("cannot save a snapshot: {}", trouble->text());
-        devices.insert(devices.end(), node.devices.begin(), node.devices.end());
-    }
-    if (const auto device = unsavable(devices)) {
-        fail("cannot save a running cluster that has a device from {}. Run `kci stop` first, to save its disks.",
-             kind_called(device->kind).setting);
-    }
-    const MemoryHost host = MemoryHost::of(adapt_to_host(cluster));
-    const Operation saving{Operation::Kind::save_snapshot};
     const std::string action = "save a running cluster";
-    const bool plugged = !hot_plugged(devices).empty();
-    if (plugged) require_unclaimed(cluster, saving, action);
-    carry_out(cluster, saving, [&] {
-        if (plugged) in_phase("Unplugging the " + title_of(devices), [&] { take_devices_out(cluster, action); });
-        save_record(cluster);
-        write_snapshot(cluster, folder, host);
-        if (plugged) in_phase("Plugging them in again", [&] { attach_devices(cluster); });
-    });
-}
-
-/// Keeps the ports, so that kubeconfigs that users have copied stay good.
-void adopt_nodes(const Cluster& cluster, ClusterRecord saved) {
-    for (const auto& node : cluster.record.nodes) {
-        for (const auto& device : hot_plugged(node.devices)) delete_disk(cluster.paths.root, node.number, device);
-        if (includes(saved.node_numbers(), node.number)) {
-            saved.node(node.number).ports = node.ports;
-        } else {
-            remove_tree(cluster.paths.node(node.number));
-        }
-    }
-    cluster.record.nodes = std::move(saved.nodes);
-    cluster.record.addons = std::move(saved.addons);
-    save_record(cluster);
+    require_savable(cluster, action, "Run `kci stop` first, to save its disks.");
+    const MemoryHost host = MemoryHost::of(adapt_to_host(cluster));
+    without_devices(cluster, Operation::Kind::save_snapshot, action, [&] { write_snapshot(cluster, folder, host); });
 }
 
 }  // namespace
@@ -91,8 +60,7 @@ void save_snapshot(const Cluster& cluster, const std::string& name) {
     const fs::path folder = snapshot_folder(cluster.paths, name);
     if (fs::exists(folder))
         fail("the snapshot {} exists. Choose another name, or run `kci snapshot rm {}`.", name, name);
-    if (cluster.record.is_pending(Operation::Kind::restore_snapshot))
-        fail("the snapshot {} is being restored. Run `kci start` first.", cluster.record.pending->snapshot);
+    require_own_disks(cluster.record);
     for (const auto& other : list_directory(cluster.paths.snapshots())) {
         if (other.extension() == StagedDirectory::suffix) remove_tree(other);
     }
@@ -116,10 +84,11 @@ void load_snapshot(const Cluster& cluster, const std::string& name) {
     const auto obstacle = breakage_of([&] {
         if (!image.contents.memory) return;
         in_phase("Restoring the memory", [&] {
-            restore_memories(cluster, image, host);
+            restore_memories(cluster, image, host, cluster.record.node_numbers());
             // Once the nodes run they take new data, which a second restore would wipe.
             set_pending(cluster, Operation{Operation::Kind::start});
             resume_nodes(cluster);
+            cluster.on_each_node([&](const Cluster& job, int node) { adapt_clock(job.guest(node), image, host); });
         });
     });
     if (obstacle) {

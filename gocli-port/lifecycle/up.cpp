@@ -3,22 +3,16 @@
 #include <set>
 
 #include "base/digest.hpp"
-#include "cluster/bootstrap.hpp"
-#include "cluster/gates.hpp"
 #include "cluster/identity.hpp"
-#include "cluster/machines.hpp"
-#include "cluster/offer.hpp"
 #include "cluster/readiness.hpp"
-#include "devices/kinds.hpp"
-#include "install/nfs_data.hpp"
-#include "install/user_driver.hpp"
 #include "lifecycle/addons.hpp"
+#include "lifecycle/cache_sharing.hpp"
 #include "lifecycle/failed_up.hpp"
+#include "lifecycle/starts.hpp"
 #include "lifecycle/nodes.hpp"
 #include "lifecycle/power.hpp"
 #include "lifecycle/reconciler.hpp"
 #include "lifecycle/warm_cache.hpp"
-#include "plan/node_files.hpp"
 #include "request/addon_request.hpp"
 #include "request/doctor.hpp"
 #include "system/progress.hpp"
@@ -104,54 +98,8 @@ bool start_existing(const Request& request, const ClusterLocation& location, con
     return true;
 }
 
-void start_cold(const Cluster& cluster, const ImageFacts& image) {
-    const GuestSpec& guest = cluster.spec;
-    const std::vector<int> nodes = cluster.record.node_numbers();
-    cluster.expect_server_name(common_server_name);
-    in_phase(guest.nodes == 1 ? "Booting node01" : fmt::format("Booting {} nodes", guest.nodes), [&] {
-        create_ssh_keys(cluster.paths);
-        ensure_hub(cluster);
-        cluster.on_each_node([&](const Cluster& job, int node) {
-            boot_new_node(job, node, NodeFiles(guest, node, image.variables).by_path);
-        });
-        save_record(cluster);
-        require_container_images(cluster, image.container_images);
-    });
-    in_phase("Starting etcd and the API server", [&] { init_api_server(cluster); });
-    in_phase("Starting the controllers", [&] {
-        init_controllers(cluster);
-        cluster.api().apply(substitute(guest.manifests, image.variables));
-    });
-    if (guest.nodes > 1) in_phase("Joining the workers", [&] { join_workers(cluster, nodes); });
-    in_phase("Reading the feature gates", [&] {
-        register_nodes(cluster, nodes);
-        require_gates(read_gates(cluster));
-    });
-    in_phase("Waiting for DNS" + std::string(guest.builtin_driver ? " and the driver" : ""), [&] {
-        await_driver(cluster);
-        await_workloads(cluster);
-    });
-}
-
-/// What follows a cold start and a warm one alike.
-void make_own(const Cluster& cluster) {
-    const Devices devices = hot_plugged(cluster.spec.devices);
-    in_phase("Making keys" + (devices.empty() ? "" : " and plugging in " + title_of(devices)), [&] {
-        personalise(cluster);
-        attach_devices(cluster);
-        await_api(cluster);
-    });
-}
-
-void check_restored(const Cluster& cluster) {
-    in_phase("Checking nodes, DNS and feature gates", [&] {
-        await_workloads(cluster);
-        require_gates(read_gates(cluster));
-    });
-}
-
 void finish_warm_start(const Cluster& cluster) {
-    make_own(cluster);
+    make_own(cluster, Keys::fresh);
     check_restored(cluster);
 }
 
@@ -172,13 +120,15 @@ std::optional<std::string> lateness_of(const std::function<void()>& work) {
     }
 }
 
-/// What no warm entry may hold.
-void add_users_own(const Cluster& cluster, const Plan& plan) {
-    if (!plan.own_driver.empty()) {
-        in_phase("Installing your driver",
-                 [&] { install_user_driver(cluster.afresh(), read_user_driver(plan.own_driver), false); });
+/// Up to the point at which the cluster is saved, with or without its add-ons.
+StartKind start_shared(const Cluster& cluster, std::optional<WarmEntry>& entry, const ImageFacts& image) {
+    const bool from_nearest = entry && entry->start_from_nearest(cluster.afresh());
+    if (!from_nearest) {
+        create_ssh_keys(cluster.paths);
+        start_cold(cluster.afresh(), image.container_images);
     }
-    if (!plan.nfs_data.empty()) in_phase("Filling the NFS export", [&] { copy_nfs_data(cluster, plan.nfs_data); });
+    if (entry) entry->save(cluster.afresh(), *entry);
+    return from_nearest ? StartKind::nearest : StartKind::cold;
 }
 
 }  // namespace
@@ -215,7 +165,9 @@ StartKind bring_up(const Request& request, const ClusterLocation& location, cons
     remove_cluster(location.paths, backend);
 
     // All that can fail without a VM comes first.
+    CacheSource shared(request);
     require_passed(check_host(request, location.paths));
+    if (shared.take_node_image()) require_passed(check_image_tools(request));
     std::optional<std::vector<SuppliedAddon>> addons;
     const auto fetch_addons = [&]() -> const std::vector<SuppliedAddon>& {
         if (!addons) addons = supplier_for(request).supply(plan.addons);
@@ -233,32 +185,34 @@ StartKind bring_up(const Request& request, const ClusterLocation& location, cons
     }
     auto bare = WarmEntry::of(request, image);
     auto whole = bare && !plan.addons.empty() ? std::optional(bare->with_addons()) : std::nullopt;
+    if (bare) shared.take_warm_entry(*bare, whole);
     if (!plan.addons.empty() && !(whole && whole->exists())) fetch_addons();
     const Cluster cluster = create_cluster(request, location, image, options.run, backend);
     image.locks.clear();
 
-    bool warm = false;
+    StartKind kind = StartKind::cold;
     std::optional<std::string> late;
     try {
         auto& best = plan.addons.empty() ? bare : whole;
-        warm = best && best->start(cluster, finish_warm_start);
-        if (!warm && !(whole && bare->start(cluster.afresh(), check_shared_start))) {
-            const Cluster cold = cluster.afresh();
-            start_cold(cold, image.facts);
-            if (bare) bare->save(cold);
-        }
+        const bool warm = best && best->start(cluster, finish_warm_start);
+        if (warm) kind = StartKind::warm;
+        if (!warm && !(whole && bare->start(cluster.afresh(), check_shared_start)))
+            kind = start_shared(cluster, bare, image.facts);
         if (!plan.addons.empty()) {
+            if (!warm) {
+                kind = StartKind::cold;
+                discard_directory(cluster.paths.origin());  // it lacks them
+            }
             write_client_files(cluster);  // so that the user can watch them start
             late = lateness_of([&] { warm ? recheck_addons(cluster) : put_addons(cluster, fetch_addons()); });
         }
         // Add-ons may have used up the user's time, and the rest must not fail for that.
         const Cluster rest = plan.addons.empty() ? cluster : cluster.unhurried();
-        if (!warm && whole && !late) whole->save(rest);
-        if (!warm) make_own(rest.afresh());
+        if (!warm && whole && !late) whole->save(rest, *bare);
+        if (!warm) make_own(rest.afresh(), Keys::fresh);
         write_client_files(rest);
-        add_users_own(rest, plan);
-        cluster.record.stage = Stage::running;
-        save_record(cluster);
+        add_users_own(rest, plan.own_driver, plan.nfs_data);
+        finish_creating(cluster);
     } catch (const Interrupted&) {
         const Uninterruptible finish_first("removing the unfinished cluster");
         remove_cluster(location.paths, backend);
@@ -270,7 +224,7 @@ StartKind bring_up(const Request& request, const ClusterLocation& location, cons
         fail("{}\nThe cluster itself is healthy, and is kept. Run the same `up` again to go on waiting, or `kci down`.",
              *late);
     }
-    return warm ? StartKind::warm : StartKind::cold;
+    return kind;
 }
 
 }  // namespace kci

@@ -11,8 +11,9 @@ struct UpOptions {
     fs::path artifacts;   // a second place for the logs of a failure
 };
 
-enum class StartKind { cold, warm, existing };
-constexpr auto names_of(StartKind) { return std::array{"cold", "warm", "existing"}; }
+enum class StartKind { cold, warm, existing, nearest };
+/// To users, a start from the nearest entry is a warm one.
+constexpr auto names_of(StartKind) { return std::array{"cold", "warm", "existing", "warm"}; }
 
 /// Makes the cluster, or starts the one that exists if it was made with the same settings.
 StartKind bring_up(const Request& request, const ClusterLocation& location, const UpOptions& options,

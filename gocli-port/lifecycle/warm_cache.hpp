@@ -1,17 +1,14 @@
 #pragma once
 
 #include "cluster/cluster.hpp"
-#include "image/image_store.hpp"
+#include "lifecycle/warm_key.hpp"
 #include "request/request.hpp"
-#include "store/warm_traits.hpp"
+#include "store/saved_image.hpp"
 
 namespace kci {
 
-/// Covers everything that shapes the guests, and nothing of one instance.
-WarmTraits warm_traits(const GuestSpec& planned, const NodeImage& image, const HostFacts& host);
-std::string warm_key(const GuestSpec& guest, const NodeImage& image, const HostFacts& host);
-
-std::string warm_key_with_addons(std::string bare_key, const std::vector<Addon>& addons);
+/// Keeps a restored cluster's certificates far from their end, which is a year after the save.
+inline constexpr std::chrono::days warm_lifetime{30};
 
 /// One plan's entry in the warm cache. A bad entry and a failed save cost only time: each says so, and returns.
 class WarmEntry {
@@ -22,19 +19,33 @@ class WarmEntry {
     /// The entry of the same cluster once its add-ons are installed.
     [[nodiscard]] WarmEntry with_addons() const;
     [[nodiscard]] bool exists() const { return fs::exists(folder_); }
+    [[nodiscard]] const fs::path& folder() const { return folder_; }
+    [[nodiscard]] const WarmTraits& traits() const { return traits_; }
+    /// Another entry, from which this one can be made with the least work.
+    [[nodiscard]] std::optional<std::pair<fs::path, WarmTraits>> nearest() const;
 
     /// Restores the entry, and has `use` finish the start. False if there is none or either fails; no VM runs then.
     bool start(const Cluster& cluster, const std::function<void(const Cluster&)>& use);
-    void save(const Cluster& cluster) const;
+    /// The same from the nearest entry, up to the point at which a cold start is saved.
+    bool start_from_nearest(const Cluster& cluster);
+    /// Saves the cluster as its own origin, and as this entry. `made_from` is the entry that it started from, if any.
+    void save(const Cluster& cluster, const WarmEntry& made_from) const;
+    /// Drops the entries used least recently, if this one has filled the cache.
+    void make_room() const;
 
   private:
     WarmEntry(const Request& request, fs::path folder, WarmTraits traits)
         : request_(request), folder_(std::move(folder)), traits_(std::move(traits)) {}
 
+    bool try_entry(const Cluster& cluster, const fs::path& entry, const std::function<void(const SavedImage&)>& start);
+    [[nodiscard]] std::uint64_t limit() const;
+    void publish(const fs::path& origin) const;
+
     const Request& request_;
     fs::path folder_;
     WarmTraits traits_;
     bool doubted_ = false;  // it failed without proof of damage, so it stays until a new one can take its place
+    std::optional<std::int64_t> created_;  // of the entry that has started the cluster, whose certificates are as old
 };
 
 }  // namespace kci

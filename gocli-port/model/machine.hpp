@@ -37,6 +37,7 @@ struct Machine {
     Accel accel = Accel::tcg;
     std::string type;  // versioned, so that saved memory loads again
     std::string cpu_model;
+    bool cpu_is_chosen = false;  // by the user, so that it stays on another host
     int cpus = 0;
     std::uint64_t memory = 0;
     int numa_nodes = 1;
@@ -53,6 +54,10 @@ struct Machine {
     bool vgpu_module = false;
     std::vector<Port> ports;  // a topology's, which `GuestSpec::machine_of` fills in
 
+    /// Only with a NUMA node does the guest show a device of a topology as being on node 0.
+    [[nodiscard]] bool has_numa_nodes() const { return numa_nodes > 1 || !ports.empty(); }
+    /// Whether the guest sees the same CPU on every host.
+    [[nodiscard]] bool has_named_cpu() const { return cpu_model != "host" && !cpu_model.starts_with("host,"); }
     /// Those of the hub that the node is on. Segment 0 is eth0, and segment N is ethN.
     [[nodiscard]] std::vector<int> segments() const {
         std::vector<int> numbers(secondary_nics + 1);

@@ -6,6 +6,7 @@
 namespace kci {
 
 inline const std::string kubelet_dropin_folder = "/etc/kubernetes/kubelet.conf.d/";
+inline const std::string boot_script_folder = "/etc/kci/boot.d/";
 
 /// One folder of dropins/, checked and with its placeholders filled. docs/features.md describes the form.
 struct Feature {

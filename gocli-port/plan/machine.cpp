@@ -90,6 +90,30 @@ int count_nodes(const Settings& settings, const Topology& topology) {
     return described == 0 ? given : described;
 }
 
+std::string plan_cpu_model(const Settings& settings, const HostFacts& host) {
+    const bool nested = settings.on("KUBEVIRTCI_NESTED");
+    if (!settings.is_set("KUBEVIRTCI_CPU_MODEL")) return cpu_model_for(host, nested);
+    const std::string quoted = settings.quote("KUBEVIRTCI_CPU_MODEL"), suffix = "-x86_64-cpu";
+    const Strings words = split(settings.text("KUBEVIRTCI_CPU_MODEL"), ',');
+    const auto is_flag = [](const std::string& word) {
+        return (word[0] == '+' || word[0] == '-') && is_safe_name(word.substr(1));
+    };
+    if (words.empty() || !is_safe_name(words[0]) || !std::all_of(words.begin() + 1, words.end(), is_flag))
+        refuse("{} is not valid. Give a model of QEMU's and any flags, such as Skylake-Server,+vmx.", quoted);
+    Strings models;
+    for (const auto& type : host.qemu_devices) {
+        if (type.ends_with(suffix)) models.push_back(type.substr(0, type.size() - suffix.size()));
+    }
+    if (includes(Strings{"host", "max", "base"}, words[0]) || (!models.empty() && !includes(models, words[0]))) {
+        refuse("{} is not a named model.{} Give one of those that `{} -cpu help` lists, such as Nehalem.", quoted,
+               suggestion(words[0], models), host.qemu);
+    }
+    if (nested && !includes(words, "+vmx") && !includes(words, "+svm"))
+        refuse("{} offers no virtualisation, which {} needs. Add ,+vmx or ,+svm.", quoted, settings.quote("KUBEVIRTCI_NESTED"));
+    // KVM would otherwise drop what this host lacks, and the guest would differ from one host to the next.
+    return join(words, ",") + (host.accel == Accel::kvm ? ",enforce" : "");
+}
+
 }  // namespace
 
 void plan_machines(const Settings& settings, const HostFacts& host, const Topology& topology, GuestSpec& guest,
@@ -103,7 +127,8 @@ void plan_machines(const Settings& settings, const HostFacts& host, const Topolo
     guest.machine = {
         .accel = host.accel,
         .type = host.machine_type,
-        .cpu_model = cpu_model_for(host, settings.on("KUBEVIRTCI_NESTED")),
+        .cpu_model = plan_cpu_model(settings, host),
+        .cpu_is_chosen = settings.is_set("KUBEVIRTCI_CPU_MODEL"),
         .cpus = first.cpus,
         .memory = first.memory,
         .numa_nodes = first.numa_nodes,

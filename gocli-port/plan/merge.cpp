@@ -129,7 +129,7 @@ class Merger {
         for (const auto& [path, content] : feature.files)
             place_file(files_, path, {&feature, feature.folder + "files" + path, content});
         if (!feature.boot_script.empty())
-            generate("/etc/kci/boot.d/" + feature.name, "",
+            generate(boot_script_folder + feature.name, "",
                      {&feature, feature.folder + "boot.sh", feature.boot_script});
     }
 

@@ -91,6 +91,19 @@ void check_kubelets(const GuestSpec& guest, const MergedFeatures& control_plane,
     problems.require_none();
 }
 
+Strings brought_by_topology(const std::vector<Feature>& features) {
+    Strings brought;
+    for (const auto& feature : features) {
+        if (!is_built_in(feature.folder) || feature.settings.empty()) continue;
+        const Json &own = feature.settings.front().tree, &when = dig(own, "/when");
+        if (!when.contains("hasTopology") && !when.contains("hasCards") && !when.contains("hasVgpus")) continue;
+        brought.push_back(boot_script_folder + feature.name);
+        for (const auto& file : feature.files) brought.push_back(file.first);
+        for (const auto& argument : dig(own, "/node/kernelArguments")) brought.push_back(argument);
+    }
+    return brought;
+}
+
 void apply_features(const Settings& settings, Plan& plan, const FileTree& user_dropins) {
     GuestSpec& guest = plan.guest;
     auto features = plan_features(settings, plan, user_dropins);
@@ -103,6 +116,7 @@ void apply_features(const Settings& settings, Plan& plan, const FileTree& user_d
     guest.worker = std::move(worker.role);
     for (NodeRole* role : {&guest.control_plane, &guest.worker}) expect_default_gate(guest.provider, *role);
     plan.gate_sources = worker.gate_sources;
+    plan.for_devices = brought_by_topology(features);
     plan.own_flags = std::move(control_plane.given_flags);
     std::erase_if(plan.own_flags, [](const GivenFlag& flag) { return is_built_in(flag.where); });
 }

@@ -19,6 +19,7 @@ struct Plan {
     std::vector<GivenFlag> own_flags;            // of the control plane, less those of kci's own features
     std::map<std::string, std::string> request;  // what a second `up` is compared with
     std::string dropins_digest;
+    Strings for_devices;  // the nodes' files and kernel arguments that only a topology brings
     Strings notes, warnings;
 };
 

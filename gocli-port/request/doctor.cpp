@@ -114,13 +114,18 @@ void add_fixed_ports(const Plan& plan, std::vector<Check>& checks) {
     }
 }
 
-}  // namespace
-
-std::vector<Check> check_image_tools(const Request& request) {
+std::vector<Check> check_image_use(const Request& request) {
     std::vector<Check> checks{qemu(request.host), program("qemu-img", "qemu-utils")};
     if (!request.images.cached_facts())
         checks.push_back(space(request.folders.cache, request.images.needs_base_build() ? 7 * GiB : 4 * GiB,
                                "set KUBEVIRTCI_CACHE_DIR"));
+    return checks;
+}
+
+}  // namespace
+
+std::vector<Check> check_image_tools(const Request& request) {
+    std::vector<Check> checks = check_image_use(request);
     if (!request.images.needs_base_build() && !request.images.needs_vgpu_build()) return checks;
     checks.insert(checks.end(), {program("mmdebstrap", "mmdebstrap"), program("fakeroot", "fakeroot"),
                                  program("mke2fs", "e2fsprogs")});
@@ -131,7 +136,8 @@ std::vector<Check> check_image_tools(const Request& request) {
 
 std::vector<Check> check_host(const Request& request, const ClusterPaths& cluster) {
     const GuestSpec& guest = request.plan.guest;
-    std::vector<Check> checks = check_image_tools(request);
+    // `up` asks for the tools once the shared cache has turned out to lack the image.
+    std::vector<Check> checks = request.settings.is_set("KUBEVIRTCI_CACHE_FROM") ? check_image_use(request) : check_image_tools(request);
     if (!request.host.qemu_version.empty()) checks.push_back(qemu_devices(request));
     checks.insert(checks.end(), {accelerator(request), memory(guest.total(&Machine::memory), cluster),
                                  space(request.folders.state, GiB * guest.nodes, "set KUBEVIRTCI_STATE_DIR")});

@@ -8,6 +8,7 @@
 #include "plan/variables.hpp"
 #include "request/addon_request.hpp"
 #include "request/topology_request.hpp"
+#include "store/shared_cache.hpp"
 #include "system/process.hpp"
 #include "vm/host.hpp"
 
@@ -128,6 +129,10 @@ Request make_request(const Settings& settings, const Folders& folders) {
         if (!driver.empty() && lower(driver) != "none") read_user_driver(fs::absolute(driver));
     });
     problems.check([&] { check_nfs_data(settings, plan); });
+    problems.check([&] {
+        if (settings.is_set("KUBEVIRTCI_CACHE_FROM"))
+            std::ignore = SharedCache(settings.text("KUBEVIRTCI_CACHE_FROM"), "KUBEVIRTCI_CACHE_FROM", folders);
+    });
     problems.require_none();
 
     if (!plan.own_driver.empty()) plan.own_driver = fs::absolute(plan.own_driver);

@@ -74,6 +74,8 @@ inline constexpr Setting table[] = {
     {"KUBEVIRTCI_OFFLINE", "offline", boolean, "false", "Guests reach nothing beyond their cluster, and add-ons come only from the cache and from mirrors."},
     {"KUBEVIRTCI_WARM", "warm", boolean, "true", "Use and fill the warm cache.", run},
     {"KUBEVIRTCI_WARM_LIMIT", "", size, "10G", "The size of the warm cache. The entries used least recently go first. If it is unset, entries with add-ons get 60G more.", run, MiB, TiB},
+    {"KUBEVIRTCI_CACHE_FROM", "", text, "", "A folder or an OCI repository that `kci cache push` has filled. `up` takes from it what the local cache lacks.", run},
+    {"KUBEVIRTCI_CPU_MODEL", "", text, "", "A CPU model of QEMU's, such as `Skylake-Server`, so that with KVM one warm entry serves hosts of several kinds."},
     {"KUBEVIRTCI_DEBIAN_MIRROR", "", url, "", "The Debian mirror for the node image. The default is mmdebstrap's.", run},
     {"KUBEVIRT_PROVIDER_EXTRA_ARGS", "", words, "", "Further flags of `up`. They win over variables, and lose to the command line.", run},
     {"GLOBAL_KUBECONFIG", "", path, "", "A file that `up` overwrites with the kubeconfig.", run},

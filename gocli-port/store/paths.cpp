@@ -30,6 +30,11 @@ Folders user_folders(const Settings& settings, const Environment& environment) {
 
 fs::path ClusterPaths::node(int number) const { return root / node_name(number); }
 
+ClusterLocation sibling_of(const ClusterLocation& location, const std::string& name) {
+    const std::string scope_suffix = location.paths.root.filename().string().substr(location.name.size());
+    return {name, location.config_path, {location.paths.root.parent_path() / (name + scope_suffix)}};
+}
+
 ClusterLocation locate_cluster(const Settings& settings, const Folders& folders, const std::vector<fs::path>& places) {
     const std::string name =
         settings.is_set("KUBEVIRTCI_PREFIX") ? settings.text("KUBEVIRTCI_PREFIX") : settings.text("KUBEVIRT_PROVIDER");

@@ -35,6 +35,13 @@ struct ClusterPaths {
     [[nodiscard]] fs::path host_key() const { return secrets() / "ssh_host"; }
     [[nodiscard]] fs::path admin_conf() const { return secrets() / "admin.conf"; }
     [[nodiscard]] fs::path snapshots() const { return root / "snapshots"; }
+    /// The API server's certificate and the key of the CA.
+    [[nodiscard]] fs::path pki() const { return secrets() / "pki.pem"; }
+    /// The record as `up` or `fork` left it, and the saved image to which `reset` returns.
+    [[nodiscard]] fs::path first_record() const { return root / "as-made.json"; }
+    [[nodiscard]] fs::path origin() const { return root / "origin"; }
+    /// The disks between the node image and the root disks. They never change, and go only with the cluster.
+    [[nodiscard]] fs::path layers() const { return root / "layers"; }
     /// The hub and each node have a folder with qemu.lock, qemu.log and qmp.sock.
     [[nodiscard]] fs::path hub() const { return root / "hub"; }
     [[nodiscard]] fs::path node(int number) const;
@@ -46,6 +53,9 @@ struct ClusterLocation {
     std::string config_path;  // the scope; may be empty
     ClusterPaths paths;
 };
+
+/// A cluster of this name in the same scope.
+ClusterLocation sibling_of(const ClusterLocation& location, const std::string& name);
 
 /// Outside the scripts, the cluster that they made for a checkout at one of `places` is meant, unless an unscoped
 /// cluster of that name exists.

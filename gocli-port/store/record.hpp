@@ -25,8 +25,8 @@ struct AddonRecord {
 };
 
 /// What the user last asked the cluster to be. docs/architecture.md draws the states.
-enum class Stage { creating, running, stopped, failed };
-constexpr auto names_of(Stage) { return std::array{"creating", "running", "stopped", "failed"}; }
+enum class Stage { creating, running, stopped, failed, paused };
+constexpr auto names_of(Stage) { return std::array{"creating", "running", "stopped", "failed", "paused"}; }
 
 /// A change that has begun. It is stored before anything is touched, so that it can be finished after a kill.
 struct Operation {
@@ -38,9 +38,11 @@ struct Operation {
         change_device,
         remove_device,
         save_snapshot,
-        restore_snapshot
+        restore_snapshot,
+        fork,
+        reset
     };
-    /// How far the devices have come that `remove_device` and `save_snapshot` take out.
+    /// How far the devices have come that `remove_device`, `save_snapshot` and `fork` take out.
     enum class Removal { none, withdrawn, unplugging };
 
     Kind kind = Kind::start;
@@ -52,7 +54,7 @@ struct Operation {
 
 constexpr auto names_of(Operation::Kind) {
     return std::array{"start",         "node add",      "node remove",   "device add",
-                      "device change", "device remove", "snapshot save", "snapshot restore"};
+                      "device change", "device remove", "snapshot save", "snapshot restore", "fork", "reset"};
 }
 constexpr auto names_of(Operation::Removal) { return std::array{"none", "withdrawn", "unplugging"}; }
 
@@ -71,10 +73,15 @@ struct ClusterRecord {
     std::map<std::string, int> fixed_ports;
     std::string own_driver;
     std::string qemu;
+    std::string forked_from;  // a cluster's name
     std::vector<NodeRecord> nodes;
     std::vector<AddonRecord> addons;
 
     [[nodiscard]] bool is_pending(Operation::Kind kind) const { return pending && pending->kind == kind; }
+    /// The disks are then of no use until the pending operation is finished.
+    [[nodiscard]] bool is_being_replaced() const {
+        return is_pending(Operation::Kind::restore_snapshot) || is_pending(Operation::Kind::reset);
+    }
     [[nodiscard]] std::vector<int> node_numbers() const;
     NodeRecord& node(int number);
     /// Refuses a name that is not one of this cluster's nodes.

@@ -50,6 +50,7 @@ void fields(Codec& codec, Machine& value) {
     codec.optional("kernel", value.kernel);
     codec.optional("kernel_arguments", value.kernel_arguments);
     codec.optional("qemu_arguments", value.qemu_arguments);
+    codec.optional("cpu_is_chosen", value.cpu_is_chosen);
     codec.optional("avoids_mmio", value.avoids_mmio);
     codec.optional("card_network", value.card_network);
     codec.optional("vgpu_module", value.vgpu_module);
@@ -149,6 +150,7 @@ void fields(Codec& codec, ClusterRecord& value) {
     codec.optional("fixed_ports", value.fixed_ports);
     codec.optional("own_driver", value.own_driver);
     codec.optional("qemu", value.qemu);
+    codec.optional("forked_from", value.forked_from);
     codec.optional("addons", value.addons);
 }
 

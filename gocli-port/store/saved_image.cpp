@@ -4,8 +4,9 @@
 #include "model/addressing.hpp"
 #include "store/format.hpp"
 #include "store/migrations.hpp"
-#include "system/waiting.hpp"
+#include "system/sparse_file.hpp"
 #include "vm/disk.hpp"
+#include "vm/qemu_command.hpp"
 
 namespace kci {
 
@@ -20,6 +21,8 @@ void fields(Codec& codec, SavedContents& value) {
     codec.required("created", value.created);
     codec.required("disks", value.disks);
     codec.optional("memory", value.memory);
+    codec.optional("mapped", value.mapped);
+    codec.optional("roots", value.roots);
 }
 
 namespace {
@@ -30,6 +33,8 @@ std::string copy_into(const fs::path& from, const fs::path& to, const fs::path& 
     make_private_directory((to / disk).parent_path());
     return copy_disk(from / disk, to / disk);
 }
+
+bool is_ram_file(const fs::path& file) { return file.filename() == ram_file(file.stem()); }
 
 }  // namespace
 
@@ -64,12 +69,48 @@ void SavedImage::copy_disks_to(const fs::path& destination) const {
     }
 }
 
+void SavedImage::check_mapped_files() const {
+    for (const auto& [name, checksum] : contents.mapped) {
+        if (!fs::exists(folder / name) || quick_checksum(folder / name) != checksum)
+            fail<Damaged>("{} is damaged: its checksum is wrong", (folder / name).string());
+    }
+}
+
+void SavedImage::blaming_damage(const std::function<void()>& use) const {
+    try {
+        use();
+    } catch (const Error&) {
+        check_mapped_files();
+        throw;
+    }
+}
+
+std::vector<fs::path> SavedImage::ram_files(int node) const {
+    std::vector<fs::path> files;
+    for (const auto& entry : contents.mapped) {
+        if (entry.first.starts_with(node_name(node) + "/")) files.push_back(folder / entry.first);
+    }
+    return files;
+}
+
 void SavedImageDraft::add_disk(const fs::path& root, const fs::path& disk) {
     if (!contents_.disks.contains(disk)) contents_.disks[disk] = copy_into(root, folder(), disk);
 }
 
-void SavedImageDraft::commit(const std::optional<MemoryHost>& memory) {
-    contents_.created = unix_time();
+void SavedImageDraft::add_root_layer(const ClusterPaths& cluster, int node) {
+    const fs::path layers = ClusterPaths{folder()}.layers();
+    make_private_directory(layers);
+    if (contents_.roots.empty() && fs::exists(cluster.layers())) link_tree(cluster.layers(), layers);
+    const std::string name = contents_.roots[node_name(node)] = random_hex(16) + ".qcow2";
+    copy_sparse_file(cluster.node(node) / "root.qcow2", layers / name);
+}
+
+void SavedImageDraft::commit(const std::optional<MemoryHost>& memory, std::int64_t created) {
+    for (const fs::path name : files_under(folder())) {
+        if (is_ram_file(name) || folder() / name.parent_path() == ClusterPaths{folder()}.layers())
+            contents_.mapped[name] = quick_checksum(folder() / name);
+    }
+    contents_.created = created;
     contents_.memory = memory;
     saved_format.write(folder() / "saved.json", contents_);
     staged_.commit();

@@ -1,10 +1,11 @@
 #pragma once
 
 #include "model/host_facts.hpp"
-#include "system/lock.hpp"
+#include "store/paths.hpp"
+#include "system/waiting.hpp"
 
 /// A whole cluster in a folder that never changes: its disks and, if it was running, its memory.
-/// Warm entries and snapshots are both this.
+/// Warm entries, snapshots and the origins of clusters are all this.
 namespace kci {
 
 /// What saved memory was running on.
@@ -16,8 +17,8 @@ struct MemoryHost {
 
     static MemoryHost of(const HostFacts& host);
     /// Another QEMU is worth a try, since machine types are versioned. Another CPU would load it, and then crash.
-    [[nodiscard]] bool runs_memory_of(const MemoryHost& saver) const {
-        return accel == saver.accel && cpu == saver.cpu && (nested || !saver.nested);
+    [[nodiscard]] bool runs_memory_of(const MemoryHost& saver, const Machine& machine) const {
+        return accel == saver.accel && (cpu == saver.cpu || machine.has_named_cpu()) && (nested || !saver.nested);
     }
 };
 
@@ -25,7 +26,13 @@ struct SavedContents {
     std::int64_t created = 0;
     std::optional<MemoryHost> memory;
     std::map<std::string, std::string> disks;  // digests, by path relative to the cluster's folder
+    /// Quick checksums, by path, of the files that a restored cluster uses in place: RAM, and layers of root disks.
+    std::map<std::string, std::string> mapped;
+    std::map<std::string, std::string> roots;  // by node, the layer that its root disk is an overlay on
 };
+
+/// A snapshot is small and private. A mapped image is several times as large, and clusters share it.
+enum class SavedForm { packed, mapped };
 
 SavedContents read_saved_contents(const fs::path& folder);
 int saved_image_version();
@@ -44,6 +51,12 @@ class SavedImage {
 
     /// A disk whose checksum is wrong is `Damaged`.
     void copy_disks_to(const fs::path& destination) const;
+    /// So is a mapped file.
+    void check_mapped_files() const;
+    /// If `use` fails and a mapped file is damaged, the error is that damage.
+    void blaming_damage(const std::function<void()>& use) const;
+    [[nodiscard]] bool is_mapped() const { return !contents.roots.empty(); }
+    [[nodiscard]] std::vector<fs::path> ram_files(int node) const;
 
   private:
     SavedImage(const fs::path& files, Lock lease)
@@ -61,7 +74,10 @@ class SavedImageDraft {
     [[nodiscard]] const fs::path& folder() const { return staged_.path(); }
     /// `disk` is relative to `root`, the cluster's folder.
     void add_disk(const fs::path& root, const fs::path& disk);
-    void commit(const std::optional<MemoryHost>& memory);
+    /// Makes a layer of the node's root disk, and links those that it lies on.
+    void add_root_layer(const ClusterPaths& cluster, int node);
+    /// `created` is the time of the oldest image that it was made from.
+    void commit(const std::optional<MemoryHost>& memory, std::int64_t created = unix_time());
 
   private:
     Lock lock_;

@@ -85,6 +85,14 @@ void seal_copies(const fs::path& from, const fs::path& folder, const Strings& na
     seal_format.write(folder / seal_name, seal);
 }
 
+void seal_again(const fs::path& folder) {
+    Strings names;
+    for (const auto& file : read_seal(folder).files) names.push_back(file.first);
+    if (!std::all_of(names.begin(), names.end(), [&](const std::string& name) { return fs::exists(folder / name); }))
+        fail<Damaged>("it lacks a file that its seal lists");
+    seal_copies(folder, folder, names);
+}
+
 std::optional<std::string> damage_in(const fs::path& folder, const Strings& needed) {
     Seal seal = read_seal(folder);
     for (const auto& name : needed) {

@@ -14,6 +14,9 @@ void seal_folder(const fs::path& folder, const Strings& except = {});
 /// Seals those of `names` that were just linked or copied from the sealed folder `from`.
 void seal_copies(const fs::path& from, const fs::path& folder, const Strings& names);
 
+/// For a folder that has come whole from elsewhere with its seal, and whose files now have other times.
+void seal_again(const fs::path& folder);
+
 /// What is wrong with the folder's files, if anything is. A folder without a seal is from an older kci: each of
 /// `needed` must be there and not empty, and qemu-img must find its disks whole.
 std::optional<std::string> damage_in(const fs::path& folder, const Strings& needed = {});

@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "base/interrupt.hpp"
 #include "base/text.hpp"
+#include "system/sparse_file.hpp"
 
 namespace kci {
 namespace {
@@ -27,9 +28,10 @@ ArchiveWriter::ArchiveWriter(const fs::path& file, Format format)
     : file_(file),
       output_(open_file(file, O_WRONLY | O_CREAT | O_TRUNC)),
       archive_(archive_write_new(), archive_write_free) {
-    check(archive_write_set_format(
-        archive_.get(), format == Format::cpio ? ARCHIVE_FORMAT_CPIO_SVR4_NOCRC : ARCHIVE_FORMAT_TAR_GNUTAR));
-    if (format == Format::zstd_tar) check(archive_write_add_filter_zstd(archive_.get()));
+    const bool sparse = format == Format::sparse_zstd_tar;
+    const int tar = sparse ? ARCHIVE_FORMAT_TAR_PAX_RESTRICTED : ARCHIVE_FORMAT_TAR_GNUTAR;
+    check(archive_write_set_format(archive_.get(), format == Format::cpio ? ARCHIVE_FORMAT_CPIO_SVR4_NOCRC : tar));
+    if (sparse || format == Format::zstd_tar) check(archive_write_add_filter_zstd(archive_.get()));
     check(archive_write_set_bytes_in_last_block(archive_.get(), 1));
     check(archive_write_open_fd(archive_.get(), output_.get()));
 }
@@ -41,13 +43,15 @@ void ArchiveWriter::check(long result) const {
     fail("cannot write {}: {}", file_.string(), problem(archive_.get()));
 }
 
-void ArchiveWriter::begin(const std::string& name, unsigned mode, std::uint64_t size, const std::string& target) {
+void ArchiveWriter::begin(const std::string& name, unsigned mode, std::uint64_t size, const std::string& target, const Extents& extents) {
     const std::unique_ptr<archive_entry, void (*)(archive_entry*)> entry(archive_entry_new(), archive_entry_free);
     archive_entry_set_pathname(entry.get(), fs::path(name).relative_path().c_str());
     archive_entry_set_mode(entry.get(), mode);
     archive_entry_set_size(entry.get(), static_cast<la_int64_t>(size));
     archive_entry_set_nlink(entry.get(), 1);
     if (!target.empty()) archive_entry_set_symlink(entry.get(), target.c_str());
+    for (const auto& [offset, length] : extents)
+        archive_entry_sparse_add_entry(entry.get(), static_cast<la_int64_t>(offset), static_cast<la_int64_t>(length));
     check(archive_write_header(archive_.get(), entry.get()));
 }
 
@@ -68,6 +72,24 @@ void ArchiveWriter::add_file(const std::string& name, const fs::path& source, in
         throw_if_interrupted();
         write({buffer.data(), got});
     }
+}
+
+void ArchiveWriter::add_sparse_file(const std::string& name, const fs::path& source) {
+    const std::uint64_t size = fs::file_size(source);
+    Extents extents{{size, 0}};  // without any, the file would count as having no hole
+    read_extents(source, [&](std::uint64_t offset, std::string_view data) { extents[offset] = data.size(); });
+    begin(name, AE_IFREG | static_cast<unsigned>(fs::status(source).permissions()), size, {}, extents);
+    // libarchive wants to be given the holes too, and skips them.
+    const std::string zeros(MiB, '\0');
+    std::uint64_t written = 0;
+    const auto write_from = [&](std::uint64_t offset, std::string_view data) {
+        for (; written < offset; written = std::min(offset, written + MiB))
+            write(std::string_view(zeros).substr(0, offset - written));
+        write(data);
+        written += data.size();
+    };
+    read_extents(source, write_from);
+    write_from(size, {});
 }
 
 void ArchiveWriter::add_directory(const std::string& name, int mode) { begin(name, AE_IFDIR | mode, 0); }
@@ -111,7 +133,13 @@ void unpack_files(const fs::path& file, const std::function<fs::path(const std::
         fs::create_directories(target.parent_path());
         const Fd output =
             open_file(target, O_WRONLY | O_CREAT | O_TRUNC, static_cast<int>(archive_entry_perm(entry) & 0755));
-        check(archive_read_data_into_fd(reader.get(), output.get()));
+        const void* data = nullptr;
+        std::size_t size = 0;
+        for (la_int64_t at = 0; check(archive_read_data_block(reader.get(), &data, &size, &at)) != ARCHIVE_EOF;) {
+            throw_if_interrupted();
+            write_at(output, at, {static_cast<const char*>(data), size}, target);
+        }
+        if (::ftruncate(output.get(), archive_entry_size(entry)) != 0) fail_errno("size", target);
     }
 }
 

@@ -13,7 +13,7 @@ namespace kci {
 /// Writes archives that depend on their content alone: owner root, time zero.
 class ArchiveWriter {
   public:
-    enum class Format { tar, zstd_tar, cpio };
+    enum class Format { tar, zstd_tar, sparse_zstd_tar, cpio };
 
     explicit ArchiveWriter(const fs::path& file, Format format = Format::tar);
     void add(const std::string& name, std::string_view content, int mode = 0644);
@@ -23,12 +23,17 @@ class ArchiveWriter {
         for (const auto& [name, content] : files) add(name, content, content.starts_with("#!") ? 0755 : 0644);
     }
     void add_file(const std::string& name, const fs::path& source, int mode = 0644);
+    /// Stores no holes. Only `sparse_zstd_tar` can hold it.
+    void add_sparse_file(const std::string& name, const fs::path& source);
     void add_directory(const std::string& name, int mode = 0755);
     void add_symlink(const std::string& name, const std::string& target);
     void close();
 
   private:
-    void begin(const std::string& name, unsigned mode, std::uint64_t size, const std::string& target = {});
+    using Extents = std::map<std::uint64_t, std::uint64_t>;  // lengths by offset
+
+    void begin(const std::string& name, unsigned mode, std::uint64_t size, const std::string& target = {},
+               const Extents& extents = {});
     void write(std::string_view data);
     void check(long result) const;
 

@@ -12,7 +12,7 @@ namespace kci {
 
 Lock::Lock(fs::path file, const std::string& what, Mode mode) : path_(std::move(file)) {
     bool announced = false;
-    for (const auto start = Clock::now(); !acquire(mode); std::this_thread::sleep_for(100ms)) {
+    for (const auto start = Clock::now(); !acquire(mode); std::this_thread::sleep_for(20ms)) {
         throw_if_interrupted();
         if (Clock::now() - start > 300ms && !std::exchange(announced, true)) {
             note(fmt::format("Waiting for {}, which is held by {}", what, trim(read_file_or_empty(path_))));

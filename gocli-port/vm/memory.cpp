@@ -1,10 +1,13 @@
 #include "vm/memory.hpp"
 
+#include <sys/mman.h>
 #include <sys/socket.h>
 
 #include <array>
 
 #include "system/zstd_file.hpp"
+#include "vm/memory_split.hpp"
+#include "vm/qemu_command.hpp"
 
 namespace kci {
 namespace {
@@ -32,14 +35,36 @@ void await_migration(Monitor& monitor, const Deadline& deadline) {
     });
 }
 
+Fd begin_saving(Monitor& monitor) {
+    monitor.execute("migrate-set-parameters", {{"max-bandwidth", 100 * GiB}});
+    Fd channel = open_channel(monitor);
+    monitor.execute("migrate", {{"uri", "fd:memory"}});
+    return channel;
+}
+
 }  // namespace
 
 void save_memory(Monitor& monitor, const fs::path& file, const Deadline& deadline) {
-    monitor.execute("migrate-set-parameters", {{"max-bandwidth", 100 * GiB}});
-    const Fd channel = open_channel(monitor);
-    monitor.execute("migrate", {{"uri", "fd:memory"}});
+    const Fd channel = begin_saving(monitor);
     compress_stream(channel.get(), file);
     await_migration(monitor, deadline);
+}
+
+void save_mappable_memory(Monitor& monitor, const fs::path& file, const fs::path& ram_folder, const Deadline& deadline) {
+    make_private_directory(ram_folder);
+    const Fd channel = begin_saving(monitor), rest(::memfd_create("devices", MFD_CLOEXEC));
+    const auto file_for = [&](const std::string& block) {
+        return is_guest_ram(block) ? ram_folder / ram_file(block) : fs::path();
+    };
+    try {
+        write_all(rest.get(), split_memory(channel.get(), file_for), file);
+    } catch (const TransportError&) {
+        await_migration(monitor, deadline);  // QEMU knows why
+        throw;
+    }
+    await_migration(monitor, deadline);
+    ::lseek(rest.get(), 0, SEEK_SET);
+    compress_stream(rest.get(), file);
 }
 
 void load_memory(Monitor& monitor, const fs::path& file, const Deadline& deadline) {

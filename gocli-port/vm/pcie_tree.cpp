@@ -40,8 +40,7 @@ class PcieTree {
 
     void add_cpus_and_memory(int numa) {
         const int cpus = machine_.cpus / machine_.numa_nodes;
-        command_.add("-object", "memory-backend-ram,id=memory{},size={}M", numa,
-                     machine_.memory / MiB / machine_.numa_nodes);
+        command_.add_ram(fmt::format("memory{}", numa), machine_.memory / machine_.numa_nodes);
         command_.add("-numa", "node,nodeid={0},memdev=memory{0},cpus={1}-{2}", numa, numa * cpus,
                      (numa + 1) * cpus - 1);
     }
@@ -89,8 +88,7 @@ class PcieTree {
 }  // namespace
 
 void add_numa_nodes(QemuCommand& command, const Machine& machine) {
-    // Only with a NUMA node does the guest show a device of a topology as being on node 0.
-    if (machine.numa_nodes > 1 || !machine.ports.empty()) PcieTree(command, machine).add();
+    if (machine.has_numa_nodes()) PcieTree(command, machine).add();
 }
 
 }  // namespace kci

@@ -45,6 +45,12 @@ void QemuCommand::add_root_port(const std::string& name, int slot, int index) {
         port.bus, port.slot, port.function, port.slot, port.number);
 }
 
+void QemuCommand::add_ram(const std::string& block, std::uint64_t bytes) {
+    if (!launch_.mapped) return add("-object", "memory-backend-ram,id={},size={}M", block, bytes / MiB);
+    add("-object", "memory-backend-file,id={},size={}M,share=off,mem-path={}/{}", block, bytes / MiB, node_name(node()),
+        ram_file(block));
+}
+
 void QemuCommand::add_raw_disk(const std::string& name, const fs::path& file, std::string_view more) {
     add("-blockdev", "driver=raw,node-name={},discard=unmap,cache.no-flush=on,file.driver=file,file.filename={}{}",
         name, file.string(), more);
@@ -61,6 +67,10 @@ void QemuCommand::add_board() {
     add("-smp", "{},sockets={},cores={},threads=1", machine_.cpus, machine_.numa_nodes,
         machine_.cpus / machine_.numa_nodes);
     add("-m", "{}M", machine_.memory / MiB);
+    if (launch_.mapped && !machine_.has_numa_nodes()) {
+        add_ram("pc.ram", machine_.memory);  // the name that QEMU gives it otherwise
+        add("-machine", "memory-backend=pc.ram");
+    }
     // PCIe's own hot-plug also works behind NUMA expanders, which ACPI's does not.
     add("-global", "ICH9-LPC.acpi-pci-hotplug-with-bridge-support=off");
     add("-device", "intel-iommu,intremap=on,caching-mode=on{}{}", machine_.avoids_mmio ? ",eim=on" : "",

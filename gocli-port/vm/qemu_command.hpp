@@ -17,7 +17,12 @@ struct NodeLaunch {
     std::string initrd = "image/initrd";
     bool restoring = false;  // waits for saved memory
     int vnc_port = 0;
+    bool mapped = false;  // its RAM is a private mapping of the `ram_file`s in its folder
 };
+
+/// Whether a RAM block of QEMU's is the guest's main memory, or a NUMA node's part of that.
+inline bool is_guest_ram(const std::string& block) { return block == "pc.ram" || block.starts_with("memory"); }
+inline std::string ram_file(const std::string& block) { return block + ".map"; }
 
 /// The arguments of a node's QEMU, as they are put together. The board has the slots 1 to 7, 9 and 0xf to 0x1e.
 class QemuCommand {
@@ -36,6 +41,7 @@ class QemuCommand {
     PciPlace place(const std::string& name, const PciPlace& usual);
     /// A root port gives its device an IOMMU group of its own. A slot's ports are dealt to the NUMA nodes in turn.
     void add_root_port(const std::string& name, int slot, int index);
+    void add_ram(const std::string& block, std::uint64_t bytes);
     void add_raw_disk(const std::string& name, const fs::path& file, std::string_view more = "");
     [[nodiscard]] int node() const { return launch_.node; }
     [[nodiscard]] bool has_topology() const { return !machine_.ports.empty(); }

@@ -35,7 +35,8 @@ jobs:
         env:
           LANE_FILE: ${file}
           LANE: ${{ matrix.lane }}
-          KUBEVIRTCI_WARM: "false"
+          KUBEVIRTCI_WARM: "${warm}"
+          KUBEVIRTCI_CACHE_FROM: ${cacheFrom}
       - uses: actions/upload-artifact@v4
         if: always()
         with:

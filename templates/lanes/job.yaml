@@ -25,7 +25,8 @@ spec:
           env:
             - {name: ARTIFACTS, value: /scratch/artifacts}
             - {name: KUBEVIRTCI_STATE_DIR, value: /scratch/state}
-            - {name: KUBEVIRTCI_WARM, value: "false"}
+            - {name: KUBEVIRTCI_WARM, value: "${warm}"}
+            - {name: KUBEVIRTCI_CACHE_FROM, value: "${cacheFrom}"}
           resources:
             requests: {cpu: "${cpus}", memory: "${memory}"}
             limits: {memory: "${memory}"}

@@ -10,7 +10,8 @@ spec:
     - image: ${image}
       command: [kci, lane, run, "${file}", "${lane}"]
       env:
-        - {name: KUBEVIRTCI_WARM, value: "false"}
+        - {name: KUBEVIRTCI_WARM, value: "${warm}"}
+        - {name: KUBEVIRTCI_CACHE_FROM, value: "${cacheFrom}"}
       resources:
         requests: {cpu: "${cpus}", memory: "${memory}"}
         limits: {memory: "${memory}"}

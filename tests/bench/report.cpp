@@ -16,8 +16,8 @@ struct Metric {
 
 constexpr Metric metrics[] = {
     {"upSeconds", "Until usable (s)", 1},        {"podSeconds", "Until a claiming pod has run (s)", 1},
-    {"idleCores", "Idle CPU (host cores)", 2},   {"memoryMiB", "Host memory of the VMs (MiB)", 0},
-    {"diskMiB", "Disk of the cluster (MiB)", 0}, {"kciMiB", "Peak memory of `kci` (MiB)", 0}};
+    {"idleCores", "Idle CPU (host cores)", 2},   {"memoryMiB", "Host memory of the VMs (PSS, MiB)", 0},
+    {"diskMiB", "Disk that only this cluster uses (MiB)", 0}, {"kciMiB", "Peak memory of `kci` (MiB)", 0}};
 
 Json summarise(std::vector<double> values) {
     const Json runs = values;
@@ -30,37 +30,76 @@ Json summarise(std::vector<double> values) {
 
 std::string cell(const Json& summary, int decimals) {
     if (summary.is_null()) return "-";
+    if (summary["runs"].size() == 1) return fmt::format("{:.{}f}", summary["median"].get<double>(), decimals);
     return fmt::format("{1:.{0}f} ({2:.{0}f} to {3:.{0}f})", decimals, summary["median"].get<double>(),
                        summary["min"].get<double>(), summary["max"].get<double>());
 }
 
+/// A ratio of two medians, each named by a pointer into the results. Without `under`, the first alone.
+struct Target {
+    const char *name, *over, *under;
+    enum { at_least, at_most } bound;
+    double required, aim;
+};
+
+constexpr Target target_table[] = {
+    {"Warm `up`, times faster than stock", "/stock/upSeconds", "/warm/upSeconds", Target::at_least, 45, 100},
+    {"The same, until a claiming pod has run", "/stock/podSeconds", "/warm/podSeconds", Target::at_least, 18, 30},
+    {"Cold `up`, times faster than stock", "/stock/upSeconds", "/cold/upSeconds", Target::at_least, 2.2, 3},
+    {"Empty cache and a registry on loopback, times faster than stock", "/stock/upSeconds", "/shared/upSeconds", Target::at_least, 8, 15},
+    {"Memory of each of four clusters from one entry, as a share of a cold one's", "/crowd/memoryMiB", "/cold/memoryMiB", Target::at_most, 0.35, 0.15},
+    {"Two nodes from the default entry, as a share of their cold start", "/2 nodes/nearestSeconds", "/2 nodes/coldSeconds", Target::at_most, 0.6, 0.3},
+    {"A topology from the default entry, as a share of its cold start", "/2 devices/nearestSeconds", "/2 devices/coldSeconds", Target::at_most, 0.6, 0.3},
+    {"Three warm `up`s at once, in single ones", "/crowd/upSeconds", "/warm/upSeconds", Target::at_most, 3, 1.5},
+    {"`reset`, in warm `up`s", "/copies/resetSeconds", "/copies/upSeconds", Target::at_most, 1, 0.5},
+    {"`fork`, in warm `up`s", "/copies/forkSeconds", "/copies/upSeconds", Target::at_most, 2, 1},
+    {"Idle CPU, as a share of stock", "/warm/idleCores", "/stock/idleCores", Target::at_most, 0.45, 0.25},
+    {"First `make cluster-up`, as a share of that of a7959a6", "/current/firstRunSeconds", "/released/firstRunSeconds", Target::at_most, 0.65, 0.45},
+    {"Peak memory of `kci` in a warm `up` (MiB)", "/warm/kciMiB", nullptr, Target::at_most, 100, 100}};
+
+/// Null if it was not measured.
+Json median(const Json& results, const std::string& pointer) { return dig(results, pointer + "/median"); }
+
+std::string figure(const Json& value, int decimals) {
+    return value.is_null() ? "-" : fmt::format("{:.{}f}", value.get<double>(), decimals);
+}
+
 Json targets(const Json& results) {
-    const auto median = [&](const char* start, const char* metric) {
-        return results.at(start).at(metric).at("median").get<double>();
-    };
-    const auto at_least = [](const char* name, double value, double required, double aim) {
-        return Json{{"name", name},
-                    {"measured", value},
-                    {"required", fmt::format("{} or more", required)},
-                    {"aim", aim},
-                    {"met", value >= required}};
-    };
-    const auto at_most = [](const char* name, double value, double required, const Json& aim) {
-        return Json{{"name", name},
-                    {"measured", value},
-                    {"required", fmt::format("{} or less", required)},
-                    {"aim", aim},
-                    {"met", value <= required}};
-    };
-    return Json::array(
-        {at_least("Warm `up`, times faster than stock", median("stock", "upSeconds") / median("warm", "upSeconds"), 10,
-                  25),
-         at_least("Warm `up` until the pod has run, times faster",
-                  median("stock", "podSeconds") / median("warm", "podSeconds"), 5, 10),
-         at_least("Cold `up`, times faster", median("stock", "upSeconds") / median("cold", "upSeconds"), 1.5, 2.5),
-         at_most("Idle CPU of a warm cluster, as a share of stock",
-                 median("warm", "idleCores") / median("stock", "idleCores"), 0.7, 0.4),
-         at_most("Peak memory of `kci` in a warm `up` (MiB)", median("warm", "kciMiB"), 100, nullptr)});
+    Json list = Json::array();
+    for (const Target& target : target_table) {
+        const Json over = median(results, target.over), under = target.under != nullptr ? median(results, target.under) : Json(1);
+        const Json value = over.is_null() || under.is_null() ? Json() : Json(over.get<double>() / under.get<double>());
+        const bool at_least = target.bound == Target::at_least;
+        list.push_back({{"name", target.name},
+                        {"measured", value},
+                        {"required", fmt::format("{} or {}", target.required, at_least ? "more" : "less")},
+                        {"aim", target.aim},
+                        {"met", !value.is_null() && (at_least ? value >= target.required : value <= target.required)}});
+    }
+    return list;
+}
+
+std::string other_figures(const Json& results) {
+    std::string text = "\n| Cluster | Warm `up` (s) | Its memory just after (PSS, MiB) | From the default entry (s) | Cold (s) |\n|---|---|---|---|---|\n";
+    for (const std::string size : {"1 node", "2 nodes", "4 nodes", "2 devices", "20 devices"}) {
+        const auto of = [&](const std::string& metric) { return median(results, "/" + size + "/" + metric); };
+        const bool usual = size == "1 node";
+        text += fmt::format("| {} | {} | {} | {} | {} |\n", size, figure(usual ? median(results, "/warm/upSeconds") : of("upSeconds"), 1),
+                            figure(of("freshMiB"), 0), figure(of("nearestSeconds"), 1),
+                            figure(usual ? median(results, "/cold/upSeconds") : of("coldSeconds"), 1));
+    }
+    text += "\n| Other figure | Median (range) |\n|---|---|\n";
+    for (const auto& [title, pointer] : {std::pair{"`reset` (s)", "/copies/resetSeconds"},
+                                         {"`fork` (s)", "/copies/forkSeconds"},
+                                         {"The warm `up` before those two (s)", "/copies/upSeconds"},
+                                         {"Three warm `up`s at once (s)", "/crowd/upSeconds"},
+                                         {"Memory of each of four clusters (PSS, MiB)", "/crowd/memoryMiB"},
+                                         {"`cache push` to a registry (s)", "/shared/pushSeconds"},
+                                         {"`up` from that registry (s)", "/shared/upSeconds"},
+                                         {"First `make cluster-up` (s)", "/current/firstRunSeconds"},
+                                         {"The same at a7959a6 (s)", "/released/firstRunSeconds"}})
+        text += fmt::format("| {} | {} |\n", title, cell(dig(results, pointer), 1));
+    return text;
 }
 
 std::string markdown(const Json& report) {
@@ -75,17 +114,12 @@ std::string markdown(const Json& report) {
             text += fmt::format(" {} |", cell(dig(results, fmt::format("/{}/{}", start, metric.key)), metric.decimals));
         text += "\n";
     }
-    if (const Json& build = dig(results, "/image/buildSeconds"); !build.is_null()) {
-        text += fmt::format("\nBuilding the node image from an empty cache, in seconds: {}; runs: {}.\n",
-                            cell(build, 0), build["runs"].size());
-    }
     text += "\n| Target | Measured | Required | Aim | Met |\n|---|---|---|---|---|\n";
     for (const auto& target : report["targets"]) {
-        text += fmt::format("| {} | {:.2f} | {} | {} | {} |\n", text_at(target, "/name"),
-                            target["measured"].get<double>(), text_at(target, "/required"),
-                            target["aim"].is_null() ? "-" : fmt::format("{}", target["aim"].get<double>()),
-                            target["met"] == true ? "yes" : "no");
+        text += fmt::format("| {} | {} | {} | {} | {} |\n", text_at(target, "/name"), figure(target["measured"], 2),
+                            text_at(target, "/required"), target["aim"].get<double>(), target["met"] == true ? "yes" : "no");
     }
+    text += other_figures(results);
     text += "\n| Condition | Value |\n|---|---|\n";
     for (const auto& condition : report["conditions"].items())
         text += fmt::format("| {} | {} |\n", condition.key(), scalar_text(condition.value()));
@@ -129,7 +163,7 @@ bool write_report(const fs::path& folder, const Samples& samples, const Json& co
     const Json report{{"version", 1}, {"conditions", conditions}, {"results", results}, {"targets", targets(results)}};
     write_file(folder / "results.json", pretty(report), 0644);
     write_file(folder / "results.md", markdown(report), 0644);
-    write_file(folder / "chart.svg", chart(results), 0644);
+    if (results.contains("warm")) write_file(folder / "chart.svg", chart(results), 0644);
     fmt::print("{}", markdown(report));
     return std::all_of(report["targets"].begin(), report["targets"].end(),
                        [](const Json& target) { return target["met"] == true; });

@@ -7,7 +7,7 @@
 
 namespace kci::bench {
 
-/// One value per run, by kind of start and then by metric.
+/// One value per run, by what was run and then by metric.
 using Samples = std::map<std::string, std::map<std::string, std::vector<double>>>;
 
 /// Writes results.json, results.md and chart.svg. Tells whether every required target holds.

@@ -8,7 +8,7 @@ import shutil
 import signal
 import subprocess
 import tempfile
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -23,7 +23,7 @@ SIGNALS = [signal.SIGKILL, signal.SIGINT, signal.SIGTERM]
 NOBODY = 65534
 
 # A command, about how many seconds it takes, and the command that must work after it was killed.
-VICTIMS = ([("up", 12, "down")] * 3 + [("up", 12, "up")] * 2 + [("down", 0.3, "down"), ("down", 0.3, "up")]
+VICTIMS = ([("up", 5, "down")] * 3 + [("up", 5, "up")] * 2 + [("down", 0.3, "down"), ("down", 0.3, "up")]
            + [("snapshot save second", 15, "start"), ("snapshot restore first", 15, "start"), ("stop", 10, "start")])
 KILLS = [(*victim, number) for victim in VICTIMS for number in SIGNALS]
 
@@ -106,10 +106,8 @@ class TestLifeCycle:
         cache = use_private_cache(cluster)
         with cluster.in_background("up") as victim:
             read_until(victim, "Waiting for DNS")
-            waiting.until("the save to begin", lambda: list(cache.glob("warm/*.partial")), interval=0.05)
+            waiting.until("the save to begin", lambda: list(cluster.state.glob("clusters/*/origin.partial")), interval=0.05)
         assert_recovers(cluster, "down")
-        assert [entry.suffix for entry in cache.glob("warm/k8s-*")] == [".partial"]
-        cluster.kci("image", "prune")
         assert list(cache.glob("warm/k8s-*")) == []
 
     @pytest.mark.parametrize("command, phase", [("save second", "Unplugging"), ("save second", "Saving the snapshot"),
@@ -204,26 +202,14 @@ class TestLifeCycle:
         assert "CDI is off in containerd on node01" in said and "Starting etcd" not in said
 
 
-@contextmanager
-def own_file_system(folder, size):
-    folder.mkdir()
-    mounting = host.run("mount", "-t", "tmpfs", "-o", f"size={size},mode=700", "tmpfs", folder, status=None)
-    if mounting.returncode != 0:
-        pytest.skip(f"it needs to mount a tmpfs: {mounting.stderr.strip()}")
-    try:
-        yield folder
-    finally:
-        host.run("umount", folder)
-
-
 class TestFullDisk:
     def test_up_names_the_folder_that_is_too_small(self, new_cluster, scratch):
-        with own_file_system(scratch / "tiny", "64M") as state, new_cluster(KUBEVIRTCI_STATE_DIR=state) as cluster:
+        with host.own_file_system(scratch / "tiny", "64M") as state, new_cluster(KUBEVIRTCI_STATE_DIR=state) as cluster:
             assert f"not enough space for {state}" in cluster.kci("up", status=1).stderr
             assert cluster.leftovers() == []
 
     def test_status_names_a_disk_that_filled_up_and_down_works(self, new_cluster, scratch):
-        with own_file_system(scratch / "filling", "6G") as state, new_cluster(KUBEVIRTCI_STATE_DIR=state) as cluster:
+        with host.own_file_system(scratch / "filling", "6G") as state, new_cluster(KUBEVIRTCI_STATE_DIR=state) as cluster:
             cluster.up()
             host.run("mount", "-o", f"remount,size={shutil.disk_usage(state).used + (64 << 20)}", state)
             filling = cluster.kci("ssh", "node01", "sudo dd if=/dev/zero of=/var/filler bs=1M count=2000 oflag=direct", status=1, timeout=300)

@@ -1,5 +1,6 @@
 """A warm cluster is a new cluster, and a bad warm entry costs only time."""
 
+import hashlib
 import json
 import shutil
 import signal
@@ -97,11 +98,19 @@ class TestEntry:
         assert cluster.verify()["ok"]
 
     def test_a_damaged_one_falls_back_and_a_failed_save_does_not_fail_up(self, cluster, entry):
-        with open(entry / "node01-memory.zst", "rb") as memory:
-            host.write_files(entry, {"node01-memory.zst": memory.read(8 << 20)})
+        # One byte of memory, in a copy that keeps the file's size and time.
+        memory = entry / "node01/pc.ram.map"
+        host.run("cp", "--sparse=always", memory, entry / "copy")
+        with open(entry / "copy", "r+b") as copy:
+            copy.seek(32 << 20)
+            byte = copy.read(1)[0]
+            copy.seek(32 << 20)
+            copy.write(bytes([byte ^ 1]))
+        shutil.copystat(memory, entry / "copy")
+        (entry / "copy").replace(memory)
         done = cluster.kci("up", "--output", "json", variables={"KUBEVIRTCI_WARM_LIMIT": "1M"})
         assert json.loads(done.stdout)["start"] == "cold"
-        assert "the warm entry is not usable" in done.stderr and "could not be saved" in done.stderr
+        assert "pc.ram.map is damaged" in done.stderr and "could not be saved" in done.stderr
         assert list(entry.parent.iterdir()) == []
         assert cluster.verify()["ok"]
 
@@ -114,10 +123,43 @@ class TestEntry:
     @pytest.mark.parametrize("name, value", [("KUBEVIRT_HUGEPAGES_2M", "32"), ("KUBEVIRTCI_WARM", "false")])
     def test_another_setting_does_not_restore_it(self, cluster, entry, name, value):
         cluster.environment[name] = value
-        assert "Restoring" not in self.said_before_booting(cluster)
+        assert "Starting cold" in self.said_before_booting(cluster)
         assert entry.exists()
 
-    def test_another_driver_does_not_restore_it(self, cluster, entry):
+    def test_one_from_another_kind_of_host_gets_a_clock_that_does_not_depend_on_the_cpu(self, cluster, entry):
+        saved = json.loads((entry / "saved.json").read_text())
+        if saved["memory"]["accel"] == "kvm":
+            pytest.skip("under KVM it takes KUBEVIRTCI_CPU_MODEL")
+        host.write_files(entry, {"saved.json": json.dumps({**saved, "memory": {**saved["memory"], "cpu": "another"}})})
+        assert cluster.up() == "warm"
+        assert cluster.ssh("cat /sys/devices/system/clocksource/clocksource0/current_clocksource") == "acpi_pm"
+        assert cluster.verify()["ok"]
+
+    def test_a_second_node_joins_the_entry_s_control_plane(self, cluster, entry):
+        cluster.environment["KUBEVIRT_NUM_NODES"] = "2"
+        for start in ("nearest", "warm"):
+            assert cluster.up() == start
+            assert [pod["node"] for pod in cluster.verify()["pods"]] == ["node01", "node02"]
+            cluster.down()
+            if entry.exists():
+                host.remove_tree(entry)  # the new entry needs nothing of it
+        del cluster.environment["KUBEVIRT_NUM_NODES"]
+        assert cluster.up() == "nearest"
+        assert list(cluster.kube.named("nodes")) == ["node01"]
+        assert cluster.verify()["ok"]
+
+    def test_other_devices_boot_from_the_entry_s_disks(self, cluster, entry):
+        host.write_files(cluster.scratch, {"gpus.yaml": "version: 1\nnodes: [{numa: 2, devices: [{kind: nvme}, {kind: gpu, numa: 1}]}]"})
+        cluster.environment["KUBEVIRTCI_TOPOLOGY"] = "gpus.yaml"
+        for start in ("nearest", "warm"):
+            assert cluster.up("--scsi=7M") == start
+            assert cluster.ssh("cat /sys/block/sda/size; ls -d /sys/devices/system/node/node? | wc -l").split() == [str(7 * 2048), "2"]
+            [said] = cluster.kube.complete(cluster.make.template("gpu", device_class="gpu.kubevirt.io"),
+                                           cluster.make.pod("user", "device-probe", templates=["gpu"]))
+            assert said.startswith("gpu")
+            cluster.down()
+
+    def test_another_build_of_the_driver_replaces_the_entry_s(self, cluster, entry):
         if not (BINARY.parent / "kci-dra-driver").exists():
             pytest.skip("the driver is not beside kci")
         for program in (BINARY, BINARY.parent / "kci-dra-driver", BINARY.parent / "nvme-probe"):
@@ -125,4 +167,19 @@ class TestEntry:
         with open(cluster.scratch / "kci-dra-driver", "ab") as rebuilt:
             rebuilt.write(b"\0")
         cluster.binary = cluster.scratch / BINARY.name
-        assert "Restoring" not in self.said_before_booting(cluster)
+        assert cluster.up() == "nearest"
+        running = cluster.ssh("sha256sum </proc/$(pidof kci-dra-driver)/exe").split()[0]
+        assert running == hashlib.sha256((cluster.scratch / "kci-dra-driver").read_bytes()).hexdigest()
+        assert cluster.verify()["ok"]
+
+    def test_a_job_with_an_empty_cache_starts_warm_from_a_pushed_one(self, cluster, entry):
+        assert "holds its cluster's CA" not in cluster.kci("cache", "push", "--only-images", "shared").stderr
+        assert list(cluster.scratch.glob("shared/warm-*")) == []
+        assert "holds its cluster's CA" in cluster.kci("cache", "push", "shared").stderr
+        cluster.environment.update(KUBEVIRTCI_CACHE_DIR=str(cluster.scratch / "empty"), KUBEVIRTCI_CACHE_FROM="shared")
+        assert cluster.up() == "warm"
+        assert cluster.verify()["ok"]
+        cluster.down()
+        cluster.kci("image", "prune")
+        with cluster.in_background("up", "--nodes=2") as up:
+            assert any("The nearest warm entry differs in the number of nodes" in line for line in up.stdout)

@@ -318,3 +318,49 @@ def test_export_needs_a_known_format(project, words):
 def test_the_manuals_example_is_a_lane_file(project):
     example = (ROOT / "docs/lanes.md").read_text().split("```yaml\n")[1].split("```")[0]
     assert project.lane(example, "list") in (ROOT / "docs/lanes.md").read_text()
+
+
+SHARDED = """
+command: |
+  echo "$KCI_SHARD of $KCI_SHARDS on ${KUBEVIRTCI_PREFIX:-first}" >>shards
+  touch "$ARTIFACTS/report"
+  [ "$KCI_SHARD" != "${FAILING:-}" ] || exit 7
+settings: {KUBEVIRT_MEMORY_SIZE: 2G}
+lanes: [{name: split, shards: 3}]
+"""
+
+
+def test_shards_share_one_start_and_are_reset_in_between(project):
+    project.lane(SHARDED, "run", "--jobs=1")
+    assert project.lines("calls") == ["split up", "split reset", "split reset", "split down"]
+    assert project.lines("shards") == [f"{shard} of 3 on first" for shard in (1, 2, 3)]
+    assert sorted(report.parent.name for report in project.artifacts.glob("split/*/report")) == ["shard-1", "shard-2", "shard-3"]
+
+
+def test_shards_that_fit_run_on_forks_and_one_failure_stops_no_other(project):
+    waiting = SHARDED.replace("  touch", "  until grep -q copy-2 shards && grep -q first shards; do sleep 0.05; done\n  touch")
+    project.lane(waiting, "run", "--jobs=2", status=7, FAILING="2")
+    assert sorted(project.lines("calls")) == ["split down", "split down", "split fork", "split logs", "split reset", "split up"]
+    assert sorted(line[0] for line in project.lines("shards")) == ["1", "2", "3"]
+    assert list(project.junit()) == [("split", "test-2")]
+    assert (project.artifacts / "split/shard-2/cluster-logs/journal").exists()
+
+
+@pytest.mark.parametrize("count", ["0", "65", "two", "[1, 2]"])
+def test_a_bad_number_of_shards_is_refused(project, count):
+    project.lane(SHARDED.replace("shards: 3", f"shards: {count}"), "list", status=2)
+    assert "lanes.yaml:7: shards" in project.stderr
+
+
+@pytest.mark.parametrize("engine", ["github", "prow", "job"])
+def test_an_export_starts_warm_from_the_shared_cache(project, engine):
+    def variables(*words):
+        exported = yaml.safe_load(project.lane(MATRIX, "export", "plain", "--format", engine, *words))
+        if engine == "github":
+            return next(step["env"] for step in exported["jobs"]["lane"]["steps"] if "env" in step)
+        pod = exported["presubmits"][0]["spec"] if engine == "prow" else exported["spec"]["template"]["spec"]
+        return {item["name"]: item["value"] for item in pod["containers"][0]["env"]}
+
+    shared = {"KUBEVIRTCI_WARM": "true", "KUBEVIRTCI_CACHE_FROM": "registry.example/ci/kci"}
+    assert variables("--cache-from=registry.example/ci/kci") == variables() | shared
+    assert "KUBEVIRTCI_CACHE_FROM" not in variables()

@@ -55,6 +55,10 @@ class Cluster:
             del cluster.environment[name]
         return cluster
 
+    def sibling(self, name):
+        """Another cluster with the same settings and folders, such as a fork."""
+        return Cluster(self.scratch, {**self.environment, "KUBEVIRTCI_PREFIX": name})
+
     def __enter__(self):
         return self
 
@@ -88,15 +92,16 @@ class Cluster:
                 process.kill()
 
     def up(self, *flags):
-        """Returns how it started: cold, warm or existing."""
+        """Returns how it started: cold, nearest, warm or existing."""
         # The limit leaves room for building the node image.
         done = self.kci("up", *flags, "--output", "json", timeout=3600)
         print(done.stderr)
-        self.started = json.loads(done.stdout)["start"]
+        result = json.loads(done.stdout)
+        self.started = "nearest" if result.get("fromNearest") else result["start"]
         return self.started
 
     def up_warm(self, *flags):
-        if self.up(*flags) == "cold":
+        if self.up(*flags) != "warm":
             self.down()
             self.up(*flags)
         assert self.started == "warm"

@@ -5,7 +5,7 @@ import shlex
 import shutil
 import socket
 import subprocess
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
@@ -70,6 +70,18 @@ def write_files(folder, files):
         (folder / name).unlink(missing_ok=True)
         (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
     return folder
+
+
+@contextmanager
+def own_file_system(folder, size):
+    folder.mkdir()
+    mounting = run("mount", "-t", "tmpfs", "-o", f"size={size},mode=700", "tmpfs", folder, status=None)
+    if mounting.returncode != 0:
+        pytest.skip(f"it needs to mount a tmpfs: {mounting.stderr.strip()}")
+    try:
+        yield folder
+    finally:
+        run("umount", folder)
 
 
 def remove_tree(folder):

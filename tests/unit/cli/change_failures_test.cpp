@@ -5,32 +5,6 @@
 
 using namespace kci;
 
-namespace {
-
-struct RunningLab : FakeLab {
-    RunningLab() {
-        up(request());
-        mark_disks("first");
-    }
-
-    void mark_disks(const std::string& mark) const {
-        for (const char* name : {"nvme-0", "nvme-1", "scsi-0"}) write_file(disk(name), mark);
-    }
-    [[nodiscard]] Strings marks() const {
-        return {read_file(disk("nvme-0")), read_file_or_empty(disk("nvme-1")), read_file(disk("scsi-0"))};
-    }
-    void give_to_a_pod(const std::string& device) {
-        const Json result{{"driver", driver_name}, {"pool", "node01"}, {"device", device}};
-        Json claim{{"metadata", {{"namespace", "lab"}, {"name", "late"}}}};
-        claim["status"]["allocation"]["devices"]["results"].push_back(result);
-        backend.world.claims.push_back(claim);
-    }
-};
-
-Mishap any_mishap() { return GENERATE(Mishap::broken, Mishap::out_of_time, Mishap::killed); }
-
-}  // namespace
-
 TEST_CASE_METHOD(RunningLab, "a snapshot that fails at any step is whole or absent, and the cluster goes on") {
     const Mishap mishap = any_mishap();
     at_each_step(

@@ -29,6 +29,18 @@ Json named_items(const std::set<std::string>& names, const char* key) {
     return items;
 }
 
+/// A migration stream with one page of RAM.
+std::string fake_memory() {
+    const auto number = [](std::uint64_t value, int bytes) {
+        std::string text;
+        while (bytes-- > 0) text += static_cast<char>(value >> (8 * bytes));
+        return text;
+    };
+    const std::string block = "\6pc.ram", section = number(1, 4), last = number(0x10, 8);
+    return "QEVM" + number(3, 4) + "\1" + section + "\3ram" + number(4, 8) + number(0x1004, 8) + block + number(0x1000, 8) +
+           last + "\3" + section + number(8, 8) + block + std::string(0x1000, 'm') + last + "devices";
+}
+
 class FakeMonitor final : public Monitor {
   public:
     FakeMonitor(FakeBackend& backend, fs::path folder) : backend_(backend), folder_(std::move(folder)) {}
@@ -48,6 +60,7 @@ class FakeMonitor final : public Monitor {
             const fs::path console = folder_ / "console.log";
             write_file(console, read_file_or_empty(console) + "kci: network is up\n");
             ++machine.boots;
+            if (name == "node01") backend_.world.node_objects.insert(name);
         }
         change_devices(machine, command, id);
         migrate(machine, command, fd);
@@ -91,7 +104,7 @@ class FakeMonitor final : public Monitor {
         if (command == "getfd") machine.memory_channel = std::make_shared<Fd>(::dup(fd));
         if (command == "migrate") {
             if (!machine.plugged.empty()) fail<QmpRefusal>("State blocked by non-migratable device");
-            write_all(std::exchange(machine.memory_channel, nullptr)->get(), "memory", "the channel");
+            write_all(std::exchange(machine.memory_channel, nullptr)->get(), fake_memory(), "the channel");
         }
         if (command == "migrate-incoming") {
             machine.state = "paused";
@@ -122,9 +135,9 @@ class FakeVm final : public Vm {
         if (!running()) fail<TransportError>("cannot reach {}", name());
         return std::make_unique<FakeMonitor>(backend_, folder());
     }
-    void create_overlay(const std::string& disk, const std::string&) const override {
+    void create_overlay(const std::string& disk, const std::string& backing) const override {
         const auto lock = backend_.step("the root disk of " + name());
-        create_sparse_file(folder() / disk, KiB);
+        write_file(folder() / disk, read_file(folder() / backing));  // what a guest would see
     }
 
   private:
@@ -160,6 +173,8 @@ class FakeShell final : public GuestShell {
   private:
     std::string answer(FakeMachine& machine, const std::string& command) const {
         if (command.starts_with("kubeadm")) backend_.world.node_objects.insert(name_);
+        if (command.starts_with("kubeadm init")) ++backend_.world.kubeadm_inits;
+        if (contains(command, "images import")) return "localhost/kci/driver:v1";
         if (contains(command, "poweroff.target")) machine.state.clear();
         if (contains(command, side_channel::failed_folder)) {
             const Strings names = split(command.substr(command.find("touch -a .") + 10), ' ');
@@ -212,6 +227,9 @@ class FakeApiServer final : public ApiTransport {
         if (last == "v1") return served();
         if (path.parent_path() == "/api/v1/nodes") return world_.node_objects.contains(last) ? node(last) : Json();
         if (world_.statuses.contains(last)) return {{"status", world_.statuses.at(last)}};
+        if (last == "dra-pci-driver-kubeletplugin")
+            return Json::parse(R"({"kind": "DaemonSet", "status": {"desiredNumberScheduled": 1,
+                                   "updatedNumberScheduled": 1, "numberAvailable": 1, "numberReady": 1}})");
         if (path.parent_path().filename() == "daemonsets")
             return Json::parse(R"({"kind": "DaemonSet", "spec": {"selector": {"matchLabels": {"app": "own"}}},
                                    "status": {"desiredNumberScheduled": 1}})");

@@ -28,6 +28,7 @@ struct FakeWorld {
     std::map<std::string, Machine> machines;  // by folder name
     std::set<std::string> node_objects;
     Json claims = Json::array(), pods = Json::array();
+    int kubeadm_inits = 0;
     Duration cpu_wait{};  // of each QEMU
     Strings unplugged_while_offered;
     Strings applied;                       // the names of the objects, in order

@@ -24,9 +24,9 @@ struct FakeLab : ScratchFolder {
         seal_folder(layer);
     }
 
-    [[nodiscard]] Request request(const std::string& nodes = "1", Environment environment = {}) const {
+    [[nodiscard]] Request request(const std::string& nodes = "1", Environment environment = {}, const std::string& scsi = "1M") const {
         environment.insert({{"KUBEVIRTCI_DRA", "true"}, {"KUBEVIRT_NUM_NODES", nodes}});
-        const Strings flags{"--memory=2G", "--nvme=1M,1M", "--scsi=1M"};
+        const Strings flags{"--memory=2G", "--nvme=1M,1M", "--scsi=" + scsi};
         const Plan plan = plan_for(environment, flags, {}, roomy_host(), own_addons);
         HostFacts host = roomy_host();
         host.qemu_devices = required_devices(plan.guest);
@@ -139,5 +139,27 @@ struct FakeLab : ScratchFolder {
         return found;
     }
 };
+
+struct RunningLab : FakeLab {
+    RunningLab() {
+        up(request());
+        mark_disks("first");
+    }
+
+    void mark_disks(const std::string& mark) const {
+        for (const char* name : {"nvme-0", "nvme-1", "scsi-0"}) write_file(disk(name), mark);
+    }
+    [[nodiscard]] Strings marks() const {
+        return {read_file(disk("nvme-0")), read_file_or_empty(disk("nvme-1")), read_file(disk("scsi-0"))};
+    }
+    void give_to_a_pod(const std::string& device) {
+        const Json result{{"driver", driver_name}, {"pool", "node01"}, {"device", device}};
+        Json claim{{"metadata", {{"namespace", "lab"}, {"name", "late"}}}};
+        claim["status"]["allocation"]["devices"]["results"].push_back(result);
+        backend.world.claims.push_back(claim);
+    }
+};
+
+inline Mishap any_mishap() { return GENERATE(Mishap::broken, Mishap::out_of_time, Mishap::killed); }
 
 }  // namespace kci

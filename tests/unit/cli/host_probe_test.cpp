@@ -59,7 +59,7 @@ TEST_CASE("an emulated CPU offers virtualisation only when it is asked to") {
 
 TEST_CASE("memory that was saved under KVM is not restored where KVM offers something else") {
     const auto key_on = [](const HostFacts& host) {
-        return warm_key(plan_for({}, {}, {}, host).guest, {.facts = {.variables = Json::object()}}, host);
+        return warm_traits(plan_for({}, {}, {}, host), {.facts = {.variables = Json::object()}}, host).key();
     };
     HostFacts nesting = kvm_host(), updated = kvm_host(), emulating = roomy_host();
     nesting.kvm_nests = emulating.kvm_nests = true;
@@ -68,8 +68,34 @@ TEST_CASE("memory that was saved under KVM is not restored where KVM offers some
     CHECK(key_on(updated) != key_on(kvm_host()));
     CHECK(key_on(emulating) == key_on(roomy_host()));
     // A snapshot cannot be made again, so it is given up only if its guest could miss something.
-    CHECK(MemoryHost::of(nesting).runs_memory_of(MemoryHost::of(updated)));
-    CHECK_FALSE(MemoryHost::of(updated).runs_memory_of(MemoryHost::of(nesting)));
+    CHECK(MemoryHost::of(nesting).runs_memory_of(MemoryHost::of(updated), {.cpu_model = "host"}));
+    CHECK_FALSE(MemoryHost::of(updated).runs_memory_of(MemoryHost::of(nesting), {.cpu_model = "host"}));
+}
+
+TEST_CASE("with a named CPU model, hosts of two kinds share a warm entry") {
+    const auto key_on = [](const HostFacts& host, const std::string& model) {
+        const Plan plan = plan_for({{"KUBEVIRTCI_CPU_MODEL", model}}, {}, {}, host);
+        return warm_traits(plan, {.facts = {.variables = Json::object()}}, host).key();
+    };
+    HostFacts other = kvm_host();
+    other.cpu_identity = "another CPU";
+    other.kernel = "6.12.2";
+    CHECK(key_on(other, "") != key_on(kvm_host(), ""));
+    CHECK(key_on(other, "Nehalem") == key_on(kvm_host(), "Nehalem"));
+    CHECK(key_on(other, "Nehalem") != key_on(other, "Nehalem,+vmx"));
+    CHECK(plan_for({{"KUBEVIRTCI_CPU_MODEL", "EPYC, +svm"}}, {}, {}, other).guest.machine.cpu_model == "EPYC,+svm,enforce");
+    CHECK_FALSE(MemoryHost::of(other).runs_memory_of(MemoryHost::of(kvm_host()), {.cpu_model = "host"}));
+    CHECK(MemoryHost::of(other).runs_memory_of(MemoryHost::of(kvm_host()), {.cpu_model = "EPYC,enforce"}));
+}
+
+TEST_CASE("a CPU model that QEMU lacks, or that is more than a model and flags, is refused") {
+    HostFacts host = roomy_host();
+    host.qemu_devices = {"Nehalem-x86_64-cpu", "host-x86_64-cpu"};
+    const auto refused = [&](Environment settings) { return refusal([&] { plan_for(settings, {}, {}, host); }); };
+    CHECK_THAT(refused({{"KUBEVIRTCI_CPU_MODEL", "Nehalen"}}), has_text("KUBEVIRTCI_CPU_MODEL=Nehalen") && has_text("mean Nehalem"));
+    CHECK_THAT(refused({{"KUBEVIRTCI_CPU_MODEL", "host"}}), has_text("not a named model"));
+    CHECK_THAT(refused({{"KUBEVIRTCI_CPU_MODEL", "Nehalem,level=4"}}), has_text("is not valid"));
+    CHECK_THAT(refused({{"KUBEVIRTCI_CPU_MODEL", "Nehalem"}, {"KUBEVIRTCI_NESTED", "true"}}), has_text("+svm"));
 }
 
 TEST_CASE_METHOD(ScratchFolder, "the tightest cgroup above kci limits its CPUs and memory") {

@@ -46,7 +46,7 @@ Plan plan_with(const FileTree& dropins, Environment environment = {}) {
 
 std::string key_of(const Plan& plan, const NodeImage& image = {.facts = {.variables = Json::object()}},
                    const HostFacts& host = roomy_host()) {
-    return warm_key(plan.guest, image, host);
+    return warm_traits(plan, image, host).key();
 }
 
 }  // namespace

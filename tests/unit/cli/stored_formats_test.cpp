@@ -115,8 +115,8 @@ TEST_CASE_METHOD(ScratchFolder, "a version 1 image.json and saved.json open") {
     CHECK(saved.created == 1750000000);
     CHECK(saved.disks.contains("node01/root.qcow2"));
     CHECK(saved.memory.value().qemu == "QEMU emulator version 7.2.0");
-    CHECK(saved.memory->runs_memory_of({"a later QEMU", Accel::tcg, "0123456789abcdef"}));
-    CHECK_FALSE(saved.memory->runs_memory_of({"", Accel::kvm, "0123456789abcdef"}));
+    CHECK(saved.memory->runs_memory_of({"a later QEMU", Accel::tcg, "0123456789abcdef"}, {.cpu_model = "host"}));
+    CHECK_FALSE(saved.memory->runs_memory_of({"", Accel::kvm, "0123456789abcdef"}, {.cpu_model = "host"}));
 
     write_file(path / "saved.json", R"({"version": 1, "created": 1, "disks": {}, "host": ""})");
     CHECK_FALSE(read_saved_contents(path).memory);

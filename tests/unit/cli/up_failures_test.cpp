@@ -55,7 +55,9 @@ TEST_CASE_METHOD(FakeLab, "only proven damage deletes a warm entry") {
     remove_cluster(paths, backend);
     const fs::path entry = list_directory(folders.warm()).at(0);
     const bool damaged = GENERATE(true, false);
-    if (damaged) write_file(entry / "node01/root.qcow2", "other");
+    const std::vector files{entry / "node01/pc.ram.map", entry / "node01/scsi-0.raw", list_directory(entry / "layers").at(0)};
+    const fs::path& file = files.at(GENERATE(0, 1, 2));
+    if (damaged) write_file(file, "other");
     // The cold start fails too, so that it does not replace the entry.
     backend.before_step = [](const std::string& step) {
         if (step == "the launch of node01") throw TimedOut(1s, "a busy host");
@@ -79,7 +81,7 @@ TEST_CASE_METHOD(FakeLab, "a wait does not count the time for which the host has
 TEST_CASE_METHOD(FakeLab, "a cold start knows what sets the nearest warm entry apart") {
     const auto reason = [&](const Request& wanted) {
         const NodeImage image = wanted.images.ensure(wanted.host, [](const ImageFacts&) {});
-        return why_no_entry(folders, "k8s-1.34", warm_traits(wanted.plan.guest, image, wanted.host));
+        return why_no_entry(folders, "k8s-1.34", warm_traits(wanted.plan, image, wanted.host));
     };
     CHECK_THAT(reason(request()), has_text("the cache has no warm entry of k8s-1.34"));
     up(request());

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "base/files.hpp"
+#include "lanes/result.hpp"
+#include "settings/settings.hpp"
+#include "system/waiting.hpp"
+
+namespace kci {
+
+struct LaneStage {
+    std::string name;
+    Strings argv;
+    std::optional<std::chrono::seconds> limit;
+    bool interruptible = true;
+};
+
+/// Runs one program of a lane. Its output goes to `log`, and to standard error under the name `label`.
+StageResult run_stage(const LaneStage& stage, const Environment& environment, const fs::path& log, const std::string& label);
+
+}  // namespace kci

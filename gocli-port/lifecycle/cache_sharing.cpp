@@ -1,0 +1,162 @@
+#include "lifecycle/cache_sharing.hpp"
+
+#include "base/digest.hpp"
+#include "settings/values.hpp"
+#include "store/seal.hpp"
+#include "system/progress.hpp"
+
+namespace kci {
+namespace {
+
+std::string name_of_layer(const fs::path& layer) { return "image-" + layer.filename().string(); }
+
+/// The family comes first, so that a list of names shows which entries are worth a closer look.
+std::string name_of_entry(const std::string& family, const fs::path& entry) {
+    return fmt::format("warm-{}-{}", family, entry.filename().string());
+}
+
+const std::string family_with_addons = "addons";
+
+bool has_expired(std::int64_t created) { return std::chrono::seconds(unix_time() - created) > warm_lifetime; }
+
+/// Other layers are parts of these, or are made in a moment.
+bool is_worth_sharing(const CacheEntry& entry, Pushing what) {
+    if (entry.kind == CacheEntry::Kind::warm) return what == Pushing::everything;
+    return entry.kind == CacheEntry::Kind::image &&
+           (fs::exists(entry.folder / "image.json") || entry.folder.filename().string().starts_with("vgpu-"));
+}
+
+struct Label {
+    std::string name;
+    SharedCache::Notes notes;  // "id" tells two builds under one name apart
+};
+
+Label label_whole(const CacheEntry& entry) {
+    const fs::path& folder = entry.folder;
+    if (entry.kind == CacheEntry::Kind::image) {
+        if (const auto damage = damage_in_layer(folder)) throw Damaged(*damage);
+        return {name_of_layer(folder), {{"id", fs::exists(folder / "image.json") ? read_image_facts(folder).id : "any"}}};
+    }
+    const SavedImage image = SavedImage::lease(folder).value();
+    if (!image.is_mapped()) fail("an older kci saved it");
+    if (has_expired(image.contents.created)) fail("it has expired");
+    image.check_mapped_files();
+    const std::string traits = read_file_or_empty(folder / traits_file);
+    return {name_of_entry(traits.empty() ? family_with_addons : parse_warm_traits(traits, folder).family, folder),
+            {{"id", sha256_of_file(folder / "saved.json")},
+             {"created", std::to_string(image.contents.created)},
+             {"traits", traits}}};
+}
+
+}  // namespace
+
+std::vector<Pushed> push_cache(const Folders& folders, const SharedCache& shared, Pushing what) {
+    auto entries = cache_entries(folders);
+    std::erase_if(entries, [&](const CacheEntry& entry) { return !is_worth_sharing(entry, what); });
+    if (entries.empty()) fail("the cache {} holds no node image. Run `kci up` or `kci image build` first.", folders.cache.string());
+    // Images first, since an entry is of no use without its own.
+    std::stable_sort(entries.begin(), entries.end(), [](const auto& one, const auto& other) { return one.kind < other.kind; });
+    if (entries.back().kind == CacheEntry::Kind::warm) {
+        note(fmt::format("A warm entry holds its cluster's CA and drop-ins. Whoever can read {} can administer every cluster "
+                         "that starts from one, given its port. --only-images leaves them out.", shared.title()));
+    }
+    const Strings present = shared.names();
+    std::vector<Pushed> pushed;
+    for (const auto& entry : entries) {
+        const std::string title = entry.folder.filename();
+        const Lock lease(lock_of(entry.folder), title, Lock::Mode::shared);
+        Label label;
+        if (const auto problem = breakage_of([&] { label = label_whole(entry); })) {
+            note(fmt::format("Leaving out {}: {}", title, *problem));
+            continue;
+        }
+        bool was_there = false;
+        if (includes(present, label.name))
+            breakage_of([&] { was_there = shared.notes_of(label.name)["id"] == label.notes.at("id") && shared.is_whole(label.name); });
+        if (!was_there) in_phase("Pushing " + title, [&] { shared.push(label.name, entry.folder, label.notes); });
+        pushed.push_back({entry, was_there});
+    }
+    return pushed;
+}
+
+CacheSource::CacheSource(const Request& request) : request_(request) {
+    if (request.settings.is_set("KUBEVIRTCI_CACHE_FROM"))
+        shared_.emplace(request.settings.text("KUBEVIRTCI_CACHE_FROM"), "KUBEVIRTCI_CACHE_FROM", request.folders);
+}
+
+const Strings& CacheSource::names() {
+    if (names_) return *names_;
+    const auto fault = breakage_of([&] { names_.emplace() = shared_.value().names(); });
+    if (fault) note(fmt::format("Going on without the shared cache {}: {}", shared_.value().title(), *fault));
+    unreachable_ = fault.has_value();
+    return names_ ? *names_ : names_.emplace();
+}
+
+bool CacheSource::take(const std::string& name, const fs::path& folder, const std::string& title) {
+    if (!includes(names(), name)) return false;
+    const SharedCache& shared = shared_.value();
+    const auto fault = breakage_of([&] {
+        const Lock lock(lock_of(folder), title);
+        const bool is_layer = folder.parent_path() == request_.folders.images();
+        if (fs::exists(folder) && !(is_layer && damage_in_layer(folder))) return;  // another `up` was first
+        in_phase(fmt::format("Taking {} from the shared cache", title), [&] {
+            StagedDirectory staged(folder);
+            shared.pull(name, staged.path());
+            if (is_layer) seal_again(staged.path());
+            staged.commit();
+        });
+    });
+    if (fault) note(fmt::format("Not using {} of the shared cache {}: {}", title, shared.title(), *fault));
+    return !fault;
+}
+
+bool CacheSource::take_layer(const std::vector<fs::path>& possible, const std::string& title) {
+    for (const auto& layer : possible) {
+        if (take(name_of_layer(layer), layer, title)) return true;
+    }
+    if (!unreachable_) note(fmt::format("Building {}, because the shared cache {} has none to use.", title, shared_.value().title()));
+    return false;
+}
+
+bool CacheSource::take_node_image() {
+    if (!shared_) return false;
+    const ImageStore& images = request_.images;
+    if ((images.cached_facts() || take_layer(images.possible_layers(), "the node image")) && images.needs_vgpu_build())
+        take_layer({images.vgpu_layer()}, "the vGPU module");
+    return true;
+}
+
+std::optional<std::string> CacheSource::nearest_to(const WarmEntry& wanted) {
+    const auto local = wanted.nearest();
+    std::optional<int> least = local ? local->second.distance_to(wanted.traits()) : std::nullopt;
+    std::optional<std::string> best;
+    for (const auto& name : names()) {
+        if (!name.starts_with(name_of_entry(wanted.traits().family, "")) || !is_safe_name(name.substr(name.find('-', 5) + 1)))
+            continue;
+        breakage_of([&] {
+            auto notes = shared_.value().notes_of(name);
+            const auto distance = parse_warm_traits(notes["traits"], name).distance_to(wanted.traits());
+            if (!distance || (least && *distance >= *least) || has_expired(to_integer(notes["created"]).value_or(0))) return;
+            least = distance;
+            best = name;
+        });
+    }
+    return best;
+}
+
+void CacheSource::take_warm_entry(const WarmEntry& bare, const std::optional<WarmEntry>& whole) {
+    const std::string title = "a warm entry";
+    if (!shared_ || (whole && whole->exists())) return;
+    if (whole && take(name_of_entry(family_with_addons, whole->folder()), whole->folder(), title)) return whole->make_room();
+    const std::string& family = bare.traits().family;
+    if (bare.exists()) return;
+    const std::string exact = name_of_entry(family, bare.folder());
+    if (take(exact, bare.folder(), title)) return bare.make_room();
+    if (const auto name = nearest_to(bare); name && name != exact) {
+        take(*name, request_.folders.warm() / name->substr(name_of_entry(family, "").size()), title);
+    } else if (!unreachable_ && !includes(names(), exact)) {
+        note(fmt::format("The shared cache {} has no warm entry for this cluster, image and QEMU.", shared_->title()));
+    }
+}
+
+}  // namespace kci

@@ -1,0 +1,112 @@
+#include "lifecycle/fork.hpp"
+
+#include "base/digest.hpp"
+#include "devices/kinds.hpp"
+#include "lifecycle/lab.hpp"
+#include "lifecycle/power.hpp"
+#include "lifecycle/reconciler.hpp"
+#include "lifecycle/reset.hpp"
+#include "lifecycle/saving.hpp"
+#include "model/ports.hpp"
+#include "request/doctor.hpp"
+#include "store/seal.hpp"
+#include "system/progress.hpp"
+
+namespace kci {
+namespace {
+
+void require_free(const ClusterLocation& place) {
+    if (fs::exists(place.paths.record()) && read_record(place.paths.record()).stage != Stage::creating)
+        fail("the cluster {0} exists. Choose another name, or run `kci --prefix {0} down`.", place.name);
+}
+
+void require_forkable(const Cluster& parent) {
+    require_own_disks(parent.record);
+    for (const auto& node : parent.record.nodes) {
+        if (const auto device = unsavable(node.devices))
+            fail("cannot fork a cluster that has a device from {}, since only one VM can have that. Make the other "
+                 "cluster with `kci up`.", kind_called(device->kind).setting);
+    }
+}
+
+ClusterRecord record_of_copy(ClusterRecord record, const ClusterLocation& place) {
+    record.forked_from = std::exchange(record.name, place.name);
+    record.id = random_hex(16);
+    record.created = unix_time();
+    record.stage = Stage::creating;
+    record.pending.reset();
+    record.fixed_ports.clear();
+    for (const auto& port : port_table) record.request.erase(std::string(port.setting));
+    for (auto& node : record.nodes) node.ports.clear();
+    return record;
+}
+
+/// The folder never exists without its record, which is what marks it as ours.
+void create_copy(const Cluster& parent, const Cluster& copy) {
+    StagedDirectory staged(copy.paths.root);
+    const ClusterPaths paths{staged.path()};
+    write_record(paths.record(), copy.record);
+    make_private_directory(paths.image());
+    for (const auto& file : list_directory(parent.paths.image())) link_or_copy(file, paths.image() / file.filename());
+    seal_copies(parent.paths.image(), paths.image(), node_disk_files);
+    copy_secrets(parent.paths, paths);
+    fs::remove(paths.pki());  // the parent's certificates may have been renewed since
+    staged.commit();
+}
+
+void save_as_origin(const Cluster& parent, const Cluster& copy, const std::optional<MemoryHost>& memory) {
+    const bool running = parent.record.stage != Stage::stopped;
+    in_phase("Copying " + parent.record.name, [&] {
+        SavedImageDraft draft(copy.paths.origin(), Lock(lock_of(copy.paths.origin()), "the copy"));
+        copy_secrets(copy.paths, {draft.folder()});
+        if (running) pause_for_saving(parent);
+        if (memory) save_memories(parent, draft, SavedForm::mapped);
+        save_disks(parent, draft, SavedForm::mapped, Disks::all);
+        draft.commit(memory);
+        if (running) resume_nodes(parent);
+    });
+}
+
+void copy_state(const Cluster& parent, const Cluster& copy, ForkFrom from) {
+    if (parent.record.stage == Stage::stopped) {
+        stop_cluster(parent);  // finishes a `stop` that was killed
+        return save_as_origin(parent, copy, std::nullopt);
+    }
+    if (from == ForkFrom::disks)
+        return carry_out(parent, {Operation::Kind::fork}, [&] { save_as_origin(parent, copy, std::nullopt); });
+    const MemoryHost host = MemoryHost::of(adapt_to_host(parent));
+    try {
+        without_devices(parent, Operation::Kind::fork, "fork a running cluster", [&] { save_as_origin(parent, copy, host); });
+    } catch (const DeviceHeld& held) {
+        fail("{}\nOr run `kci fork --boot {}` for a copy that boots from the disks, and starts its pods again.",
+             held.what(), copy.record.name);
+    }
+}
+
+}  // namespace
+
+void fork_cluster(const Cluster& parent, const ClusterLocation& place, ForkFrom from, Backend& backend) {
+    require_free(place);  // before its lock, which may be the parent's
+    require_forkable(parent);
+    const Lock lock(lock_of(place.paths.root), "the cluster " + place.name);
+    require_free(place);
+    // A balloon, for one, would punch holes in the memory that the copy is reset to.
+    if (from == ForkFrom::memory && parent.record.stage != Stage::stopped && !parent.spec.machine.qemu_arguments.empty())
+        fail("with --qemu-args a VM may depend on things that kci cannot copy. Run `kci fork --boot {}`.", place.name);
+    remove_cluster(place.paths, backend);
+    const Cluster copy(place.paths, record_of_copy(parent.record, place), parent.asked, backend);
+    require_memory(copy, copy.record.node_numbers());
+    try {
+        create_copy(parent, copy);
+        copy_state(parent, copy, from);
+        start_from_origin(copy.afresh(), adapt_to_host(copy), Keys::fresh);
+        write_client_files(copy);
+        finish_creating(copy);
+    } catch (const std::exception&) {
+        const Uninterruptible finish_first("removing the unfinished copy");
+        remove_cluster(place.paths, backend);
+        throw;
+    }
+}
+
+}  // namespace kci

@@ -1,0 +1,78 @@
+#include "lifecycle/starts.hpp"
+
+#include "cluster/bootstrap.hpp"
+#include "cluster/gates.hpp"
+#include "cluster/identity.hpp"
+#include "cluster/machines.hpp"
+#include "cluster/offer.hpp"
+#include "cluster/readiness.hpp"
+#include "devices/kinds.hpp"
+#include "install/nfs_data.hpp"
+#include "install/user_driver.hpp"
+#include "lifecycle/power.hpp"
+#include "lifecycle/reconciler.hpp"
+#include "lifecycle/saving.hpp"
+#include "system/progress.hpp"
+
+namespace kci {
+
+void start_cold(const Cluster& cluster, const Strings& container_images, const FileTree& more_files) {
+    const GuestSpec& guest = cluster.spec;
+    const Json& variables = cluster.record.image_variables;
+    const std::vector<int> nodes = cluster.record.node_numbers();
+    cluster.expect_server_name(common_server_name);
+    in_phase(guest.nodes == 1 ? "Booting node01" : fmt::format("Booting {} nodes", guest.nodes), [&] {
+        ensure_hub(cluster);
+        cluster.on_each_node([&](const Cluster& job, int node) {
+            NodeFiles files(guest, node, variables);
+            if (node == 1) files.by_path.insert(more_files.begin(), more_files.end());
+            boot_new_node(job, node, files.by_path);
+        });
+        save_record(cluster);
+        require_container_images(cluster, container_images);
+    });
+    in_phase("Starting etcd and the API server", [&] {
+        init_api_server(cluster);
+        fetch_pki(cluster);
+    });
+    in_phase("Starting the controllers", [&] {
+        init_controllers(cluster);
+        cluster.api().apply(substitute(guest.manifests, variables));
+    });
+    if (guest.nodes > 1) in_phase("Joining the workers", [&] { join_workers(cluster, nodes); });
+    in_phase("Reading the feature gates", [&] {
+        register_nodes(cluster, nodes);
+        require_gates(read_gates(cluster));
+    });
+    in_phase("Waiting for DNS" + std::string(guest.builtin_driver ? " and the driver" : ""), [&] {
+        await_driver(cluster);
+        await_workloads(cluster);
+    });
+}
+
+void resume_saved(const Cluster& cluster, const SavedImage& image, const HostFacts& host) {
+    restore_memories(cluster, image, host, cluster.record.node_numbers());
+    resume_nodes(cluster);
+    cluster.on_each_node([&](const Cluster& job, int node) { adapt_clock(job.guest(node), image, host); });
+}
+
+void make_own(const Cluster& cluster, Keys keys) {
+    const Devices devices = hot_plugged(cluster.spec.devices);
+    in_phase("Making keys" + (devices.empty() ? "" : " and plugging in " + title_of(devices)), [&] {
+        personalise(cluster, keys);
+        attach_devices(cluster);
+        await_api(cluster);
+    });
+}
+
+void check_restored(const Cluster& cluster) {
+    in_phase("Checking nodes and DNS", [&] { await_workloads(cluster); });
+}
+
+void add_users_own(const Cluster& cluster, const std::string& driver, const std::string& nfs_data) {
+    if (!driver.empty())
+        in_phase("Installing your driver", [&] { install_user_driver(cluster.afresh(), read_user_driver(driver), false); });
+    if (!nfs_data.empty()) in_phase("Filling the NFS export", [&] { copy_nfs_data(cluster, nfs_data); });
+}
+
+}  // namespace kci

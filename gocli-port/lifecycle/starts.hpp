@@ -1,0 +1,21 @@
+#pragma once
+
+#include "cluster/identity.hpp"
+#include "store/saved_image.hpp"
+
+/// The steps that `up`, `reset` and `fork` share.
+namespace kci {
+
+/// Makes a control plane on new nodes. `more_files` go to node01. The cluster has its SSH keys already.
+void start_cold(const Cluster& cluster, const Strings& container_images, const FileTree& more_files = {});
+/// Resumes every node of an image in the mapped form, whose disks are in place.
+void resume_saved(const Cluster& cluster, const SavedImage& image, const HostFacts& host);
+
+/// What follows a cold start and a warm one alike: the cluster gets its keys, its name and its devices.
+void make_own(const Cluster& cluster, Keys keys);
+/// Whether restored nodes and their DNS still work.
+void check_restored(const Cluster& cluster);
+/// What no warm entry may hold.
+void add_users_own(const Cluster& cluster, const std::string& driver, const std::string& nfs_data);
+
+}  // namespace kci
