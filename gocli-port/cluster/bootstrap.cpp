@@ -59,8 +59,6 @@ std::string discovery_kubeconfig(const Cluster& cluster) {
                     {"clusters", Json::array({{{"name", ""}, {"cluster", dig(admin, "/clusters/0/cluster")}}})}});
 }
 
-}  // namespace
-
 void require_container_images(const Cluster& cluster, const Strings& images) {
     const Strings present = split(cluster.guest(1).run(runtime_called(cluster.spec.runtime).list_images), '\n');
     for (const auto& image : images) {
@@ -69,9 +67,24 @@ void require_container_images(const Cluster& cluster, const Strings& images) {
     }
 }
 
-void init_api_server(const Cluster& cluster) {
+}  // namespace
+
+FileTree first_boot_files() {
+    return {{"/etc/systemd/system/kci-images.service.d/later.conf", "[Unit]\nConditionPathExists=/etc/kubernetes/admin.conf\n"}};
+}
+
+void init_api_server(const Cluster& cluster, const Strings& container_images) {
+    const Guest guest = cluster.guest(1);
     init_without(cluster, after_api);
     fetch_credentials(cluster);
+    fetch_pki(cluster);
+    require_container_images(cluster, container_images);
+    // For its first seconds the API server uses only one CPU.
+    await_no_gap(cluster, "the API server's container", [&] {
+        const char* started = "for _ in {1..5}; do compgen -G '/var/log/pods/*/kube-apiserver/*' && exit; sleep 1; done; false";
+        return guest.try_run(started).status == 0 ? "" : "it has not started";
+    });
+    guest.run("systemctl start --no-block kci-images");
     await_api(cluster);
 }
 

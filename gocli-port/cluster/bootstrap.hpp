@@ -5,11 +5,12 @@
 /// Turning booted nodes into a cluster, with kubeadm.
 namespace kci {
 
-/// Fails by name for a container image that the control plane needs and node01 lacks.
-void require_container_images(const Cluster& cluster, const Strings& images);
+/// For node01, beside its planned files. They put off importing the driver's images until a CPU is free for it.
+FileTree first_boot_files();
 /// `kubeadm init` runs in two halves. Started together with the API server, the controller manager takes CPU from
 /// it, gives up on it, and then waits out a restart back-off.
-void init_api_server(const Cluster& cluster);
+/// The first half fails by name for one of `container_images` that node01 lacks.
+void init_api_server(const Cluster& cluster, const Strings& container_images);
 void init_controllers(const Cluster& cluster);
 /// Joins those of `nodes` that are workers, with a token that is deleted afterwards.
 void join_workers(const Cluster& cluster, const std::vector<int>& nodes);

@@ -109,11 +109,15 @@ void publish_devices(const Cluster& cluster) {
     await_devices(cluster);
 }
 
-void attach_devices(const Cluster& cluster) {
+void plug_recorded_devices(const Cluster& cluster) {
     for (const auto& node : cluster.record.nodes) {
         const Guest guest = cluster.guest(node.number);
         plug_devices(guest, *guest.vm.monitor(guest.deadline), node.devices);
     }
+}
+
+void attach_devices(const Cluster& cluster) {
+    plug_recorded_devices(cluster);
     publish_devices(cluster);
 }
 

@@ -12,7 +12,9 @@ Devices devices_taken_by(const Operation& operation, const NodeRecord& node);
 Devices leaving_devices(const Cluster& cluster, int node);
 /// Tells the driver which devices have failed or are leaving, and waits until the cluster shows the rest.
 void publish_devices(const Cluster& cluster);
-/// Plugs the recorded devices into the running nodes first.
+/// Plugs in those of the recorded devices that the running nodes lack.
+void plug_recorded_devices(const Cluster& cluster);
+/// Both of those.
 void attach_devices(const Cluster& cluster);
 /// Each node has its recorded devices under the right kernel driver, and our driver offers those that it may.
 void await_devices(const Cluster& cluster);

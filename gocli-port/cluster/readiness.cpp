@@ -12,10 +12,10 @@ void await_no_gap(const Cluster& cluster, const std::string& what, const std::fu
     const Tick diagnose = failing_on_diagnosis(cluster, cluster.record.node_numbers());
     std::string last;
     // Under emulation, asking often slows the very thing that is awaited.
-    const Duration pause = cluster.spec.machine.accel == Accel::kvm ? 100ms : 250ms;
-    int asked = 0;
-    cluster.deadline.until({what, [&] { return last; }, pause}, [&] {
-        if (++asked > 10) std::this_thread::sleep_for(3 * pause);
+    const Duration longest_pause = cluster.spec.machine.accel == Accel::kvm ? 400ms : 1s;
+    const auto start = Clock::now();
+    cluster.deadline.until({what, [&] { return last; }, 50ms}, [&] {
+        std::this_thread::sleep_for(std::min<Clock::duration>((Clock::now() - start) / 8, longest_pause));
         diagnose();
         last = gap();
         Phase::detail(last);

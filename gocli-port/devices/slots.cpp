@@ -16,6 +16,13 @@ void write_slots(const Guest& guest, const Devices& devices, const PciLayout& la
                           writes));
 }
 
+void power_slots_off(const Guest& guest, const Devices& devices, const PciLayout& layout) {
+    std::string command;
+    for (const auto& device : devices)
+        command += fmt::format("echo 0 >/sys/bus/pci/slots/{}/power & ", layout.at(device.port_name()).number);
+    guest.run(command + "wait");
+}
+
 std::string driver_gap(const Guest& guest, const Devices& devices, const std::string& driver) {
     Strings arguments{side_channel::slots_folder, driver};
     for (const auto& device : devices) arguments.push_back(device.name());

@@ -82,14 +82,20 @@ void write_payload(const fs::path& bin, const fs::path& parts, const ImageFacts&
     files.add_files(configuration);
     files.close();
 
-    std::vector<ContainerImage> images;
-    for (const auto& image : facts.container_images) images.push_back(assemble(image, bin, parts));
-    write_oci_archive(bin / "images.tar", images);
+    // Two halves of about the same size, one for each of the guest's CPUs.
+    std::array<std::vector<ContainerImage>, 2> halves;
+    std::array<std::uint64_t, 2> bytes{};
+    for (const auto& image : facts.container_images) {
+        const int lighter = bytes[0] <= bytes[1] ? 0 : 1;
+        bytes.at(lighter) += fs::file_size(halves.at(lighter).emplace_back(assemble(image, bin, parts)).layers.back());
+    }
+    write_oci_archive(bin / "images-1.tar", halves[0]);
+    write_oci_archive(bin / "images-2.tar", halves[1]);
 }
 
 void run_provisioning_guest(const fs::path& folder, const HostFacts& host) {
     Command command{.argv = {host.qemu}, .directory = folder};
-    append(command.argv, provisioning_arguments(host, {"provider.qcow2", "bin/files.tar", "bin/images.tar"}));
+    append(command.argv, provisioning_arguments(host, {"provider.qcow2", "bin/files.tar", "bin/images-1.tar", "bin/images-2.tar"}));
     const auto console = [&] { return read_file_or_empty(folder / "console.log"); };
     const Tick limit = time_limit(30min, "importing the container images");
     run_checked(command, [&] {

@@ -1,5 +1,7 @@
 #include "lifecycle/fork.hpp"
 
+#include <future>
+
 #include "base/digest.hpp"
 #include "devices/kinds.hpp"
 #include "lifecycle/lab.hpp"
@@ -54,33 +56,49 @@ void create_copy(const Cluster& parent, const Cluster& copy) {
     staged.commit();
 }
 
-void save_as_origin(const Cluster& parent, const Cluster& copy, const std::optional<MemoryHost>& memory) {
-    const bool running = parent.record.stage != Stage::stopped;
+/// The parent must be paused or stopped.
+void save_parent(const Cluster& parent, SavedImageDraft& draft, bool with_memory) {
     in_phase("Copying " + parent.record.name, [&] {
-        SavedImageDraft draft(copy.paths.origin(), Lock(lock_of(copy.paths.origin()), "the copy"));
-        copy_secrets(copy.paths, {draft.folder()});
-        if (running) pause_for_saving(parent);
-        if (memory) save_memories(parent, draft, SavedForm::mapped);
-        save_disks(parent, draft, SavedForm::mapped, Disks::all);
-        draft.commit(memory);
-        if (running) resume_nodes(parent);
+        // QEMU writes the disks' last changes out when it pauses.
+        parent.at_once({[&](const Cluster& job) { save_disks(job, draft, SavedForm::mapped, Disks::all); },
+                        [&](const Cluster& job) { if (with_memory) save_memories(job, draft, SavedForm::mapped); }});
     });
 }
 
-void copy_state(const Cluster& parent, const Cluster& copy, ForkFrom from) {
+void start_copy(const Cluster& copy, SavedImageDraft& draft, const std::optional<MemoryHost>& memory) {
+    draft.commit(memory);
+    start_from_origin(copy.afresh(), adapt_to_host(copy), Keys::fresh);
+}
+
+void copy_and_start(const Cluster& parent, const Cluster& copy, ForkFrom from) {
+    SavedImageDraft draft(copy.paths.origin(), Lock(lock_of(copy.paths.origin()), "the copy"));
+    copy_secrets(copy.paths, {draft.folder()});
     if (parent.record.stage == Stage::stopped) {
         stop_cluster(parent);  // finishes a `stop` that was killed
-        return save_as_origin(parent, copy, std::nullopt);
+        save_parent(parent, draft, false);
+        return start_copy(copy, draft, std::nullopt);
     }
-    if (from == ForkFrom::disks)
-        return carry_out(parent, {Operation::Kind::fork}, [&] { save_as_origin(parent, copy, std::nullopt); });
-    const MemoryHost host = MemoryHost::of(adapt_to_host(parent));
+    std::optional<MemoryHost> memory;
+    // The copy starts while the parent gets its devices back.
+    std::future<void> started;
+    const auto save = [&] {
+        pause_for_saving(parent);
+        save_parent(parent, draft, memory.has_value());
+        started = std::async(std::launch::async, [&] { start_copy(copy, draft, memory); });
+        resume_nodes(parent);
+    };
+    if (from == ForkFrom::disks) {
+        carry_out(parent, {Operation::Kind::fork}, save);
+        return started.get();
+    }
+    memory = MemoryHost::of(adapt_to_host(parent));
     try {
-        without_devices(parent, Operation::Kind::fork, "fork a running cluster", [&] { save_as_origin(parent, copy, host); });
+        without_devices(parent, Operation::Kind::fork, "fork a running cluster", save);
     } catch (const DeviceHeld& held) {
         fail("{}\nOr run `kci fork --boot {}` for a copy that boots from the disks, and starts its pods again.",
              held.what(), copy.record.name);
     }
+    started.get();
 }
 
 }  // namespace
@@ -98,8 +116,7 @@ void fork_cluster(const Cluster& parent, const ClusterLocation& place, ForkFrom 
     require_memory(copy, copy.record.node_numbers());
     try {
         create_copy(parent, copy);
-        copy_state(parent, copy, from);
-        start_from_origin(copy.afresh(), adapt_to_host(copy), Keys::fresh);
+        copy_and_start(parent, copy, from);
         write_client_files(copy);
         finish_creating(copy);
     } catch (const std::exception&) {

@@ -153,8 +153,13 @@ void take_devices_out(const Cluster& cluster, const std::string& action) {
     cluster.on_each_node([&](const Cluster& job, int node) { require_unopened(job, node, action); });
     removal = Operation::Removal::unplugging;
     save_record(cluster);
-    cluster.on_each_node(
-        [](const Cluster& job, int node) { unplug_devices(job.guest(node), leaving_devices(job, node)); });
+    cluster.on_each_node([](const Cluster& job, int node) {
+        const Devices leaving = leaving_devices(job, node);
+        // A removal is a test of the real thing, and so presses the slot's button.
+        if (!job.record.is_pending(Operation::Kind::remove_device))
+            power_slots_off(job.guest(node), leaving, job.record.node(node).pci);
+        unplug_devices(job.guest(node), leaving);
+    });
     removal = Operation::Removal::none;
 }
 

@@ -76,7 +76,7 @@ void start_from_origin(const Cluster& cluster, const HostFacts& host, Keys keys)
     in_phase("Restoring the cluster", [&] {
         restore_disks(cluster, origin, [] {});
         if (!origin.contents.memory) return origin.check_mapped_files();
-        const auto obstacle = breakage_of([&] { resume_saved(cluster, origin, host); });
+        const auto obstacle = breakage_of([&] { resume_saved(cluster, origin, host, Plugging::at_once); });
         resumed = !obstacle;
         if (resumed) return;
         kill_machines(cluster);

@@ -70,7 +70,10 @@ void without_devices(const Cluster& cluster, Operation::Kind kind, const std::st
         if (!devices.empty()) in_phase("Unplugging the " + title_of(devices), [&] { take_devices_out(cluster, action); });
         save_record(cluster);
         save();
-        if (!devices.empty()) in_phase("Plugging them in again", [&] { attach_devices(cluster); });
+        if (devices.empty()) return;
+        // The spinner is then the copy's.
+        if (kind == Operation::Kind::fork) return attach_devices(cluster);
+        in_phase("Plugging them in again", [&] { attach_devices(cluster); });
     });
 }
 

@@ -13,10 +13,12 @@
 #include "lifecycle/reconciler.hpp"
 #include "lifecycle/saving.hpp"
 #include "system/progress.hpp"
+#include "vm/memory.hpp"
 
 namespace kci {
 
-void start_cold(const Cluster& cluster, const Strings& container_images, const FileTree& more_files) {
+void start_cold(const Cluster& cluster, const Strings& container_images, FileTree more_files) {
+    more_files.merge(first_boot_files());
     const GuestSpec& guest = cluster.spec;
     const Json& variables = cluster.record.image_variables;
     const std::vector<int> nodes = cluster.record.node_numbers();
@@ -29,12 +31,8 @@ void start_cold(const Cluster& cluster, const Strings& container_images, const F
             boot_new_node(job, node, files.by_path);
         });
         save_record(cluster);
-        require_container_images(cluster, container_images);
     });
-    in_phase("Starting etcd and the API server", [&] {
-        init_api_server(cluster);
-        fetch_pki(cluster);
-    });
+    in_phase("Starting etcd and the API server", [&] { init_api_server(cluster, container_images); });
     in_phase("Starting the controllers", [&] {
         init_controllers(cluster);
         cluster.api().apply(substitute(guest.manifests, variables));
@@ -50,10 +48,20 @@ void start_cold(const Cluster& cluster, const Strings& container_images, const F
     });
 }
 
-void resume_saved(const Cluster& cluster, const SavedImage& image, const HostFacts& host) {
+void resume_saved(const Cluster& cluster, const SavedImage& image, const HostFacts& host, Plugging plugging) {
     restore_memories(cluster, image, host, cluster.record.node_numbers());
-    resume_nodes(cluster);
-    cluster.on_each_node([&](const Cluster& job, int node) { adapt_clock(job.guest(node), image, host); });
+    for (const int node : cluster.record.node_numbers()) resume(cluster.vm(node), cluster.deadline);
+    // The guests take the devices in while the first login is under way.
+    if (plugging == Plugging::at_once) plug_recorded_devices(cluster);
+    const auto wake = [&](const Cluster& nodes) {
+        nodes.on_each_node([&](const Cluster& job, int node) {
+            job.guest(node).wake();
+            adapt_clock(job.guest(node), image, host);
+        });
+    };
+    // So does the API server its first connection, for which an emulator has much to translate.
+    cluster.expect_server_name(common_server_name);
+    cluster.at_once({wake, await_api});
 }
 
 void make_own(const Cluster& cluster, Keys keys) {

@@ -4,7 +4,6 @@
 
 #include "base/digest.hpp"
 #include "cluster/identity.hpp"
-#include "cluster/readiness.hpp"
 #include "lifecycle/addons.hpp"
 #include "lifecycle/cache_sharing.hpp"
 #include "lifecycle/failed_up.hpp"
@@ -103,13 +102,6 @@ void finish_warm_start(const Cluster& cluster) {
     check_restored(cluster);
 }
 
-/// For a restored cluster that will be saved again, and so keeps the entry's keys for now.
-void check_shared_start(const Cluster& cluster) {
-    cluster.expect_server_name(common_server_name);
-    await_api(cluster);
-    check_restored(cluster);
-}
-
 /// An add-on that is only slow must not cost the user a healthy cluster.
 std::optional<std::string> lateness_of(const std::function<void()>& work) {
     try {
@@ -194,9 +186,9 @@ StartKind bring_up(const Request& request, const ClusterLocation& location, cons
     std::optional<std::string> late;
     try {
         auto& best = plan.addons.empty() ? bare : whole;
-        const bool warm = best && best->start(cluster, finish_warm_start);
+        const bool warm = best && best->start(cluster, Plugging::at_once, finish_warm_start);
         if (warm) kind = StartKind::warm;
-        if (!warm && !(whole && bare->start(cluster.afresh(), check_shared_start)))
+        if (!warm && !(whole && bare->start(cluster.afresh(), Plugging::later, check_restored)))
             kind = start_shared(cluster, bare, image.facts);
         if (!plan.addons.empty()) {
             if (!warm) {

@@ -6,7 +6,6 @@
 #include "lifecycle/nearest_start.hpp"
 #include "lifecycle/power.hpp"
 #include "lifecycle/saving.hpp"
-#include "lifecycle/starts.hpp"
 #include "store/cache.hpp"
 #include "system/progress.hpp"
 #include "system/sparse_file.hpp"
@@ -39,7 +38,9 @@ void link_image(const fs::path& from, const fs::path& to) {
 
 void undo_start(const Cluster& cluster) {
     kill_machines(cluster);
-    for (const auto& device : cluster.spec.devices) delete_disk(cluster.paths.root, 1, device);
+    for (const auto& node : cluster.record.nodes) {
+        for (const auto& device : node.devices) delete_disk(cluster.paths.root, node.number, device);
+    }
     for (const auto& folder : {cluster.paths.origin(), cluster.paths.layers(), cluster.paths.secrets()}) remove_tree(folder);
 }
 
@@ -103,7 +104,7 @@ bool WarmEntry::try_entry(const Cluster& cluster, const fs::path& entry,
     }
 }
 
-bool WarmEntry::start(const Cluster& cluster, const std::function<void(const Cluster&)>& use) {
+bool WarmEntry::start(const Cluster& cluster, Plugging plugging, const std::function<void(const Cluster&)>& use) {
     if (!exists() && holds_addons(folder_)) note("No warm entry has these add-ons yet, so they are installed.");
     if (!exists() && !holds_addons(folder_) && !nearest())
         note(fmt::format("Starting cold, because {}.", why_no_entry(request_.folders, cluster.spec.provider.name, traits_)));
@@ -113,7 +114,7 @@ bool WarmEntry::start(const Cluster& cluster, const std::function<void(const Clu
             // From another file system it is a copy, for which there may be no room.
             if (const auto problem = breakage_of([&] { link_image(folder_, cluster.paths.origin()); }))
                 warn("`kci reset` will have to start cold: " + *problem);
-            resume_saved(cluster, image, request_.host);
+            resume_saved(cluster.briefly(), image, request_.host, plugging);
         });
         const auto addons = holds_addons(folder_) ? read_addon_records(folder_ / addons_file) : cluster.record.addons;
         use(cluster.briefly());
@@ -161,8 +162,9 @@ void WarmEntry::save(const Cluster& cluster, const WarmEntry& made_from) const {
             pause_for_saving(cluster, fmt::format("rm -f {}", seeded_marker));
             save_memories(cluster, draft, SavedForm::mapped);
             save_disks(cluster, draft, SavedForm::mapped, Disks::without_hot_plugged);
-            draft.commit(MemoryHost::of(request_.host), made_from.created_.value_or(unix_time()));
-            resume_nodes(cluster);
+            cluster.at_once({resume_nodes, [&](const Cluster&) {
+                draft.commit(MemoryHost::of(request_.host), made_from.created_.value_or(unix_time()));
+            }});
             publish(origin);
         });
     });

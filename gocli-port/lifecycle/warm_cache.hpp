@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cluster/cluster.hpp"
+#include "lifecycle/starts.hpp"
 #include "lifecycle/warm_key.hpp"
 #include "request/request.hpp"
 #include "store/saved_image.hpp"
@@ -25,7 +25,7 @@ class WarmEntry {
     [[nodiscard]] std::optional<std::pair<fs::path, WarmTraits>> nearest() const;
 
     /// Restores the entry, and has `use` finish the start. False if there is none or either fails; no VM runs then.
-    bool start(const Cluster& cluster, const std::function<void(const Cluster&)>& use);
+    bool start(const Cluster& cluster, Plugging plugging, const std::function<void(const Cluster&)>& use);
     /// The same from the nearest entry, up to the point at which a cold start is saved.
     bool start_from_nearest(const Cluster& cluster);
     /// Saves the cluster as its own origin, and as this entry. `made_from` is the entry that it started from, if any.

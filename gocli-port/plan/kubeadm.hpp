@@ -9,7 +9,8 @@ namespace kci {
 Json cluster_configuration(const Provider& provider, bool single_stack, const MergedFeatures& merged);
 
 /// The documents for `kubeadm init`.
-Json init_configuration(const GuestSpec& guest);
+/// `image_variables` fill its placeholders.
+Json init_configuration(const GuestSpec& guest, const Json& image_variables);
 Json join_configuration(const GuestSpec& guest, int node, const std::string& token);
 
 }  // namespace kci

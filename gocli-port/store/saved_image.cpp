@@ -114,6 +114,7 @@ void SavedImageDraft::commit(const std::optional<MemoryHost>& memory, std::int64
     contents_.memory = memory;
     saved_format.write(folder() / "saved.json", contents_);
     staged_.commit();
+    lock_.reset();
 }
 
 }  // namespace kci

@@ -80,7 +80,7 @@ class SavedImageDraft {
     void commit(const std::optional<MemoryHost>& memory, std::int64_t created = unix_time());
 
   private:
-    Lock lock_;
+    std::optional<Lock> lock_;  // until it is committed
     StagedDirectory staged_;
     SavedContents contents_;
 };

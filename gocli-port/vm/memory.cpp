@@ -21,6 +21,8 @@ Fd open_channel(Monitor& monitor) {
     const timeval patience{.tv_sec = 120};
     for (const int option : {SO_RCVTIMEO, SO_SNDTIMEO})
         ::setsockopt(ours.get(), SOL_SOCKET, option, &patience, sizeof patience);
+    const int room = 4 * MiB;
+    ::setsockopt(theirs.get(), SOL_SOCKET, SO_SNDBUF, &room, sizeof room);
     monitor.send("getfd", {{"fdname", "memory"}}, theirs.get());
     return ours;
 }

@@ -47,7 +47,7 @@ constexpr Target target_table[] = {
     {"The same, until a claiming pod has run", "/stock/podSeconds", "/warm/podSeconds", Target::at_least, 18, 30},
     {"Cold `up`, times faster than stock", "/stock/upSeconds", "/cold/upSeconds", Target::at_least, 2.2, 3},
     {"Empty cache and a registry on loopback, times faster than stock", "/stock/upSeconds", "/shared/upSeconds", Target::at_least, 8, 15},
-    {"Memory of each of four clusters from one entry, as a share of a cold one's", "/crowd/memoryMiB", "/cold/memoryMiB", Target::at_most, 0.35, 0.15},
+    {"Memory of each of four clusters from one entry, as a share of a cold one's", "/crowd/freshMiB", "/cold/freshMiB", Target::at_most, 0.35, 0.15},
     {"Two nodes from the default entry, as a share of their cold start", "/2 nodes/nearestSeconds", "/2 nodes/coldSeconds", Target::at_most, 0.6, 0.3},
     {"A topology from the default entry, as a share of its cold start", "/2 devices/nearestSeconds", "/2 devices/coldSeconds", Target::at_most, 0.6, 0.3},
     {"Three warm `up`s at once, in single ones", "/crowd/upSeconds", "/warm/upSeconds", Target::at_most, 3, 1.5},
@@ -82,18 +82,20 @@ Json targets(const Json& results) {
 std::string other_figures(const Json& results) {
     std::string text = "\n| Cluster | Warm `up` (s) | Its memory just after (PSS, MiB) | From the default entry (s) | Cold (s) |\n|---|---|---|---|---|\n";
     for (const std::string size : {"1 node", "2 nodes", "4 nodes", "2 devices", "20 devices"}) {
-        const auto of = [&](const std::string& metric) { return median(results, "/" + size + "/" + metric); };
-        const bool usual = size == "1 node";
-        text += fmt::format("| {} | {} | {} | {} | {} |\n", size, figure(usual ? median(results, "/warm/upSeconds") : of("upSeconds"), 1),
-                            figure(of("freshMiB"), 0), figure(of("nearestSeconds"), 1),
-                            figure(usual ? median(results, "/cold/upSeconds") : of("coldSeconds"), 1));
+        const auto of = [&](const std::string& metric, int decimals) {
+            const std::string subject = size != "1 node" ? size : metric == "coldSeconds" ? "cold" : "warm";
+            return figure(median(results, fmt::format("/{}/{}", subject, subject == "cold" ? "upSeconds" : metric)), decimals);
+        };
+        text += fmt::format("| {} | {} | {} | {} | {} |\n", size, of("upSeconds", 1), of("freshMiB", 0), of("nearestSeconds", 1), of("coldSeconds", 1));
     }
     text += "\n| Other figure | Median (range) |\n|---|---|\n";
     for (const auto& [title, pointer] : {std::pair{"`reset` (s)", "/copies/resetSeconds"},
                                          {"`fork` (s)", "/copies/forkSeconds"},
                                          {"The warm `up` before those two (s)", "/copies/upSeconds"},
                                          {"Three warm `up`s at once (s)", "/crowd/upSeconds"},
-                                         {"Memory of each of four clusters (PSS, MiB)", "/crowd/memoryMiB"},
+                                         {"Memory of a cold cluster just after `up` (PSS, MiB)", "/cold/freshMiB"},
+{"Memory of each of four warm ones (PSS, MiB)", "/crowd/freshMiB"},
+{"The same after each has run a claiming pod", "/crowd/memoryMiB"},
                                          {"`cache push` to a registry (s)", "/shared/pushSeconds"},
                                          {"`up` from that registry (s)", "/shared/upSeconds"},
                                          {"First `make cluster-up` (s)", "/current/firstRunSeconds"},

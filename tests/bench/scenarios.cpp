@@ -37,6 +37,7 @@ void measure_at_rest(Bench& bench, const std::string& start) {
 void measure_up(Bench& bench, const std::string& start) {
     bench.clear();
     const Bench::Run up = bench.up(start);
+    bench.record(start, "freshMiB", pss_mib(bench.cluster()));
     measure_pod(bench, start, up.seconds);
     bench.record(start, "kciMiB", up.peak_mib.value());
 }
@@ -99,7 +100,6 @@ void measure_starts(Bench& bench, const std::string& stock_kernel_arguments) {
 void measure_copies(Bench& bench) {
     for (int repeat = 0; repeat < quick_repeats; ++repeat) {
         bench.record("copies", "upSeconds", bench.up("warm").seconds);
-        if (repeat == 0) bench.record("1 node", "freshMiB", pss_mib(bench.cluster()));
         bench.record("copies", "resetSeconds", bench.kci({"reset"}).seconds);
         bench.record("copies", "forkSeconds", bench.kci({"fork", "copy"}).seconds);
         bench.clear();
@@ -116,9 +116,13 @@ void measure_crowds(Bench& bench) {
     bench.record("crowd", "upSeconds", seconds_since(began));
     std::ignore = bench.up("warm", named(side_by_side));
     const auto member = [&](int number) { return bench.cluster(named(number).begin()->second); };
+    const auto record_memory = [&](const std::string& metric) {
+        std::this_thread::sleep_for(settling);
+        for (int number = 1; number <= side_by_side; ++number) bench.record("crowd", metric, pss_mib(member(number)));
+    };
+    record_memory("freshMiB");
     for (int number = 1; number <= side_by_side; ++number) run_claiming_pod(member(number));
-    std::this_thread::sleep_for(settling);
-    for (int number = 1; number <= side_by_side; ++number) bench.record("crowd", "memoryMiB", pss_mib(member(number)));
+    record_memory("memoryMiB");
 }
 
 void measure_shared_cache(Bench& bench) {

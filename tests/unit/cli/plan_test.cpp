@@ -115,7 +115,7 @@ TEST_CASE("features compose into one flag for each component") {
     CHECK(flag(plan, "scheduler", "feature-gates") ==
           dra_gate + "=true,Extra=true,Own=false,ResourceHealthStatus=true");
     CHECK(flag(plan, "apiServer", "runtime-config") == "resource.k8s.io/v1beta1=true,resource.k8s.io/v1beta2=true");
-    CHECK_FALSE(flags_of(dig(init_configuration(plan.guest), "/0/nodeRegistration/kubeletExtraArgs"))
+    CHECK_FALSE(flags_of(dig(init_configuration(plan.guest, Json::object()), "/0/nodeRegistration/kubeletExtraArgs"))
                     .contains("feature-gates"));
     const Json kubelet = kubelet_configuration(plan, 1);
     CHECK(kubelet.at("cpuManagerPolicy") == "static");
@@ -357,10 +357,13 @@ TEST_CASE("the warm key covers drop-ins, image, driver and host, and not the nam
     HostFacts with_kvm = roomy_host();
     with_kvm.accel = Accel::kvm;
     CHECK(keys.insert(key_of(plan, {.facts = {.variables = Json::object()}}, with_kvm)).second);
+    // Only where the guest sees the host's own CPU does that count.
     for (const auto fact : {&HostFacts::qemu_version, &HostFacts::cpu_identity}) {
-        HostFacts host = roomy_host();
+        HostFacts host = with_kvm;
+        const Plan under_kvm = plan_for({}, {}, {}, host);
+        const std::string before = key_of(under_kvm, {.facts = {.variables = Json::object()}}, host);
         host.*fact = "other";
-        CHECK(keys.insert(key_of(plan, {.facts = {.variables = Json::object()}}, host)).second);
+        CHECK(key_of(under_kvm, {.facts = {.variables = Json::object()}}, host) != before);
     }
 }
 
