@@ -74,8 +74,9 @@ void unpack_layer(const fs::path& packed, const Json& layer, const fs::path& tar
 }  // namespace
 
 void pack_folder(const fs::path& source, const fs::path& packed, const std::map<std::string, std::string>& notes) {
-    // The largest first, so that the threads end together.
     Strings names = files_under(source);
+    std::erase_if(names, [](const std::string& name) { return name.ends_with(StagedDirectory::suffix); });
+    // The largest first, so that the threads end together.
     std::stable_sort(names.begin(), names.end(), [&](const std::string& one, const std::string& other) {
         return disk_usage(source / one) > disk_usage(source / other);
     });

@@ -95,7 +95,8 @@ bool SharedCache::is_whole(const std::string& name) const {
 void SharedCache::push(const std::string& name, const fs::path& source, const Notes& notes) const {
     if (is_folder_) {
         const fs::path folder = fs::path(place_) / name;
-        fs::create_directories(folder);
+        make_private_directory(place_);  // its owner may open it to others
+        fs::create_directory(folder);
         const Lock lock(lock_of(folder), "another push of " + name);
         return pack_folder(source, folder, notes);
     }

@@ -67,8 +67,9 @@ def test_writes_stay_in_their_fork_and_each_outlives_the_others(parent):
         for cluster in (parent, one, two):
             cluster.kube.force_delete("counter")
         assert len({cluster.ssh("cat /etc/ssh/authorized_keys") for cluster in (parent, one, two)}) == 3
-        server = f"--server=https://127.0.0.1:{one.report('ports')['k8s']}"
-        assert "x509" in parent.kube.run("get", "--raw=/readyz", server, status=1).stderr
+        ports = [str(cluster.report("ports")["k8s"]) for cluster in (parent, one)]
+        host.write_files(parent.scratch, {"stale": (parent.folder / "kubeconfig").read_text().replace(f":{ports[0]}", f":{ports[1]}")})
+        assert "x509" in parent.kube.run("get", "--raw=/readyz", "--kubeconfig=stale", status=1).stderr
 
         write(one, "one")
         assert [read(cluster) for cluster in (parent, one, two)] == [everywhere(text) for text in ("before", "one", "before")]

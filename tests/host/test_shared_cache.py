@@ -82,6 +82,7 @@ def test_a_damaged_blob_is_not_used(pusher, shared):
 
 def test_a_push_mends_a_damaged_folder_and_skips_a_damaged_image(pusher):
     pusher.run("cache", "push", "shared")
+    assert (pusher.root / "shared").stat().st_mode & 0o077 == 0
     manifest = json.loads(next(pusher.root.glob("shared/*/manifest.json")).read_text())
     next(pusher.root.glob("shared/*/" + manifest["layers"][0]["digest"][7:])).write_text("damage")
     assert [entry["pushed"] for entry in pusher.report("cache", "push", "shared")] == [True]

@@ -398,3 +398,27 @@ TEST_CASE("the kubelet's newest fields are known, with their types") {
     CHECK(plan_of("tlsCurvePreferences: [23]\nmemoryReservationPolicy: None").warnings.empty());
     CHECK_THAT(refusal([&] { plan_of("tlsCurvePreferences: 23"); }), has_text("tlsCurvePreferences"));
 }
+
+TEST_CASE("under emulation etcd reports progress seldom, under the flag's name that kubeadm uses") {
+    const auto etcd_flags = [](const Plan& plan, const char* etcd) {
+        return dig(init_configuration(plan.guest, {{"etcdTag", etcd}}).back(), "/etcd/local/extraArgs").dump();
+    };
+    const std::string name = "watch-progress-notify-interval";
+    CHECK_THAT(etcd_flags(plan_for({}), "3.5.16-0"), has_text("\"experimental-" + name));
+    CHECK_THAT(etcd_flags(plan_for({}), "3.6.4-0"), has_text("\"" + name));
+    CHECK_THAT(etcd_flags(plan_for({{"KUBEVIRT_PROVIDER", "k8s-1.30"}}), "3.6.4-0"), has_text("\"experimental-" + name + "\":\"60s\""));
+    CHECK_THAT(etcd_flags(plan_with({{"own.yaml", "etcd: {flags: {" + name + ": 1s}}"}}), "3.6.4-0"), !has_text("60s"));
+}
+
+TEST_CASE("a topology is in the family of the default cluster, unless it needs a gate") {
+    const auto traits = [](const Environment& settings) {
+        Environment all = settings;
+        all.emplace("KUBEVIRTCI_DRA", "true");
+        return warm_traits(plan_for(all), {.facts = {.variables = Json::object()}}, roomy_host());
+    };
+    const WarmTraits usual = traits({}), gpus = traits({{"KUBEVIRTCI_TOPOLOGY", "gpus"}});
+    CHECK(usual.distance_to(traits({{"KUBEVIRTCI_TOPOLOGY", "sriov-pair"}})));
+    CHECK(usual.distance_to(traits({{"KUBEVIRT_NUM_NODES", "2"}})).value() < usual.distance_to(gpus).value());
+    CHECK_FALSE(gpus.distance_to(usual));
+    CHECK_FALSE(usual.distance_to(traits({{"KUBEVIRTCI_TOPOLOGY", "vgpu-server"}})));
+}
