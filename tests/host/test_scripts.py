@@ -163,7 +163,9 @@ def test_make_works_in_a_checkout_with_a_space_and_a_comma(consumer):
     write_program(consumer.root / "scripts/setup.sh", "#!/bin/sh\n")
     (consumer.root / "CMakeLists.txt").write_text(f"""cmake_minimum_required(VERSION 3.25)
         project(sample NONE)
-        file(COPY "{consumer.recorder}" DESTINATION .)""")
+        add_custom_target(kci COMMAND cp "{consumer.recorder}" . VERBATIM)
+        add_custom_target(kci-dra-driver)
+        add_custom_target(nvme-probe)""")
     said = consumer.bash("make --silent cluster-up cluster-down", KUBEVIRTCI_BINARY="").stdout
     calls = [json.loads(line) for line in said.splitlines()]
     assert [call["arguments"][-1] for call in calls] == ["doctor", "up", "down"]
