@@ -16,7 +16,8 @@ NodeImage built_image(const Invocation& call, bool with_driver = true) {
     CacheSource(request).take_node_image();
     if (!request.images.cached_facts()) require_passed(check_image_tools(request));
     const auto accept = [&](const ImageFacts& facts) { request.check_against(facts); };
-    return with_driver ? request.images.ensure(request.host, accept) : request.images.ensure_without_driver(request.host, accept);
+    return with_driver ? request.images.ensure(request.host, accept)
+                       : request.images.ensure_without_driver(request.host, accept);
 }
 
 int build(Invocation& call) {
@@ -145,7 +146,8 @@ Subcommands image_commands() {
              "",
              "Build the node image now. `up` does so when it needs it.",
              build,
-             {{"without-driver", "", "Leave packing the driver to `up`, so that it need not be compiled yet."}, output_option},
+             {{"without-driver", "", "Leave packing the driver to `up`, so that it need not be compiled yet."},
+              output_option},
              Scope::everything},
             {"image list", "", "List node images, warm entries and downloads.", list_cache, {output_option}},
             {"image load",
@@ -167,8 +169,11 @@ Subcommands image_commands() {
              "Delete warm entries, downloads, unfinished builds, and images that are damaged or unused for 30 days.",
              prune,
              {{"all", "", "Delete all images too."}, output_option}},
-            {"cache push", "REF", "Store the node images and warm entries in a folder or a registry, for KUBEVIRTCI_CACHE_FROM.",
-             push, {{"only-images", "", "Leave out the warm entries, which hold their clusters' CAs."}, output_option}}};
+            {"cache push",
+             "REF",
+             "Store the node images and warm entries in a folder or a registry, for KUBEVIRTCI_CACHE_FROM.",
+             push,
+             {{"only-images", "", "Leave out the warm entries, which hold their clusters' CAs."}, output_option}}};
 }
 
 }  // namespace kci

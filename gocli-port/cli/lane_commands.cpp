@@ -122,8 +122,10 @@ int lane_export(Invocation& call) {
     const auto image = call.arguments.value("image");
     if (image && (image->empty() || image->find_first_of(" \t\n") != image->npos))
         refuse("--image=\"{}\" is not valid. Give a container image's name.", printable(*image));
-    const std::string cache = trim(call.arguments.value("cache-from").value_or(call.environment["KUBEVIRTCI_CACHE_FROM"]));
-    if (contains(cache, "$")) refuse("--cache-from=\"{}\" holds a $, which CI would expand. Give the plain name.", printable(cache));
+    const std::string cache =
+        trim(call.arguments.value("cache-from").value_or(call.environment["KUBEVIRTCI_CACHE_FROM"]));
+    if (contains(cache, "$"))
+        refuse("--cache-from=\"{}\" holds a $, which CI would expand. Give the plain name.", printable(cache));
     if (!cache.empty()) std::ignore = SharedCache(cache, "--cache-from", call.folders);
     print(to_yaml(export_lanes(lower(*format), {lanes, file, image.value_or(default_runner_image), cache})));
     if (!image)
@@ -136,21 +138,22 @@ int lane_export(Invocation& call) {
 }  // namespace
 
 Subcommands lane_commands() {
-    return {{"lane run",
-             "FILE [NAME]",
-             "Give each lane a cluster, run its tests, and remove it. Exits 125 if a cluster failed.",
-             lane_run,
-             {{"j,jobs", "N", "Clusters at once, memory allowing. The default is as many as the CPUs fit."},
-              {"artifacts", "DIR", "For logs, JUnit XML and timings. The default is $ARTIFACTS, or _artifacts."},
-              output_option}},
-            {"lane list", "FILE [NAME]", "Check a lane file, and list its lanes.", lane_list, {output_option}},
-            {"lane export",
-             "FILE [NAME]",
-             "Print the lanes as the configuration of a CI engine.",
-             lane_export,
-             {{"format", "github|prow|job", "A GitHub Actions workflow, Prow presubmits, or a Kubernetes Indexed Job."},
-              {"image", "IMAGE", "The container image that runs a lane."},
-              {"cache-from", "REF", "The shared cache that the jobs start from. The default is $KUBEVIRTCI_CACHE_FROM."}}}};
+    return {
+        {"lane run",
+         "FILE [NAME]",
+         "Give each lane a cluster, run its tests, and remove it. Exits 125 if a cluster failed.",
+         lane_run,
+         {{"j,jobs", "N", "Clusters at once, memory allowing. The default is as many as the CPUs fit."},
+          {"artifacts", "DIR", "For logs, JUnit XML and timings. The default is $ARTIFACTS, or _artifacts."},
+          output_option}},
+        {"lane list", "FILE [NAME]", "Check a lane file, and list its lanes.", lane_list, {output_option}},
+        {"lane export",
+         "FILE [NAME]",
+         "Print the lanes as the configuration of a CI engine.",
+         lane_export,
+         {{"format", "github|prow|job", "A GitHub Actions workflow, Prow presubmits, or a Kubernetes Indexed Job."},
+          {"image", "IMAGE", "The container image that runs a lane."},
+          {"cache-from", "REF", "The shared cache that the jobs start from. The default is $KUBEVIRTCI_CACHE_FROM."}}}};
 }
 
 }  // namespace kci

@@ -2,11 +2,11 @@
 #include "cluster/machines.hpp"
 #include "lifecycle/fork.hpp"
 #include "lifecycle/power.hpp"
-#include "lifecycle/reset.hpp"
-#include "settings/values.hpp"
 #include "lifecycle/reconciler.hpp"
+#include "lifecycle/reset.hpp"
 #include "lifecycle/up.hpp"
 #include "model/addressing.hpp"
+#include "settings/values.hpp"
 #include "system/progress.hpp"
 
 namespace kci {
@@ -119,7 +119,11 @@ int fork_copy(Invocation& call) {
                  call.arguments.flag("boot") ? ForkFrom::disks : ForkFrom::memory);
     const double seconds = seconds_since(began);
     note(fmt::format("The copy is ready ({:.1f} s). Try `kci --prefix {} kubectl get pods -A`.", seconds, name));
-    call.report({{"name", name}, {"parent", call.location.name}, {"seconds", seconds}, {"kubeconfig", place.paths.kubeconfig()}}, "");
+    call.report({{"name", name},
+                 {"parent", call.location.name},
+                 {"seconds", seconds},
+                 {"kubeconfig", place.paths.kubeconfig()}},
+                "");
     return 0;
 }
 
@@ -137,8 +141,12 @@ Subcommands lifecycle_commands() {
             {"pause", "", "Stop the nodes' CPUs, and keep their memory.", pause_nodes},
             {"resume", "", "Let a paused cluster go on.", resume_paused},
             {"reset", "", "Go back to how `up` left the cluster, with the same ports and kubeconfig.", reset},
-            {"fork", "NAME", "Make an independent copy of the cluster, workloads included.", fork_copy,
-             {{"boot", "", "Copy only the disks, and boot from them. This works while pods hold devices."}, output_option}}};
+            {"fork",
+             "NAME",
+             "Make an independent copy of the cluster, workloads included.",
+             fork_copy,
+             {{"boot", "", "Copy only the disks, and boot from them. This works while pods hold devices."},
+              output_option}}};
 }
 
 }  // namespace kci

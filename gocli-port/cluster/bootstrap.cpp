@@ -70,7 +70,8 @@ void require_container_images(const Cluster& cluster, const Strings& images) {
 }  // namespace
 
 FileTree first_boot_files() {
-    return {{"/etc/systemd/system/kci-images.service.d/later.conf", "[Unit]\nConditionPathExists=/etc/kubernetes/admin.conf\n"}};
+    return {{"/etc/systemd/system/kci-images.service.d/later.conf",
+             "[Unit]\nConditionPathExists=/etc/kubernetes/admin.conf\n"}};
 }
 
 void init_api_server(const Cluster& cluster, const Strings& container_images) {
@@ -81,7 +82,8 @@ void init_api_server(const Cluster& cluster, const Strings& container_images) {
     require_container_images(cluster, container_images);
     // For its first seconds the API server uses only one CPU.
     await_no_gap(cluster, "the API server's container", [&] {
-        const char* started = "for _ in {1..5}; do compgen -G '/var/log/pods/*/kube-apiserver/*' && exit; sleep 1; done; false";
+        const char* started =
+            "for _ in {1..5}; do compgen -G '/var/log/pods/*/kube-apiserver/*' && exit; sleep 1; done; false";
         return guest.try_run(started).status == 0 ? "" : "it has not started";
     });
     guest.run("systemctl start --no-block kci-images");

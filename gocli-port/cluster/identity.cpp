@@ -79,7 +79,9 @@ void personalise(const Cluster& cluster, Keys keys) {
     if (!fs::exists(cluster.paths.pki())) fetch_pki(cluster);
     const std::string pki = read_file(cluster.paths.pki());
     const std::string certificate = reissue_with_name(pki, cluster.own_server_name(), pki);
-    const auto key = [&](const fs::path& file) { return keys == Keys::fresh ? generate_ssh_key() : read_ssh_key(file); };
+    const auto key = [&](const fs::path& file) {
+        return keys == Keys::fresh ? generate_ssh_key() : read_ssh_key(file);
+    };
     const SshKey client = key(cluster.paths.client_key()), host = key(cluster.paths.host_key());
     cluster.on_each_node([&](const Cluster& job, int node) {
         // Sent as input, so that no key shows in a process list or an error message.

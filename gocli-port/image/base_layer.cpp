@@ -58,7 +58,8 @@ void run_mmdebstrap(const fs::path& folder, const Strings& options, const std::s
                     const std::string& debian_mirror) {
     // Root uses a namespace too, so that no mount can outlive the build.
     Command command{.argv = {"mmdebstrap", "--mode=unshare", "--variant=apt", "--architectures=amd64", "--verbose",
-                             "--dpkgopt=force-unsafe-io", "--dpkgopt=path-exclude=/usr/share/man/*", "--dpkgopt=path-exclude=/usr/share/locale/*"},
+                             "--dpkgopt=force-unsafe-io", "--dpkgopt=path-exclude=/usr/share/man/*",
+                             "--dpkgopt=path-exclude=/usr/share/locale/*"},
                     .directory = folder,
                     .environment = {{"INITRD", "No"}, {"TMPDIR", bootstrap_scratch}, {"LC_ALL", "C"}},
                     .log = folder / "build.log"};

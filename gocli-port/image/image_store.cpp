@@ -106,7 +106,8 @@ std::vector<fs::path> ImageStore::possible_layers() const {
     for (const auto source : recipe_.sources.in_turn) layers.push_back(layer_from(source));
     const Provider& provider = recipe_.provider;
     if (own_build_digest_.empty() && own_runtime_digest_.empty())
-        layers.push_back(imported_layer(folder_, provider.name, minor_of(provider.kubernetes), recipe_.runtime.runtime.name));
+        layers.push_back(
+            imported_layer(folder_, provider.name, minor_of(provider.kubernetes), recipe_.runtime.runtime.name));
     return layers;
 }
 

@@ -95,7 +95,8 @@ void write_payload(const fs::path& bin, const fs::path& parts, const ImageFacts&
 
 void run_provisioning_guest(const fs::path& folder, const HostFacts& host) {
     Command command{.argv = {host.qemu}, .directory = folder};
-    append(command.argv, provisioning_arguments(host, {"provider.qcow2", "bin/files.tar", "bin/images-1.tar", "bin/images-2.tar"}));
+    append(command.argv,
+           provisioning_arguments(host, {"provider.qcow2", "bin/files.tar", "bin/images-1.tar", "bin/images-2.tar"}));
     const auto console = [&] { return read_file_or_empty(folder / "console.log"); };
     const Tick limit = time_limit(30min, "importing the container images");
     run_checked(command, [&] {

@@ -58,9 +58,9 @@ PulledImage PulledImages::pull(const ImageName& image) const {
         Phase::detail("pulling " + source);
         StagedDirectory staged(entry);
         const auto complaint = breakage_of([&] {
-            run_skopeo({"--override-os=linux", "--override-arch=amd64", "--tmpdir=.", "copy", "--quiet", "--retry-times=3",
-                        "--remove-signatures", fmt::format("--src-tls-verify={}", !plain_http), "docker://" + source,
-                        fmt::format("oci-archive:{}:{}", archive_name, name)},
+            run_skopeo({"--override-os=linux", "--override-arch=amd64", "--tmpdir=.", "copy", "--quiet",
+                        "--retry-times=3", "--remove-signatures", fmt::format("--src-tls-verify={}", !plain_http),
+                        "docker://" + source, fmt::format("oci-archive:{}:{}", archive_name, name)},
                        staged.path());
         });
         if (complaint) fail("cannot pull the image {}: {}", source, *complaint);

@@ -14,7 +14,9 @@ struct ClusterStatus {
     [[nodiscard]] bool healthy() const { return state == State::running && findings.empty(); }
 };
 
-constexpr auto names_of(ClusterStatus::State) { return std::array{"running", "starting", "stopped", "broken", "paused"}; }
+constexpr auto names_of(ClusterStatus::State) {
+    return std::array{"running", "starting", "stopped", "broken", "paused"};
+}
 
 /// From the record and the VMs alone, so it answers at once.
 ClusterStatus quick_status(const Cluster& cluster);

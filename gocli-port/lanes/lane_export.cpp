@@ -47,10 +47,14 @@ void drop_variable(Json& tree, const std::string& name) {
 
 Json render_for(const LaneExport& source, const std::string& name, Json variables) {
     // Without a shared cache, a job would save a warm entry that no other job sees.
-    const bool warm = !source.cache_from.empty() || std::any_of(source.lanes.begin(), source.lanes.end(), [](const Lane& lane) {
-        return lane.shards > 1 || lane.settings.contains("KUBEVIRTCI_CACHE_FROM");
-    });
-    variables.update({{"file", source.file}, {"image", source.image}, {"warm", warm ? "true" : "false"}, {"cacheFrom", source.cache_from}});
+    const bool warm =
+        !source.cache_from.empty() || std::any_of(source.lanes.begin(), source.lanes.end(), [](const Lane& lane) {
+            return lane.shards > 1 || lane.settings.contains("KUBEVIRTCI_CACHE_FROM");
+        });
+    variables.update({{"file", source.file},
+                      {"image", source.image},
+                      {"warm", warm ? "true" : "false"},
+                      {"cacheFrom", source.cache_from}});
     Json rendered = render_template("lanes/" + name, variables).front();
     if (source.cache_from.empty()) drop_variable(rendered, "KUBEVIRTCI_CACHE_FROM");
     return rendered;

@@ -7,8 +7,8 @@ namespace kci {
 /// What a CI engine needs to run each lane on a machine of its own.
 struct LaneExport {
     Lanes lanes;
-    fs::path file;      // relative to the folder that the engine starts in
-    std::string image;  // a container image that holds kci
+    fs::path file;           // relative to the folder that the engine starts in
+    std::string image;       // a container image that holds kci
     std::string cache_from;  // may be empty
 };
 

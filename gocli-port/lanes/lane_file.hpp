@@ -13,11 +13,11 @@ inline constexpr int max_shards = 64;
 /// One cluster and one test command: a single combination of an entry's matrix.
 struct Lane {
     std::string name;
-    std::string entry;      // the name of the entry that it comes from
-    std::string where;      // file:line of that entry
-    Environment settings;   // KUBEVIRT_PROVIDER is always among them
-    Environment variables;  // the file's `env`
-    std::string command;    // for bash
+    std::string entry;               // the name of the entry that it comes from
+    std::string where;               // file:line of that entry
+    Environment settings;            // KUBEVIRT_PROVIDER is always among them
+    Environment variables;           // the file's `env`
+    std::string command;             // for bash
     std::chrono::seconds timeout{};  // of each shard
     int shards = 1;
 

@@ -99,10 +99,14 @@ class LaneRun {
     }
 
     void test(const std::string& suffix, const Environment& environment) {
-        const StageResult outcome = take({"test" + suffix, {"bash", "-eo", "pipefail", "-c", lane_.command}, lane_.timeout}, environment);
+        const StageResult outcome =
+            take({"test" + suffix, {"bash", "-eo", "pipefail", "-c", lane_.command}, lane_.timeout}, environment);
         if (outcome.problem.empty() || outcome.interrupted) return;
         conclude(outcome.timed_out ? "timed-out" : "failed", outcome.status);
-        take({"logs" + suffix, {places_.kci, "logs", fs::path(environment.at("ARTIFACTS")) / "cluster-logs"}, housekeeping_limit}, environment);
+        take({"logs" + suffix,
+              {places_.kci, "logs", fs::path(environment.at("ARTIFACTS")) / "cluster-logs"},
+              housekeeping_limit},
+             environment);
     }
 
     [[nodiscard]] Environment of_copy(const std::string& name) const {
@@ -192,6 +196,8 @@ class LaneRun {
 
 }  // namespace
 
-LaneResult run_lane(const Lane& lane, const LanePlaces& places, int clusters) { return LaneRun(lane, places, clusters).run(); }
+LaneResult run_lane(const Lane& lane, const LanePlaces& places, int clusters) {
+    return LaneRun(lane, places, clusters).run();
+}
 
 }  // namespace kci

@@ -65,13 +65,15 @@ std::optional<int> await_stage(const LaneStage& stage, const Command& command, L
 
 }  // namespace
 
-StageResult run_stage(const LaneStage& stage, const Environment& environment, const fs::path& log, const std::string& label) {
+StageResult run_stage(const LaneStage& stage, const Environment& environment, const fs::path& log,
+                      const std::string& label) {
     const auto start = Clock::now();
     StageResult outcome{.name = stage.name};
     std::optional<LogFollower> follower;
     try {
         write_file(log, "", 0644);
-        const auto status = await_stage(stage, {.argv = stage.argv, .environment = environment, .log = log}, follower.emplace(log, label));
+        const auto status = await_stage(stage, {.argv = stage.argv, .environment = environment, .log = log},
+                                        follower.emplace(log, label));
         outcome.timed_out = !status;
         outcome.status = status.value_or(lane_timed_out);
         if (!status)

@@ -15,6 +15,7 @@ struct LaneStage {
 };
 
 /// Runs one program of a lane. Its output goes to `log`, and to standard error under the name `label`.
-StageResult run_stage(const LaneStage& stage, const Environment& environment, const fs::path& log, const std::string& label);
+StageResult run_stage(const LaneStage& stage, const Environment& environment, const fs::path& log,
+                      const std::string& label);
 
 }  // namespace kci

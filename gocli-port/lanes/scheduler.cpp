@@ -46,7 +46,8 @@ std::vector<LaneResult> run_lanes(const Lanes& lanes, const std::vector<LaneDema
             const bool fits = fits_beside(demands[next], running(), budget);
             throw_if_interrupted();
             if (fits) {
-                started.push_back(std::async(std::launch::async, run_lane, std::cref(lanes[next]), std::cref(places), demands[next].clusters));
+                started.push_back(std::async(std::launch::async, run_lane, std::cref(lanes[next]), std::cref(places),
+                                             demands[next].clusters));
             } else {
                 std::this_thread::sleep_for(50ms);
             }

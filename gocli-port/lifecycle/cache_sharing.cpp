@@ -35,7 +35,8 @@ Label label_whole(const CacheEntry& entry) {
     const fs::path& folder = entry.folder;
     if (entry.kind == CacheEntry::Kind::image) {
         if (const auto damage = damage_in_layer(folder)) throw Damaged(*damage);
-        return {name_of_layer(folder), {{"id", fs::exists(folder / "image.json") ? read_image_facts(folder).id : "any"}}};
+        return {name_of_layer(folder),
+                {{"id", fs::exists(folder / "image.json") ? read_image_facts(folder).id : "any"}}};
     }
     const SavedImage image = SavedImage::lease(folder).value();
     if (!image.is_mapped()) fail("an older kci saved it");
@@ -53,12 +54,16 @@ Label label_whole(const CacheEntry& entry) {
 std::vector<Pushed> push_cache(const Folders& folders, const SharedCache& shared, Pushing what) {
     auto entries = cache_entries(folders);
     std::erase_if(entries, [&](const CacheEntry& entry) { return !is_worth_sharing(entry, what); });
-    if (entries.empty()) fail("the cache {} holds no node image. Run `kci up` or `kci image build` first.", folders.cache.string());
+    if (entries.empty())
+        fail("the cache {} holds no node image. Run `kci up` or `kci image build` first.", folders.cache.string());
     // Images first, since an entry is of no use without its own.
-    std::stable_sort(entries.begin(), entries.end(), [](const auto& one, const auto& other) { return one.kind < other.kind; });
+    std::stable_sort(entries.begin(), entries.end(),
+                     [](const auto& one, const auto& other) { return one.kind < other.kind; });
     if (entries.back().kind == CacheEntry::Kind::warm) {
-        note(fmt::format("A warm entry holds its cluster's CA and drop-ins. Whoever can read {} can administer every cluster "
-                         "that starts from one, given its port. --only-images leaves them out.", shared.title()));
+        note(fmt::format(
+            "A warm entry holds its cluster's CA and drop-ins. Whoever can read {} can administer every cluster "
+            "that starts from one, given its port. --only-images leaves them out.",
+            shared.title()));
     }
     const Strings present = shared.names();
     std::vector<Pushed> pushed;
@@ -72,7 +77,9 @@ std::vector<Pushed> push_cache(const Folders& folders, const SharedCache& shared
         }
         bool was_there = false;
         if (includes(present, label.name))
-            breakage_of([&] { was_there = shared.notes_of(label.name)["id"] == label.notes.at("id") && shared.is_whole(label.name); });
+            breakage_of([&] {
+                was_there = shared.notes_of(label.name)["id"] == label.notes.at("id") && shared.is_whole(label.name);
+            });
         if (!was_there) in_phase("Pushing " + title, [&] { shared.push(label.name, entry.folder, label.notes); });
         pushed.push_back({entry, was_there});
     }
@@ -114,7 +121,8 @@ bool CacheSource::take_layer(const std::vector<fs::path>& possible, const std::s
     for (const auto& layer : possible) {
         if (take(name_of_layer(layer), layer, title)) return true;
     }
-    if (!unreachable_) note(fmt::format("Building {}, because the shared cache {} has none to use.", title, shared_.value().title()));
+    if (!unreachable_)
+        note(fmt::format("Building {}, because the shared cache {} has none to use.", title, shared_.value().title()));
     return false;
 }
 
@@ -131,12 +139,14 @@ std::optional<std::string> CacheSource::nearest_to(const WarmEntry& wanted) {
     std::optional<int> least = local ? local->second.distance_to(wanted.traits()) : std::nullopt;
     std::optional<std::string> best;
     for (const auto& name : names()) {
-        if (!name.starts_with(name_of_entry(wanted.traits().family, "")) || !is_safe_name(name.substr(name.find('-', 5) + 1)))
+        if (!name.starts_with(name_of_entry(wanted.traits().family, "")) ||
+            !is_safe_name(name.substr(name.find('-', 5) + 1)))
             continue;
         breakage_of([&] {
             auto notes = shared_.value().notes_of(name);
             const auto distance = parse_warm_traits(notes["traits"], name).distance_to(wanted.traits());
-            if (!distance || (least && *distance >= *least) || has_expired(to_integer(notes["created"]).value_or(0))) return;
+            if (!distance || (least && *distance >= *least) || has_expired(to_integer(notes["created"]).value_or(0)))
+                return;
             least = distance;
             best = name;
         });
@@ -147,7 +157,8 @@ std::optional<std::string> CacheSource::nearest_to(const WarmEntry& wanted) {
 void CacheSource::take_warm_entry(const WarmEntry& bare, const std::optional<WarmEntry>& whole) {
     const std::string title = "a warm entry";
     if (!shared_ || (whole && whole->exists())) return;
-    if (whole && take(name_of_entry(family_with_addons, whole->folder()), whole->folder(), title)) return whole->make_room();
+    if (whole && take(name_of_entry(family_with_addons, whole->folder()), whole->folder(), title))
+        return whole->make_room();
     const std::string& family = bare.traits().family;
     if (bare.exists()) return;
     const std::string exact = name_of_entry(family, bare.folder());

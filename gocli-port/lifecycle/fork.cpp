@@ -26,8 +26,10 @@ void require_forkable(const Cluster& parent) {
     require_own_disks(parent.record);
     for (const auto& node : parent.record.nodes) {
         if (const auto device = unsavable(node.devices))
-            fail("cannot fork a cluster that has a device from {}, since only one VM can have that. Make the other "
-                 "cluster with `kci up`.", kind_called(device->kind).setting);
+            fail(
+                "cannot fork a cluster that has a device from {}, since only one VM can have that. Make the other "
+                "cluster with `kci up`.",
+                kind_called(device->kind).setting);
     }
 }
 
@@ -61,7 +63,9 @@ void save_parent(const Cluster& parent, SavedImageDraft& draft, bool with_memory
     in_phase("Copying " + parent.record.name, [&] {
         // QEMU writes the disks' last changes out when it pauses.
         parent.at_once({[&](const Cluster& job) { save_disks(job, draft, SavedForm::mapped, Disks::all); },
-                        [&](const Cluster& job) { if (with_memory) save_memories(job, draft, SavedForm::mapped); }});
+                        [&](const Cluster& job) {
+                            if (with_memory) save_memories(job, draft, SavedForm::mapped);
+                        }});
     });
 }
 
@@ -109,7 +113,8 @@ void fork_cluster(const Cluster& parent, const ClusterLocation& place, ForkFrom 
     const Lock lock(lock_of(place.paths.root), "the cluster " + place.name);
     require_free(place);
     // A balloon, for one, would punch holes in the memory that the copy is reset to.
-    if (from == ForkFrom::memory && parent.record.stage != Stage::stopped && !parent.spec.machine.qemu_arguments.empty())
+    if (from == ForkFrom::memory && parent.record.stage != Stage::stopped &&
+        !parent.spec.machine.qemu_arguments.empty())
         fail("with --qemu-args a VM may depend on things that kci cannot copy. Run `kci fork --boot {}`.", place.name);
     remove_cluster(place.paths, backend);
     const Cluster copy(place.paths, record_of_copy(parent.record, place), parent.asked, backend);

@@ -35,7 +35,8 @@ void require_unopened(const Cluster& cluster, int node, const std::string& actio
     for (const auto& device : leaving_devices(cluster, node)) {
         const std::string user = user_of(cluster.guest(node), device, cluster.record.node(node).pci);
         if (!user.empty())
-            fail<DeviceHeld>("cannot {}: {} on {} is held by {}. End that first.", action, device.name(), node_name(node), user);
+            fail<DeviceHeld>("cannot {}: {} on {} is held by {}. End that first.", action, device.name(),
+                             node_name(node), user);
     }
 }
 
@@ -136,8 +137,8 @@ void require_unclaimed(const Cluster& cluster, const Operation& operation, const
             for (const auto& row : rows) {
                 if (row.device.node != node_name(node.number) || whole_of(row.serial) != device.name() || !row.held())
                     continue;
-                fail<DeviceHeld>("cannot {}: {} on {} is held by {}. Delete it, or wait for it to end.", action, row.serial,
-                     row.device.node, row.holder());
+                fail<DeviceHeld>("cannot {}: {} on {} is held by {}. Delete it, or wait for it to end.", action,
+                                 row.serial, row.device.node, row.holder());
             }
         }
     }

@@ -20,12 +20,14 @@ namespace kci {
 namespace {
 
 /// The kubelet does not start if these describe other hardware than it finds.
-const std::string forget_hardware = "#!/bin/sh\nrm -f /var/lib/kubelet/cpu_manager_state /var/lib/kubelet/memory_manager_state \"$0\"\n";
+const std::string forget_hardware =
+    "#!/bin/sh\nrm -f /var/lib/kubelet/cpu_manager_state /var/lib/kubelet/memory_manager_state \"$0\"\n";
 
 void keep_only_disks_of(const Cluster& cluster, const SavedImage& entry, const std::vector<int>& nodes) {
     auto others = entry.contents.disks;
     for (const int node : nodes) {
-        for (const auto& device : cluster.record.node(node).devices) others.erase(kind_called(device.kind).disk(node, device));
+        for (const auto& device : cluster.record.node(node).devices)
+            others.erase(kind_called(device.kind).disk(node, device));
     }
     for (const auto& disk : others) fs::remove(cluster.paths.root / disk.first);
     for (const auto& root : entry.contents.roots) {

@@ -42,8 +42,10 @@ void require_resettable(const Cluster& cluster, const ClusterRecord& made) {
             origin->check_mapped_files();
         });
         if (problem) {
-            fail("cannot reset {}: {}, and nothing else holds {}. Nothing was changed. Run `kci down`, and make it again.",
-                 made.name, *problem, irreplaceable);
+            fail(
+                "cannot reset {}: {}, and nothing else holds {}. Nothing was changed. Run `kci down`, and make it "
+                "again.",
+                made.name, *problem, irreplaceable);
         }
     }
     if (fs::exists(cluster.paths.pki()) || origin) return;

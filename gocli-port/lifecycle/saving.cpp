@@ -67,7 +67,8 @@ void without_devices(const Cluster& cluster, Operation::Kind kind, const std::st
     const Devices devices = hot_plugged(all_devices(cluster.record));
     if (!devices.empty()) require_unclaimed(cluster, {kind}, action);
     carry_out(cluster, {kind}, [&] {
-        if (!devices.empty()) in_phase("Unplugging the " + title_of(devices), [&] { take_devices_out(cluster, action); });
+        if (!devices.empty())
+            in_phase("Unplugging the " + title_of(devices), [&] { take_devices_out(cluster, action); });
         save_record(cluster);
         save();
         if (devices.empty()) return;

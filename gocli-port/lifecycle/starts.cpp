@@ -79,7 +79,8 @@ void check_restored(const Cluster& cluster) {
 
 void add_users_own(const Cluster& cluster, const std::string& driver, const std::string& nfs_data) {
     if (!driver.empty())
-        in_phase("Installing your driver", [&] { install_user_driver(cluster.afresh(), read_user_driver(driver), false); });
+        in_phase("Installing your driver",
+                 [&] { install_user_driver(cluster.afresh(), read_user_driver(driver), false); });
     if (!nfs_data.empty()) in_phase("Filling the NFS export", [&] { copy_nfs_data(cluster, nfs_data); });
 }
 

@@ -41,7 +41,8 @@ void undo_start(const Cluster& cluster) {
     for (const auto& node : cluster.record.nodes) {
         for (const auto& device : node.devices) delete_disk(cluster.paths.root, node.number, device);
     }
-    for (const auto& folder : {cluster.paths.origin(), cluster.paths.layers(), cluster.paths.secrets()}) remove_tree(folder);
+    for (const auto& folder : {cluster.paths.origin(), cluster.paths.layers(), cluster.paths.secrets()})
+        remove_tree(folder);
 }
 
 }  // namespace
@@ -107,7 +108,8 @@ bool WarmEntry::try_entry(const Cluster& cluster, const fs::path& entry,
 bool WarmEntry::start(const Cluster& cluster, Plugging plugging, const std::function<void(const Cluster&)>& use) {
     if (!exists() && holds_addons(folder_)) note("No warm entry has these add-ons yet, so they are installed.");
     if (!exists() && !holds_addons(folder_) && !nearest())
-        note(fmt::format("Starting cold, because {}.", why_no_entry(request_.folders, cluster.spec.provider.name, traits_)));
+        note(fmt::format("Starting cold, because {}.",
+                         why_no_entry(request_.folders, cluster.spec.provider.name, traits_)));
     return try_entry(cluster, folder_, [&](const SavedImage& image) {
         in_phase("Restoring a warm cluster", [&] {
             restore_disks(cluster, image, [] {});
@@ -163,8 +165,8 @@ void WarmEntry::save(const Cluster& cluster, const WarmEntry& made_from) const {
             save_memories(cluster, draft, SavedForm::mapped);
             save_disks(cluster, draft, SavedForm::mapped, Disks::without_hot_plugged);
             cluster.at_once({resume_nodes, [&](const Cluster&) {
-                draft.commit(MemoryHost::of(request_.host), made_from.created_.value_or(unix_time()));
-            }});
+                                 draft.commit(MemoryHost::of(request_.host), made_from.created_.value_or(unix_time()));
+                             }});
             publish(origin);
         });
     });

@@ -59,7 +59,8 @@ WarmTraits warm_traits(const Plan& plan, const NodeImage& image, const HostFacts
                        .driver = image.driver_digest,
                        .has_topology = guest.has_topology()};
     for (const auto& [name, value] : traits) digests.by_name[name] = short_digest(value.dump());
-    for (int node = 1; node <= guest.nodes; ++node) digests.nodes.push_back(short_digest(node_of(guest, node, image).dump()));
+    for (int node = 1; node <= guest.nodes; ++node)
+        digests.nodes.push_back(short_digest(node_of(guest, node, image).dump()));
     return digests;
 }
 

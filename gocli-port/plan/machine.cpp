@@ -109,7 +109,8 @@ std::string plan_cpu_model(const Settings& settings, const HostFacts& host) {
                suggestion(words[0], models), host.qemu);
     }
     if (nested && !includes(words, "+vmx") && !includes(words, "+svm"))
-        refuse("{} offers no virtualisation, which {} needs. Add ,+vmx or ,+svm.", quoted, settings.quote("KUBEVIRTCI_NESTED"));
+        refuse("{} offers no virtualisation, which {} needs. Add ,+vmx or ,+svm.", quoted,
+               settings.quote("KUBEVIRTCI_NESTED"));
     // KVM would otherwise drop what this host lacks, and the guest would differ from one host to the next.
     return join(words, ",") + (host.accel == Accel::kvm ? ",enforce" : "");
 }

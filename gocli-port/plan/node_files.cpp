@@ -73,8 +73,7 @@ FileTree network_files(const GuestSpec& guest, int node) {
 
 NodeFiles::NodeFiles(const GuestSpec& guest, int node, const Json& image_variables)
     : by_path(guest.role(node).files.begin(), guest.role(node).files.end()), own_(network_files(guest, node)) {
-    if (node == 1)
-        own_[kubeadm_config_path] = to_yaml_documents(init_configuration(guest, image_variables));
+    if (node == 1) own_[kubeadm_config_path] = to_yaml_documents(init_configuration(guest, image_variables));
     by_path.insert(own_.begin(), own_.end());
 }
 

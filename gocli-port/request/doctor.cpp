@@ -137,7 +137,8 @@ std::vector<Check> check_image_tools(const Request& request) {
 std::vector<Check> check_host(const Request& request, const ClusterPaths& cluster) {
     const GuestSpec& guest = request.plan.guest;
     // `up` asks for the tools once the shared cache has turned out to lack the image.
-    std::vector<Check> checks = request.settings.is_set("KUBEVIRTCI_CACHE_FROM") ? check_image_use(request) : check_image_tools(request);
+    std::vector<Check> checks =
+        request.settings.is_set("KUBEVIRTCI_CACHE_FROM") ? check_image_use(request) : check_image_tools(request);
     if (!request.host.qemu_version.empty()) checks.push_back(qemu_devices(request));
     checks.insert(checks.end(), {accelerator(request), memory(guest.total(&Machine::memory), cluster),
                                  space(request.folders.state, GiB * guest.nodes, "set KUBEVIRTCI_STATE_DIR")});

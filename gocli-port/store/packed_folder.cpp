@@ -39,7 +39,8 @@ void drop_unlisted_blobs(const fs::path& packed) {
     const std::string manifest = read_file_or_empty(packed / packed_manifest);
     for (const auto& file : list_directory(packed)) {
         const std::string name = file.filename();
-        if (file.extension() == StagedDirectory::suffix || (is_hex(name, 64) && !contains(manifest, name))) fs::remove(file);
+        if (file.extension() == StagedDirectory::suffix || (is_hex(name, 64) && !contains(manifest, name)))
+            fs::remove(file);
     }
 }
 
@@ -63,11 +64,13 @@ bool is_whole_blob(const fs::path& packed, const Json& layer) {
 void unpack_layer(const fs::path& packed, const Json& layer, const fs::path& target) {
     const std::string digest = printable(text_at(layer, "/digest"));
     const fs::path name = text_at(layer, "/annotations/" + title_note);
-    if (name.empty() || !std::all_of(name.begin(), name.end(), [](const fs::path& part) { return is_safe_name(part.string()); }))
+    if (name.empty() ||
+        !std::all_of(name.begin(), name.end(), [](const fs::path& part) { return is_safe_name(part.string()); }))
         fail<Damaged>("its manifest lists the file \"{}\"", printable(name.string()));
     if (!is_whole_blob(packed, layer)) fail<Damaged>("its {} does not have the digest {}", name.string(), digest);
     make_private_directory((target / name).parent_path());
-    unpack_files(packed / blob_of(layer), [&](const std::string& member) { return member == name ? target / name : fs::path(); });
+    unpack_files(packed / blob_of(layer),
+                 [&](const std::string& member) { return member == name ? target / name : fs::path(); });
     if (!fs::exists(target / name)) fail<Damaged>("the layer {} does not hold {}", digest, name.string());
 }
 
@@ -128,7 +131,8 @@ std::map<std::string, std::string> packed_notes(const std::string& manifest) {
     std::map<std::string, std::string> notes;
     const Json parsed = parse_manifest(manifest);
     for (const auto& item : dig(parsed, "/annotations").items()) {
-        if (item.key().starts_with(note_prefix)) notes[item.key().substr(note_prefix.size())] = scalar_text(item.value());
+        if (item.key().starts_with(note_prefix))
+            notes[item.key().substr(note_prefix.size())] = scalar_text(item.value());
     }
     return notes;
 }

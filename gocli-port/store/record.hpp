@@ -53,8 +53,8 @@ struct Operation {
 };
 
 constexpr auto names_of(Operation::Kind) {
-    return std::array{"start",         "node add",      "node remove",   "device add",
-                      "device change", "device remove", "snapshot save", "snapshot restore", "fork", "reset"};
+    return std::array{"start",         "node add",      "node remove",      "device add", "device change",
+                      "device remove", "snapshot save", "snapshot restore", "fork",       "reset"};
 }
 constexpr auto names_of(Operation::Removal) { return std::array{"none", "withdrawn", "unplugging"}; }
 

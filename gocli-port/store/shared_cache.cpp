@@ -12,7 +12,8 @@ namespace {
 
 bool names_a_registry(const std::string& reference) {
     const std::string host = reference.substr(0, reference.find('/'));
-    if (std::error_code unseen; host.empty() || host[0] == '.' || host[0] == '~' || fs::exists(host, unseen)) return false;
+    if (std::error_code unseen; host.empty() || host[0] == '.' || host[0] == '~' || fs::exists(host, unseen))
+        return false;
     return host == "localhost" || contains(host, ":") || (contains(host, ".") && host != reference);
 }
 
@@ -21,8 +22,9 @@ bool names_a_registry(const std::string& reference) {
 SharedCache::SharedCache(const std::string& reference, const std::string& setting, const Folders& folders)
     : downloads_(folders.downloads()) {
     const auto refuse_it = [&] {
-        refuse("{}=\"{}\" is not valid. Give a folder such as ./cache, or a repository such as registry.example/ci/kci.",
-               setting, printable(reference));
+        refuse(
+            "{}=\"{}\" is not valid. Give a folder such as ./cache, or a repository such as registry.example/ci/kci.",
+            setting, printable(reference));
     };
     std::string rest = trim(reference);
     for (const std::string scheme : {"oci://", "docker://"}) {

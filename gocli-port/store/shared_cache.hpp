@@ -29,7 +29,8 @@ class SharedCache {
 
   private:
     [[nodiscard]] std::string in_registry(const std::string& name) const;
-    [[nodiscard]] std::string skopeo(const Strings& words, const std::string& tls_option, const fs::path& folder = {}) const;
+    [[nodiscard]] std::string skopeo(const Strings& words, const std::string& tls_option,
+                                     const fs::path& folder = {}) const;
     void with_scratch(const std::string& name, const std::function<void(const fs::path&)>& work) const;
 
     std::string place_;   // an absolute path, or HOST/REPOSITORY

@@ -43,7 +43,8 @@ void ArchiveWriter::check(long result) const {
     fail("cannot write {}: {}", file_.string(), problem(archive_.get()));
 }
 
-void ArchiveWriter::begin(const std::string& name, unsigned mode, std::uint64_t size, const std::string& target, const Extents& extents) {
+void ArchiveWriter::begin(const std::string& name, unsigned mode, std::uint64_t size, const std::string& target,
+                          const Extents& extents) {
     const std::unique_ptr<archive_entry, void (*)(archive_entry*)> entry(archive_entry_new(), archive_entry_free);
     archive_entry_set_pathname(entry.get(), fs::path(name).relative_path().c_str());
     archive_entry_set_mode(entry.get(), mode);

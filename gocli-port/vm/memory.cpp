@@ -52,7 +52,8 @@ void save_memory(Monitor& monitor, const fs::path& file, const Deadline& deadlin
     await_migration(monitor, deadline);
 }
 
-void save_mappable_memory(Monitor& monitor, const fs::path& file, const fs::path& ram_folder, const Deadline& deadline) {
+void save_mappable_memory(Monitor& monitor, const fs::path& file, const fs::path& ram_folder,
+                          const Deadline& deadline) {
     make_private_directory(ram_folder);
     const Fd channel = begin_saving(monitor), rest(::memfd_create("devices", MFD_CLOEXEC));
     const auto file_for = [&](const std::string& block) {

@@ -7,9 +7,10 @@ namespace kci::bench {
 namespace {
 
 int run_benchmark(const Strings& words) {
-    const Arguments arguments =
-        parse_arguments(words, {{"output", "DIR"}, {"runs", "N"}, {"skip", "NAMES"}, {"stock-kernel-args", "TEXT"}}, "kci-bench");
-    const int runs = parse_value({.type = ValueType::integer, .least = 1, .most = 100}, arguments.value("runs").value_or("1"), "--runs");
+    const Arguments arguments = parse_arguments(
+        words, {{"output", "DIR"}, {"runs", "N"}, {"skip", "NAMES"}, {"stock-kernel-args", "TEXT"}}, "kci-bench");
+    const int runs = parse_value({.type = ValueType::integer, .least = 1, .most = 100},
+                                 arguments.value("runs").value_or("1"), "--runs");
     const std::string stock_arguments = arguments.value("stock-kernel-args").value_or("");
     const std::vector<std::pair<std::string, std::function<void(Bench&)>>> scenarios{
         {"first-run", measure_first_runs},
@@ -20,7 +21,8 @@ int run_benchmark(const Strings& words) {
         {"sizes", measure_other_sizes}};
     const Strings skipped = split(arguments.value("skip").value_or(""), ',');
     for (const auto& name : skipped)
-        parse_value({.type = ValueType::choice, .choices = "first-run|copies|crowds|shared-cache|sizes"}, name, "--skip");
+        parse_value({.type = ValueType::choice, .choices = "first-run|copies|crowds|shared-cache|sizes"}, name,
+                    "--skip");
 
     const Environment environment = process_environment();
     const fs::path scratch = user_folders(Settings(environment, {}, Scope::location), environment).cache / "bench";
@@ -37,7 +39,8 @@ int run_benchmark(const Strings& words) {
         }
     }
     Json conditions = bench.conditions();
-    conditions.update({{"Runs", runs}, {"Kernel arguments added to stock", stock_arguments.empty() ? "None" : stock_arguments}});
+    conditions.update(
+        {{"Runs", runs}, {"Kernel arguments added to stock", stock_arguments.empty() ? "None" : stock_arguments}});
     const bool met = write_report(arguments.value("output").value_or("benchmark"), bench.samples, conditions);
     remove_tree(scratch);
     return met ? 0 : 1;

@@ -14,10 +14,12 @@ struct Metric {
     int decimals;
 };
 
-constexpr Metric metrics[] = {
-    {"upSeconds", "Until usable (s)", 1},        {"podSeconds", "Until a claiming pod has run (s)", 1},
-    {"idleCores", "Idle CPU (host cores)", 2},   {"memoryMiB", "Host memory of the VMs (PSS, MiB)", 0},
-    {"diskMiB", "Disk that only this cluster uses (MiB)", 0}, {"kciMiB", "Peak memory of `kci` (MiB)", 0}};
+constexpr Metric metrics[] = {{"upSeconds", "Until usable (s)", 1},
+                              {"podSeconds", "Until a claiming pod has run (s)", 1},
+                              {"idleCores", "Idle CPU (host cores)", 2},
+                              {"memoryMiB", "Host memory of the VMs (PSS, MiB)", 0},
+                              {"diskMiB", "Disk that only this cluster uses (MiB)", 0},
+                              {"kciMiB", "Peak memory of `kci` (MiB)", 0}};
 
 Json summarise(std::vector<double> values) {
     const Json runs = values;
@@ -46,15 +48,20 @@ constexpr Target target_table[] = {
     {"Warm `up`, times faster than stock", "/stock/upSeconds", "/warm/upSeconds", Target::at_least, 45, 100},
     {"The same, until a claiming pod has run", "/stock/podSeconds", "/warm/podSeconds", Target::at_least, 18, 30},
     {"Cold `up`, times faster than stock", "/stock/upSeconds", "/cold/upSeconds", Target::at_least, 2.2, 3},
-    {"Empty cache and a registry on loopback, times faster than stock", "/stock/upSeconds", "/shared/upSeconds", Target::at_least, 8, 15},
-    {"Memory of each of four clusters from one entry, as a share of a cold one's", "/crowd/freshMiB", "/cold/freshMiB", Target::at_most, 0.35, 0.15},
-    {"Two nodes from the default entry, as a share of their cold start", "/2 nodes/nearestSeconds", "/2 nodes/coldSeconds", Target::at_most, 0.6, 0.3},
-    {"A topology from the default entry, as a share of its cold start", "/2 devices/nearestSeconds", "/2 devices/coldSeconds", Target::at_most, 0.6, 0.3},
+    {"Empty cache and a registry on loopback, times faster than stock", "/stock/upSeconds", "/shared/upSeconds",
+     Target::at_least, 8, 15},
+    {"Memory of each of four clusters from one entry, as a share of a cold one's", "/crowd/freshMiB", "/cold/freshMiB",
+     Target::at_most, 0.35, 0.15},
+    {"Two nodes from the default entry, as a share of their cold start", "/2 nodes/nearestSeconds",
+     "/2 nodes/coldSeconds", Target::at_most, 0.6, 0.3},
+    {"A topology from the default entry, as a share of its cold start", "/2 devices/nearestSeconds",
+     "/2 devices/coldSeconds", Target::at_most, 0.6, 0.3},
     {"Three warm `up`s at once, in single ones", "/crowd/upSeconds", "/warm/upSeconds", Target::at_most, 3, 1.5},
     {"`reset`, in warm `up`s", "/copies/resetSeconds", "/copies/upSeconds", Target::at_most, 1, 0.5},
     {"`fork`, in warm `up`s", "/copies/forkSeconds", "/copies/upSeconds", Target::at_most, 2, 1},
     {"Idle CPU, as a share of stock", "/warm/idleCores", "/stock/idleCores", Target::at_most, 0.45, 0.25},
-    {"First `make cluster-up`, as a share of that of a7959a6", "/current/firstRunSeconds", "/released/firstRunSeconds", Target::at_most, 0.65, 0.45},
+    {"First `make cluster-up`, as a share of that of a7959a6", "/current/firstRunSeconds", "/released/firstRunSeconds",
+     Target::at_most, 0.65, 0.45},
     {"Peak memory of `kci` in a warm `up` (MiB)", "/warm/kciMiB", nullptr, Target::at_most, 100, 100}};
 
 /// Null if it was not measured.
@@ -67,7 +74,8 @@ std::string figure(const Json& value, int decimals) {
 Json targets(const Json& results) {
     Json list = Json::array();
     for (const Target& target : target_table) {
-        const Json over = median(results, target.over), under = target.under != nullptr ? median(results, target.under) : Json(1);
+        const Json over = median(results, target.over),
+                   under = target.under != nullptr ? median(results, target.under) : Json(1);
         const Json value = over.is_null() || under.is_null() ? Json() : Json(over.get<double>() / under.get<double>());
         const bool at_least = target.bound == Target::at_least;
         list.push_back({{"name", target.name},
@@ -80,13 +88,17 @@ Json targets(const Json& results) {
 }
 
 std::string other_figures(const Json& results) {
-    std::string text = "\n| Cluster | Warm `up` (s) | Its memory just after (PSS, MiB) | From the default entry (s) | Cold (s) |\n|---|---|---|---|---|\n";
+    std::string text =
+        "\n| Cluster | Warm `up` (s) | Its memory just after (PSS, MiB) | From the default entry (s) | Cold (s) "
+        "|\n|---|---|---|---|---|\n";
     for (const std::string size : {"1 node", "2 nodes", "4 nodes", "2 devices", "20 devices"}) {
         const auto of = [&](const std::string& metric, int decimals) {
             const std::string subject = size != "1 node" ? size : metric == "coldSeconds" ? "cold" : "warm";
-            return figure(median(results, fmt::format("/{}/{}", subject, subject == "cold" ? "upSeconds" : metric)), decimals);
+            return figure(median(results, fmt::format("/{}/{}", subject, subject == "cold" ? "upSeconds" : metric)),
+                          decimals);
         };
-        text += fmt::format("| {} | {} | {} | {} | {} |\n", size, of("upSeconds", 1), of("freshMiB", 0), of("nearestSeconds", 1), of("coldSeconds", 1));
+        text += fmt::format("| {} | {} | {} | {} | {} |\n", size, of("upSeconds", 1), of("freshMiB", 0),
+                            of("nearestSeconds", 1), of("coldSeconds", 1));
     }
     text += "\n| Other figure | Median (range) |\n|---|---|\n";
     for (const auto& [title, pointer] : {std::pair{"`reset` (s)", "/copies/resetSeconds"},
@@ -94,8 +106,8 @@ std::string other_figures(const Json& results) {
                                          {"The warm `up` before those two (s)", "/copies/upSeconds"},
                                          {"Three warm `up`s at once (s)", "/crowd/upSeconds"},
                                          {"Memory of a cold cluster just after `up` (PSS, MiB)", "/cold/freshMiB"},
-{"Memory of each of four warm ones (PSS, MiB)", "/crowd/freshMiB"},
-{"The same after each has run a claiming pod", "/crowd/memoryMiB"},
+                                         {"Memory of each of four warm ones (PSS, MiB)", "/crowd/freshMiB"},
+                                         {"The same after each has run a claiming pod", "/crowd/memoryMiB"},
                                          {"`cache push` to a registry (s)", "/shared/pushSeconds"},
                                          {"`up` from that registry (s)", "/shared/upSeconds"},
                                          {"First `make cluster-up` (s)", "/current/firstRunSeconds"},
@@ -119,7 +131,8 @@ std::string markdown(const Json& report) {
     text += "\n| Target | Measured | Required | Aim | Met |\n|---|---|---|---|---|\n";
     for (const auto& target : report["targets"]) {
         text += fmt::format("| {} | {} | {} | {} | {} |\n", text_at(target, "/name"), figure(target["measured"], 2),
-                            text_at(target, "/required"), target["aim"].get<double>(), target["met"] == true ? "yes" : "no");
+                            text_at(target, "/required"), target["aim"].get<double>(),
+                            target["met"] == true ? "yes" : "no");
     }
     text += other_figures(results);
     text += "\n| Condition | Value |\n|---|---|\n";

@@ -76,9 +76,12 @@ void measure_first_runs(Bench& bench) {
         make_private_directory(checkout);
         const std::string files = tree == "released" ? "git archive " + released_commit
                                                      : "git ls-files -z | tar --null --files-from - --create";
-        run_checked({.argv = {"bash", "-o", "pipefail", "-c", files + " | tar --extract -C \"$0\"", checkout}, .directory = KCI_CHECKOUT});
-        const Environment plain{{"KUBEVIRTCI_BINARY", ""}, {"MAKEFLAGS", ""}, {"KCI_CMAKE_ARGS", ""}, {"CCACHE_DISABLE", "1"}};
-        bench.record(tree, "firstRunSeconds", bench.run({.argv = {"make", "cluster-up"}, .directory = checkout}, plain).seconds);
+        run_checked({.argv = {"bash", "-o", "pipefail", "-c", files + " | tar --extract -C \"$0\"", checkout},
+                     .directory = KCI_CHECKOUT});
+        const Environment plain{
+            {"KUBEVIRTCI_BINARY", ""}, {"MAKEFLAGS", ""}, {"KCI_CMAKE_ARGS", ""}, {"CCACHE_DISABLE", "1"}};
+        bench.record(tree, "firstRunSeconds",
+                     bench.run({.argv = {"make", "cluster-up"}, .directory = checkout}, plain).seconds);
         std::ignore = bench.run({.argv = {"make", "cluster-down"}, .directory = checkout}, plain);
         remove_tree(checkout);
     }
@@ -131,9 +134,12 @@ void measure_shared_cache(Bench& bench) {
     const fs::path config = bench.scratch / "registry.json", empty = bench.scratch / "empty-cache";
     write_file(config, Json{{"version", "0.1"},
                             {"http", {{"addr", address}}},
-                            {"storage", {{"filesystem", {{"rootdirectory", bench.scratch / "registry"}}}}}}.dump());
-    const Child registry({.argv = {own_executable().parent_path() / "docker-registry", "serve", config}, .log = bench.scratch / "registry.log"});
-    Deadline(60s).until({"the registry"}, [&] { return contains(read_file_or_empty(bench.scratch / "registry.log"), "listening"); });
+                            {"storage", {{"filesystem", {{"rootdirectory", bench.scratch / "registry"}}}}}}
+                           .dump());
+    const Child registry({.argv = {own_executable().parent_path() / "docker-registry", "serve", config},
+                          .log = bench.scratch / "registry.log"});
+    Deadline(60s).until({"the registry"},
+                        [&] { return contains(read_file_or_empty(bench.scratch / "registry.log"), "listening"); });
     bench.record("shared", "pushSeconds", bench.kci({"cache", "push", address + "/kci"}).seconds);
     ::sync();  // the registry is another machine's in real life
     const Environment job{{"KUBEVIRTCI_CACHE_DIR", empty}, {"KUBEVIRTCI_CACHE_FROM", address + "/kci"}};
@@ -144,12 +150,16 @@ void measure_shared_cache(Bench& bench) {
 
 void measure_other_sizes(Bench& bench) {
     for (const int nodes : {2, 4}) {
-        measure_size(bench, fmt::format("{} nodes", nodes), {{"KUBEVIRT_NUM_NODES", std::to_string(nodes)}}, nodes == 2);
+        measure_size(bench, fmt::format("{} nodes", nodes), {{"KUBEVIRT_NUM_NODES", std::to_string(nodes)}},
+                     nodes == 2);
         bench.clear();
     }
     for (const int devices : {2, 20}) {
         const fs::path file = bench.scratch / "topology.yaml";
-        write_file(file, fmt::format("version: 1\nnodes:\n  - devices: [{{kind: nvme, count: {0}}}, {{kind: gpu, count: {0}}}]\n", devices / 2));
+        write_file(
+            file,
+            fmt::format("version: 1\nnodes:\n  - devices: [{{kind: nvme, count: {0}}}, {{kind: gpu, count: {0}}}]\n",
+                        devices / 2));
         measure_size(bench, fmt::format("{} devices", devices), {{"KUBEVIRTCI_TOPOLOGY", file}}, devices == 2);
         bench.clear();
     }

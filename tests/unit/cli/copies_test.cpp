@@ -52,7 +52,8 @@ TEST_CASE_METHOD(ForkingLab, "a fork that fails at any step costs the parent not
         });
 }
 
-TEST_CASE_METHOD(ForkingLab, "a fork has its own name and keys, outlives its parent, and is reset to the moment of the fork") {
+TEST_CASE_METHOD(ForkingLab,
+                 "a fork has its own name and keys, outlives its parent, and is reset to the moment of the fork") {
     fork();
     CHECK(copy().record.id != cluster().record.id);
     CHECK(read_file(place.paths.client_key()) != read_file(paths.client_key()));

@@ -37,8 +37,9 @@ std::string fake_memory() {
         return text;
     };
     const std::string block = "\6pc.ram", section = number(1, 4), last = number(0x10, 8);
-    return "QEVM" + number(3, 4) + "\1" + section + "\3ram" + number(4, 8) + number(0x1004, 8) + block + number(0x1000, 8) +
-           last + "\3" + section + number(8, 8) + block + std::string(0x1000, 'm') + last + "devices";
+    return "QEVM" + number(3, 4) + "\1" + section + "\3ram" + number(4, 8) + number(0x1004, 8) + block +
+           number(0x1000, 8) + last + "\3" + section + number(8, 8) + block + std::string(0x1000, 'm') + last +
+           "devices";
 }
 
 class FakeMonitor final : public Monitor {

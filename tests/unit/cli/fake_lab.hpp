@@ -24,7 +24,8 @@ struct FakeLab : ScratchFolder {
         seal_folder(layer);
     }
 
-    [[nodiscard]] Request request(const std::string& nodes = "1", Environment environment = {}, const std::string& scsi = "1M") const {
+    [[nodiscard]] Request request(const std::string& nodes = "1", Environment environment = {},
+                                  const std::string& scsi = "1M") const {
         environment.insert({{"KUBEVIRTCI_DRA", "true"}, {"KUBEVIRT_NUM_NODES", nodes}});
         const Strings flags{"--memory=2G", "--nvme=1M,1M", "--scsi=" + scsi};
         const Plan plan = plan_for(environment, flags, {}, roomy_host(), own_addons);

@@ -83,7 +83,8 @@ TEST_CASE("with a named CPU model, hosts of two kinds share a warm entry") {
     CHECK(key_on(other, "") != key_on(kvm_host(), ""));
     CHECK(key_on(other, "Nehalem") == key_on(kvm_host(), "Nehalem"));
     CHECK(key_on(other, "Nehalem") != key_on(other, "Nehalem,+vmx"));
-    CHECK(plan_for({{"KUBEVIRTCI_CPU_MODEL", "EPYC, +svm"}}, {}, {}, other).guest.machine.cpu_model == "EPYC,+svm,enforce");
+    CHECK(plan_for({{"KUBEVIRTCI_CPU_MODEL", "EPYC, +svm"}}, {}, {}, other).guest.machine.cpu_model ==
+          "EPYC,+svm,enforce");
     CHECK_FALSE(MemoryHost::of(other).runs_memory_of(MemoryHost::of(kvm_host()), {.cpu_model = "host"}));
     CHECK(MemoryHost::of(other).runs_memory_of(MemoryHost::of(kvm_host()), {.cpu_model = "EPYC,enforce"}));
 }
@@ -92,7 +93,8 @@ TEST_CASE("a CPU model that QEMU lacks, or that is more than a model and flags, 
     HostFacts host = roomy_host();
     host.qemu_devices = {"Nehalem-x86_64-cpu", "host-x86_64-cpu"};
     const auto refused = [&](Environment settings) { return refusal([&] { plan_for(settings, {}, {}, host); }); };
-    CHECK_THAT(refused({{"KUBEVIRTCI_CPU_MODEL", "Nehalen"}}), has_text("KUBEVIRTCI_CPU_MODEL=Nehalen") && has_text("mean Nehalem"));
+    CHECK_THAT(refused({{"KUBEVIRTCI_CPU_MODEL", "Nehalen"}}),
+               has_text("KUBEVIRTCI_CPU_MODEL=Nehalen") && has_text("mean Nehalem"));
     CHECK_THAT(refused({{"KUBEVIRTCI_CPU_MODEL", "host"}}), has_text("not a named model"));
     CHECK_THAT(refused({{"KUBEVIRTCI_CPU_MODEL", "Nehalem,level=4"}}), has_text("is not valid"));
     CHECK_THAT(refused({{"KUBEVIRTCI_CPU_MODEL", "Nehalem"}, {"KUBEVIRTCI_NESTED", "true"}}), has_text("+svm"));

@@ -13,7 +13,8 @@ using namespace kci;
 TEST_CASE_METHOD(ScratchFolder, "the real QEMU maps the memory that it has saved, and never writes to that file") {
     const Deadline deadline(120s);
     const auto start = [&](QemuVm& vm, const Strings& more) {
-        Strings argv = split("qemu-system-x86_64 -nodefaults -display none -accel tcg -machine q35 -m 64M -S -qmp", ' ');
+        Strings argv =
+            split("qemu-system-x86_64 -nodefaults -display none -accel tcg -machine q35 -m 64M -S -qmp", ' ');
         argv.push_back(fmt::format("unix:{}/qmp.sock,server=on,wait=off", vm.name()));
         append(argv, more);
         vm.launch(argv);
@@ -33,8 +34,9 @@ TEST_CASE_METHOD(ScratchFolder, "the real QEMU maps the memory that it has saved
     CHECK(disk_usage(path / "pc.ram.map") < MiB);
     const std::string checksum = quick_checksum(path / "pc.ram.map");
 
-    const auto after = start(restored, {"-object", "memory-backend-file,id=pc.ram,size=64M,share=off,mem-path=pc.ram.map",
-                                        "-machine", "memory-backend=pc.ram", "-incoming", "defer"});
+    const auto after =
+        start(restored, {"-object", "memory-backend-file,id=pc.ram,size=64M,share=off,mem-path=pc.ram.map", "-machine",
+                         "memory-backend=pc.ram", "-incoming", "defer"});
     load_memory(*after, path / "rest.zst", deadline);
     CHECK(word_at(*after, "0x2000004") == "0xfeedface");
     after->execute("cont");
@@ -42,13 +44,15 @@ TEST_CASE_METHOD(ScratchFolder, "the real QEMU maps the memory that it has saved
     CHECK(quick_checksum(path / "pc.ram.map") == checksum);
 }
 
-TEST_CASE_METHOD(ScratchFolder, "a checksum sees every byte and its place, and no difference between zeros and a hole") {
+TEST_CASE_METHOD(ScratchFolder,
+                 "a checksum sees every byte and its place, and no difference between zeros and a hole") {
     const auto checksum = [&](std::uint64_t at, const std::string& data) {
         create_sparse_file(path / "file", MiB + 5);
         write_at(open_file(path / "file", O_WRONLY), at, data, "file");
         return quick_checksum(path / "file");
     };
-    const std::set sums{checksum(0, ""), checksum(0, "a"), checksum(0, "b"), checksum(4096, "a"), checksum(MiB + 4, "a")};
+    const std::set sums{checksum(0, ""), checksum(0, "a"), checksum(0, "b"), checksum(4096, "a"),
+                        checksum(MiB + 4, "a")};
     CHECK(sums.size() == 5);
     CHECK(checksum(0, std::string(MiB, '\0') + "a") == checksum(MiB, "a"));
 }
@@ -58,7 +62,8 @@ TEST_CASE_METHOD(ScratchFolder, "a packed folder comes back with its bytes, hole
     write_file(source / "deep/program", "text", 0755);
     write_file(source / "empty", "");
     for (const char* name : {"holes", "sparse"}) create_sparse_file(source / name, 64 * MiB);
-    for (const std::uint64_t at : {4096, 5'000'000}) write_at(open_file(source / "sparse", O_WRONLY), at, "data", "sparse");
+    for (const std::uint64_t at : {4096, 5'000'000})
+        write_at(open_file(source / "sparse", O_WRONLY), at, "data", "sparse");
     fs::create_directory(path / "packed");
     pack_folder(source, path / "packed", {{"id", "7"}});
     unpack_folder(path / "packed", target);

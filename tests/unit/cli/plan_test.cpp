@@ -406,7 +406,8 @@ TEST_CASE("under emulation etcd reports progress seldom, under the flag's name t
     const std::string name = "watch-progress-notify-interval";
     CHECK_THAT(etcd_flags(plan_for({}), "3.5.16-0"), has_text("\"experimental-" + name));
     CHECK_THAT(etcd_flags(plan_for({}), "3.6.4-0"), has_text("\"" + name));
-    CHECK_THAT(etcd_flags(plan_for({{"KUBEVIRT_PROVIDER", "k8s-1.30"}}), "3.6.4-0"), has_text("\"experimental-" + name + "\":\"60s\""));
+    CHECK_THAT(etcd_flags(plan_for({{"KUBEVIRT_PROVIDER", "k8s-1.30"}}), "3.6.4-0"),
+               has_text("\"experimental-" + name + "\":\"60s\""));
     CHECK_THAT(etcd_flags(plan_with({{"own.yaml", "etcd: {flags: {" + name + ": 1s}}"}}), "3.6.4-0"), !has_text("60s"));
 }
 

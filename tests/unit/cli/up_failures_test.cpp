@@ -55,7 +55,8 @@ TEST_CASE_METHOD(FakeLab, "only proven damage deletes a warm entry") {
     remove_cluster(paths, backend);
     const fs::path entry = list_directory(folders.warm()).at(0);
     const bool damaged = GENERATE(true, false);
-    const std::vector files{entry / "node01/pc.ram.map", entry / "node01/scsi-0.raw", list_directory(entry / "layers").at(0)};
+    const std::vector files{entry / "node01/pc.ram.map", entry / "node01/scsi-0.raw",
+                            list_directory(entry / "layers").at(0)};
     const fs::path& file = files.at(GENERATE(0, 1, 2));
     if (damaged) write_file(file, "other");
     // The cold start fails too, so that it does not replace the entry.
