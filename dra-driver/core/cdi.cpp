@@ -58,14 +58,17 @@ void write_claim_spec(const Node& node, const Claim& claim, const Devices& devic
     // A repeated name would void the whole file.
     for (const auto& claimed : claim.distinct_devices()) {
         const Device* device = find_device(devices, claimed.name);
-        if (device == nullptr) continue;
+        if (device == nullptr || (claim.pods.size() > 1 && node.lab.has(Defect::single_use_claims))) continue;
         const Devices members = devices_of_request(node, claim, claimed.request, devices);
         const DeviceProfile& profile = node.profile(*device);
         Json edits = profile.container_edits(profile.as_provided(*device, claimed), &claimed);
         edits["env"].push_back(profile.names.addresses_variable + "=" +
                                joined_addresses(of_kind(members, device->kind)));
         edits["env"].push_back("DRA_RESOURCE_DRIVER_NAME=" + device->driver);
-        if (!claimed.request.empty()) edits["mounts"] = mount_metadata(config, claim, claimed.request, members);
+        if (node.lab.has(Defect::leaks_addresses)) edits["env"].push_back("ALL_DEVICES=" + joined_addresses(devices));
+        if (!claimed.request.empty())
+            edits["mounts"] = mount_metadata(config, claim, claimed.request,
+                                             node.lab.has(Defect::wrong_metadata) ? devices : members);
         for (int number = 1; number <= claim.cdi_names; ++number)
             listed.push_back({{"name", entry_name(claim, claimed.id(), number)}, {"containerEdits", edits}});
     }

@@ -9,9 +9,14 @@
 
 namespace kci::driver {
 
+bool Lab::has(Defect defect) const {
+    std::error_code ignored;
+    return std::filesystem::exists(paths_.faults() / ("defect-" + name_of(defect)), ignored);
+}
+
 bool Lab::has_failed(const std::string& name) const {
     std::error_code ignored;
-    return std::filesystem::exists(paths_.failed() / name, ignored);
+    return std::filesystem::exists(paths_.failed() / name, ignored) && !has(Defect::ignores_failure);
 }
 
 std::string Lab::broken_since(const std::string& name) const {

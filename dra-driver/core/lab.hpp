@@ -9,6 +9,7 @@
 #include "contract/fault.hpp"
 #include "core/change_signal.hpp"
 #include "core/config.hpp"
+#include "core/defect.hpp"
 
 namespace kci::driver {
 
@@ -19,6 +20,7 @@ class Lab {
 
     std::vector<std::filesystem::path> folders() const { return {paths_.failed(), paths_.faults(), paths_.slots()}; }
 
+    bool has(Defect defect) const;
     bool has_failed(const std::string& name) const;
     /// In RFC 3339. Empty unless the device is broken.
     std::string broken_since(const std::string& name) const;

@@ -42,6 +42,10 @@ void Ledger::Attempt::require_wanted() const {
 Ledger::Ledger(Node& node) : node_(node) {
     const auto stored = load_checkpoint(node_.config.paths.checkpoint());
     state_ = stored ? *stored : node_.reports.reconstruct_checkpoint();
+    if (node_.lab.has(Defect::forgets_claims)) state_.claims.clear();
+    if (node_.lab.has(Defect::crashes_after_reboot) && !state_.claims.empty() &&
+        list_directory(node_.config.paths.cdi()).empty())
+        fail("injected defect: a prepared claim has no CDI file");
     save_checkpoint(node_.config.paths.checkpoint(), state_);
     follow_inventory();
 }
@@ -121,6 +125,9 @@ Claim Ledger::record(const Attempt& attempt, Claim claim, bool renamed) {
 
 void Ledger::unprepare(const std::string& uid) {
     const std::lock_guard lock(mutex_);
+    if (node_.lab.has(Defect::keeps_devices)) return;
+    if (node_.lab.has(Defect::unprepares_own_only) && state_.claims.contains(uid) && !last_attempts_.contains(uid))
+        fail("injected defect: another process has prepared the claim");
     for (Attempt* attempt : attempts_) attempt->overtaken_ |= attempt->uid_ == uid;
     release(uid);
 }
@@ -262,7 +269,7 @@ void Ledger::write_derived_files() {
         write_claim_spec(node_, claim, devices);
         uids.insert(uid);
     }
-    prune_claim_specs(node_.config.paths, uids);
+    if (!node_.lab.has(Defect::leaves_cdi_files)) prune_claim_specs(node_.config.paths, uids);
     node_.reports.update(devices, holders());
 }
 

@@ -77,7 +77,7 @@ Json prepared_statuses(const Node& node, const Claim& claim, const Json& object)
         const Device* device = find_device(devices, claimed.name);
         Json& status = statuses.emplace_back(status_of(node.config, claimed.name));
         if (!claimed.share.empty()) status["shareID"] = claimed.share;
-        status["conditions"].push_back(ready_condition(device));
+        status["conditions"].push_back(ready_condition(node.lab.has(Defect::wrong_status) ? nullptr : device));
         // A further pod of the claim waits for this too.
         if (includes(attached, claimed.name)) status["conditions"].push_back(attachment_condition(device, {}));
         status["data"]["serial"] = claimed.name;

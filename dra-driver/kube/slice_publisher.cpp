@@ -35,7 +35,7 @@ void SlicePublisher::reconcile(const std::stop_token& stop) {
     }
     if (!slices_) return;
     const Devices devices = node_.inventory.devices();
-    const ByName wanted = pool_specs(node_.config, driver_, devices, 0);
+    const ByName wanted = specs_for(devices, 0);
     delete_strays(wanted, stop);
     // The watch shows our own writes one by one. Acting on half of them would start a new generation for ever.
     if (wanted.size() > 1 && !is_published(devices)) fetch(wanted, stop);
@@ -60,6 +60,12 @@ void SlicePublisher::delete_strays(const ByName& wanted, const std::stop_token& 
     }
 }
 
+SlicePublisher::ByName SlicePublisher::specs_for(const Devices& devices, std::int64_t generation) const {
+    ByName specs = pool_specs(node_.config, driver_, devices, generation);
+    if (node_.lab.has(Defect::incomplete_pool)) specs.begin()->second["pool"]["resourceSliceCount"] = specs.size() + 1;
+    return specs;
+}
+
 std::int64_t SlicePublisher::generation() const {
     std::int64_t newest = 0;
     for (const auto& entry : *slices_)
@@ -70,13 +76,17 @@ std::int64_t SlicePublisher::generation() const {
 bool SlicePublisher::is_published(const Devices& devices) const {
     ByName current;
     for (const auto& [name, slice] : *slices_) current[name] = dig(slice, "/spec");
-    const ByName unchanged = pool_specs(node_.config, driver_, devices, generation());
+    const ByName unchanged = specs_for(devices, generation());
     return unchanged == current || (unchanged == sent_ && current == accepted_);
 }
 
 void SlicePublisher::publish(const Devices& devices, const std::stop_token& stop) {
-    if (is_published(devices)) return;
-    const ByName specs = pool_specs(node_.config, driver_, devices, generation() + 1);
+    if (node_.lab.has(Defect::restless_slices)) rest(stop, 2s);
+    if (is_published(devices) && !node_.lab.has(Defect::restless_slices)) return;
+    if (!sent_.empty() &&
+        (node_.lab.has(Defect::publishes_once) || (!slices_->empty() && node_.lab.has(Defect::ignores_new_devices))))
+        return;
+    const ByName specs = specs_for(devices, generation() + 1);
     ByName accepted;
     std::size_t listed = 0;
     for (const auto& [name, spec] : specs) {

@@ -19,6 +19,7 @@ class SlicePublisher {
     void run(const std::stop_token& stop);
     void reconcile(const std::stop_token& stop);
     void delete_strays(const ByName& wanted, const std::stop_token& stop);
+    ByName specs_for(const Devices& devices, std::int64_t generation) const;
     std::int64_t generation() const;
     bool is_published(const Devices& devices) const;
     void publish(const Devices& devices, const std::stop_token& stop);

@@ -1,5 +1,6 @@
 #include "kubelet/dra_calls.hpp"
 
+#include "base/files.hpp"
 #include "core/cdi.hpp"
 #include "core/log.hpp"
 #include "kube/resource_claim.hpp"
@@ -30,6 +31,14 @@ wire::PrepareOutcomes DraCalls::prepare(const wire::ClaimBatch& batch, const Giv
     return for_each_claim<wire::PrepareOutcomes>("prepare", batch, [&](const auto& reference, auto& outcome) {
         Ledger::Attempt attempt(ledger_, reference.uid(), given_up);
         node_.lab.suffer_fault("prepare", stop_, given_up);
+        if (node_.lab.has(Defect::prepares_once) && ledger_.find(reference.uid()))
+            fail("injected defect: it is prepared already");
+        if (node_.lab.has(Defect::stale_lock)) {
+            const auto lock = node_.config.paths.checkpoint().parent_path() / "prepare.lock";
+            if (!fs::create_directory(lock)) fail("injected defect: {} is taken", lock.string());
+            rest(stop_, 5s);
+            fs::remove(lock);
+        }
         // A kubelet adds each answer to those before it, and from 1.34 puts all the CDI names in the pod's status.
         // The API server refuses a status with a repeated one, so that the pod never shows as running.
         const Claim claim = ledger_.prepare(attempt, resolve(reference), node_.config.api_version == DraVersion::v1);

@@ -78,7 +78,8 @@ class HealthService final : public v1alpha1::DRAResourceHealth::Service {
         for (const Claim& claim : ledger_.claims()) {
             for (const auto& claimed : claim.devices) health[claimed.name] = false;
         }
-        for (const Device& device : node_.inventory.devices()) health[device.name] = device.healthy;
+        for (const Device& device : node_.inventory.devices())
+            health[device.name] = device.healthy && !node_.lab.has(Defect::wrong_health);
 
         wire::HealthReport message;
         for (const auto& [name, healthy] : health) {

@@ -1,5 +1,4 @@
 #include "cli/command.hpp"
-#include "lifecycle/driver_reload.hpp"
 #include "lifecycle/nodes.hpp"
 #include "lifecycle/snapshots.hpp"
 #include "model/addressing.hpp"
@@ -51,11 +50,6 @@ int node_remove(Invocation& call) {
     return 0;
 }
 
-int driver_reload(Invocation& call) {
-    reload_driver(call.whole_cluster(), call.operand(0), call.folders, own_executable().parent_path());
-    return 0;
-}
-
 }  // namespace
 
 Subcommands change_commands() {
@@ -64,8 +58,7 @@ Subcommands change_commands() {
             {"snapshot list", "", "List the cluster's snapshots.", snapshot_list, {output_option}},
             {"snapshot rm", "NAME", "Delete a snapshot.", snapshot_remove},
             {"node add", "", "Add a worker, and print its name.", node_add, {output_option}},
-            {"node remove", "NODE", "Remove a worker, with its pods and disks.", node_remove},
-            {"driver reload", "[PATH]", "Swap in a new build of the driver.", driver_reload}};
+            {"node remove", "NODE", "Remove a worker, with its pods and disks.", node_remove}};
 }
 
 }  // namespace kci

@@ -63,6 +63,7 @@ Subcommands inspection_commands();
 Subcommands access_commands();
 Subcommands device_commands();
 Subcommands change_commands();
+Subcommands driver_commands();
 Subcommands addon_commands();
 Subcommands image_commands();
 Subcommands lane_commands();

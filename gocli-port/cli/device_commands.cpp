@@ -4,6 +4,7 @@
 #include "devices/kinds.hpp"
 #include "inspect/device_sources.hpp"
 #include "inspect/health.hpp"
+#include "inspect/pending.hpp"
 #include "inspect/topology_view.hpp"
 #include "lifecycle/lab.hpp"
 #include "model/addressing.hpp"
@@ -65,9 +66,9 @@ View current_view(const Cluster& cluster, const std::string& pod_name) {
         cluster.api().get(fmt::format("/api/v1/namespaces/{}/pods/{}", url_encode(name[0]), url_encode(name[1])));
     if (pod.is_null()) fail("there is no pod {}. With --history, the devices of a deleted pod are shown.", pod_name);
     view.json["deviceStatus"] = pod_device_status(pod, sources, devices);
-    if (const std::string reason = why_pending(pod, devices); !reason.empty()) {
-        view.json["pending"] = reason;
-        view.text += fmt::format("\n{} is pending. {}\n", pod_name, reason);
+    if (const PendingReport pending = explain_pending(cluster, pod, sources); !pending.text.empty()) {
+        view.json.update({{"pending", pending.text}, {"verdicts", pending.verdicts}});
+        view.text += fmt::format("\n{} is pending. {}\n", pod_name, pending.text);
     }
     return view;
 }

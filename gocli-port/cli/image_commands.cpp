@@ -1,6 +1,6 @@
 #include "cli/command.hpp"
-#include "guest/container_images.hpp"
 #include "image/transfer.hpp"
+#include "install/image_load.hpp"
 #include "lifecycle/cache_sharing.hpp"
 #include "model/image_name.hpp"
 #include "request/doctor.hpp"
@@ -82,7 +82,7 @@ int load(Invocation& call) {
     if (!given_name.empty() && !ImageName::parse(given_name))
         refuse("--name=\"{}\" is not valid. Give an image's name in lower case, such as app:v1.",
                printable(given_name));
-    for (const auto& archive : call.arguments.operands) require_image_archive(archive);
+    for (const auto& source : call.arguments.operands) require_image_source(source);
     // Without the lock, since the command that holds it may be waiting for this very image.
     const auto cluster = call.running_cluster();
     std::vector<int> chosen;
@@ -90,16 +90,7 @@ int load(Invocation& call) {
         chosen.push_back(cluster.record.node_called(name));
     if (chosen.empty()) chosen = cluster.record.node_numbers();
     Strings names;
-    in_phase("Loading the images", [&] {
-        cluster.on_each_node([&](const Cluster& job, int node) {
-            if (!includes(chosen, node)) return;
-            for (const auto& archive : call.arguments.operands) {
-                const Strings loaded =
-                    load_image_archive(job.guest(node), runtime_called(job.spec.runtime), archive, given_name);
-                if (node == chosen.front()) append(names, loaded);
-            }
-        });
-    });
+    in_phase("Loading the images", [&] { names = load_images(cluster, call.arguments.operands, chosen, given_name); });
     call.report(names, join(names, "\n") + "\n");
     return 0;
 }
@@ -151,8 +142,8 @@ Subcommands image_commands() {
              Scope::everything},
             {"image list", "", "List node images, warm entries and downloads.", list_cache, {output_option}},
             {"image load",
-             "ARCHIVE...",
-             "Load Docker or OCI archives into the nodes.",
+             "IMAGE...",
+             "Load images into the nodes: archives, names in Docker's or Podman's store, or - for standard input.",
              load,
              {{"nodes", "NAMES", "Only these nodes, separated by commas."},
               {"name", "IMAGE", "The name for an image that its archive does not name."},

@@ -39,6 +39,9 @@ int status(Invocation& call) {
         findings.push_back({{"what", finding.what}, {"cause", finding.cause}, {"remedy", finding.remedy}});
         text += "  " + boost::replace_all_copy(finding.text(), "\n", "\n  ") + "\n";
     }
+    Strings hints;
+    if (running) failure_of([&] { hints = slow_probes(cluster.allowing(10s)); });
+    for (const auto& hint : hints) text += indent(hint) + "\n";
     Json nodes = Json::array();
     std::vector<Strings> rows{{"NODE", "ADDRESS", "VM", "NVME"}};
     for (const auto& node : cluster.record.nodes) {
@@ -56,6 +59,7 @@ int status(Invocation& call) {
                  {"healthy", found.healthy()},
                  {"problems", found.problems},
                  {"findings", findings},
+                 {"hints", hints},
                  {"provider", cluster.spec.provider.name},
                  {"kubernetes", cluster.spec.provider.kubernetes},
                  {"folder", cluster.paths.root},
@@ -168,8 +172,20 @@ int verify(Invocation& call) {
             }
         });
     }
-    call.report({{"ok", passed}, {"gates", gates}, {"pods", probes}}, text);
+    const bool pods_passed = passed, has_dra = cluster.spec.device_api == DeviceApi::dra;
+    const SliceSurvey survey = has_dra && passed ? survey_slices(cluster.briefly()) : SliceSurvey();
+    for (const auto& fault : survey.faults) add_line(false, "slices: " + fault);
+    if (has_dra && passed)
+        add_line(true,
+                 fmt::format("slices: {} with {} devices, and each pool is complete", survey.slices, survey.devices));
+    call.report({{"ok", passed},
+                 {"gates", gates},
+                 {"pods", probes},
+                 {"slices", {{"count", survey.slices}, {"devices", survey.devices}, {"problems", survey.faults}}}},
+                text);
     require_gates(readings);
+    if (pods_passed && !passed) fail("the slices are not right. `kci driver logs` shows what the driver says.");
+    if (passed && survey.slices > 0) note("`kci driver check` tests the driver itself.");
     if (!passed) fail("a pod failed. `kci devices` and `kci logs DIR` show more.");
     return 0;
 }

@@ -5,12 +5,9 @@
 
 namespace kci {
 
-/// Refuses a file that is neither a Docker nor an OCI archive.
-void require_image_archive(const fs::path& archive);
-
-/// Imports an archive, compressed or not, into a node's runtime. `name` is for an archive that holds none.
-/// Returns the names of its images.
+/// Imports an archive, compressed or not, into a node's runtime. `name` is for an archive that holds none, and
+/// `title` is what messages call the archive. Returns the names of its images.
 Strings load_image_archive(const Guest& guest, const ContainerRuntime& runtime, const fs::path& archive,
-                           const std::string& name = {});
+                           const std::string& name = {}, std::string title = {});
 
 }  // namespace kci

@@ -68,14 +68,6 @@ void add_claim(const Json& claim, Rows& rows) {
     }
 }
 
-/// The claim object behind one of a pod's `resourceClaims` entries.
-std::string claim_name(const Json& pod, const Json& entry) {
-    for (const auto& status : dig(pod, "/status/resourceClaimStatuses")) {
-        if (status.at("name") == entry.at("name")) return text_at(status, "/resourceClaimName");
-    }
-    return text_at(entry, entry.contains("source") ? "/source/resourceClaimName" : "/resourceClaimName");
-}
-
 /// A share of a vGPU has a UUID of its own, which no slice can show.
 Json attributes_as_claimed(const Json& claim, const AllocatedDevice& allocated, Json attributes) {
     for (const auto& status : dig(claim, "/status/devices")) {
@@ -84,18 +76,6 @@ Json attributes_as_claimed(const Json& claim, const AllocatedDevice& allocated, 
             attributes["mdevUUID"]["string"] = uuid;
     }
     return attributes;
-}
-
-/// Through a claim, or through an extended resource, whose name has a domain.
-bool asks_for_devices(const Json& pod) {
-    for (const char* list : {"/spec/initContainers", "/spec/containers"}) {
-        for (const auto& container : dig(pod, list)) {
-            for (const auto& limit : dig(container, "/resources/limits").items()) {
-                if (contains(limit.key(), "/")) return true;
-            }
-        }
-    }
-    return !dig(pod, "/spec/resourceClaims").empty();
 }
 
 Strings device_shortage(const std::vector<DeviceRow>& rows) {
@@ -122,6 +102,32 @@ Strings device_shortage(const std::vector<DeviceRow>& rows) {
 }
 
 }  // namespace
+
+std::string claim_name(const Json& pod, const Json& entry) {
+    for (const auto& status : dig(pod, "/status/resourceClaimStatuses")) {
+        if (status.at("name") == entry.at("name")) return text_at(status, "/resourceClaimName");
+    }
+    return text_at(entry, entry.contains("source") ? "/source/resourceClaimName" : "/resourceClaimName");
+}
+
+bool asks_for_devices(const Json& pod) {
+    for (const char* list : {"/spec/initContainers", "/spec/containers"}) {
+        for (const auto& container : dig(pod, list)) {
+            for (const auto& limit : dig(container, "/resources/limits").items()) {
+                if (contains(limit.key(), "/")) return true;
+            }
+        }
+    }
+    return !dig(pod, "/spec/resourceClaims").empty();
+}
+
+Strings schedulers_word(const Json& pod) {
+    for (const auto& condition : dig(pod, "/status/conditions")) {
+        if (text_at(condition, "/type") == "PodScheduled" && condition.contains("message"))
+            return {"The scheduler says: " + text_at(condition, "/message")};
+    }
+    return {};
+}
 
 std::vector<DeviceRow> device_rows(const DeviceSources& sources) {
     Rows by_id;
@@ -175,10 +181,7 @@ std::string why_pending(const Json& pod, const std::vector<DeviceRow>& rows) {
             "It is placed on {} and has not started. `kci kubectl describe pod` shows the kubelet's events.", node);
     }
     Strings reasons = asks_for_devices(pod) ? device_shortage(rows) : Strings{"It asks for no device."};
-    for (const auto& condition : dig(pod, "/status/conditions")) {
-        if (text_at(condition, "/type") == "PodScheduled" && condition.contains("message"))
-            reasons.push_back("The scheduler says: " + text_at(condition, "/message"));
-    }
+    append(reasons, schedulers_word(pod));
     return join(reasons, "\n");
 }
 

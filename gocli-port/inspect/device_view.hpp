@@ -38,7 +38,14 @@ std::vector<DeviceRow> device_rows(const DeviceSources& sources);
 /// KubeVirt's `deviceStatus` for a pod.
 Json pod_device_status(const Json& pod, const DeviceSources& sources, const std::vector<DeviceRow>& rows);
 
-/// Why a pod that has not started has no device. Empty for any other pod.
+/// The claim object behind one of a pod's `resourceClaims` entries.
+std::string claim_name(const Json& pod, const Json& entry);
+/// Through a claim, or through an extended resource, whose name has a domain.
+bool asks_for_devices(const Json& pod);
+/// One line, or none.
+Strings schedulers_word(const Json& pod);
+
+/// Why a pod that has not started has no device, as far as holders and health tell. Empty for any other pod.
 std::string why_pending(const Json& pod, const std::vector<DeviceRow>& rows);
 
 }  // namespace kci

@@ -188,6 +188,27 @@ Findings examine(const Cluster& cluster) {
     return findings;
 }
 
+Strings slow_probes(const Cluster& cluster) {
+    if (cluster.spec.machine.accel != Accel::tcg) return {};
+    constexpr std::chrono::seconds recent = 10min;
+    const Strings signs{"timeout", "timed out", "deadline exceeded", "within"};
+    Strings remarks;
+    for (const auto& event : cluster.api().list("/api/v1/events?fieldSelector=reason%3DUnhealthy")) {
+        const std::string message = lower(text_at(event, "/message"));
+        if (text_at(event, "/lastTimestamp") < time_text(unix_time() - recent.count()) ||
+            std::none_of(signs.begin(), signs.end(), [&](const std::string& sign) { return contains(message, sign); }))
+            continue;
+        const auto remark = fmt::format(
+            "The {} probe of the pod {}/{} has timed out. Under emulation the default of 1 s is too short: give the "
+            "probe "
+            "`timeoutSeconds: 10`.",
+            split(message, ' ').front(), text_at(event, "/involvedObject/namespace"),
+            text_at(event, "/involvedObject/name"));
+        if (!includes(remarks, remark)) remarks.push_back(remark);
+    }
+    return remarks;
+}
+
 void require_answering_api(const Cluster& cluster) {
     try {
         (cluster.asked.timeout ? cluster : cluster.allowing(first_answer)).api().healthy("/livez/ping");

@@ -25,6 +25,9 @@ Findings node_findings(const Json& node);
 /// Only of the pods that the cluster itself needs: those in kube-system, and those of DaemonSets, as drivers are.
 Findings pod_findings(const Json& pod);
 
+/// Under emulation, each pod whose probe has run out of time in the last minutes, with the remedy.
+Strings slow_probes(const Cluster& cluster);
+
 /// Throws `SilentApi` unless the API server answers within seconds, or within the time that the user has set.
 void require_answering_api(const Cluster& cluster);
 Finding explain_silent_api(const Cluster& cluster, const SilentApi& error);

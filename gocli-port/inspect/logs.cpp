@@ -3,6 +3,7 @@
 #include <regex>
 
 #include "documents/yaml.hpp"
+#include "inspect/pending.hpp"
 #include "model/addressing.hpp"
 #include "plan/node_files.hpp"
 
@@ -23,11 +24,14 @@ const fs::path record_file = "cluster.json", hub_log = "hub/qemu.log", gaps_file
 
 /// By the file that each list goes to.
 std::vector<std::pair<std::string, std::string>> object_lists(const Provider& provider) {
-    return {{"nodes.yaml", "/api/v1/nodes"},
-            {"pods.yaml", "/api/v1/pods"},
-            {"events.yaml", "/api/v1/events"},
-            {"resourceslices.yaml", dra_path(provider.dra_api, "resourceslices")},
-            {"resourceclaims.yaml", dra_path(provider.dra_api, "resourceclaims")}};
+    return {
+        {"nodes.yaml", "/api/v1/nodes"},
+        {"pods.yaml", "/api/v1/pods"},
+        {"events.yaml", "/api/v1/events"},
+        {"resourceslices.yaml", dra_path(provider.dra_api, "resourceslices")},
+        {"deviceclasses.yaml",
+         dra_path(provider.dra_api, provider.dra_api == DraVersion::v1alpha2 ? "resourceclasses" : "deviceclasses")},
+        {"resourceclaims.yaml", dra_path(provider.dra_api, "resourceclaims")}};
 }
 
 /// Users put passwords in environment variables, which also stand in kubectl's annotation.
@@ -59,7 +63,7 @@ class Collector {
   private:
     void require_no_foreign_files() const {
         if (holds_collected_logs(folder_)) return;
-        Strings own{record_file, hub_log.parent_path()};
+        Strings own{record_file, pending_pods_file, hub_log.parent_path()};
         for (const auto& list : object_lists(cluster_.spec.provider)) own.push_back(list.first);
         for (const auto& file : list_directory(folder_)) {
             if (const std::string name = file.filename(); includes(own, name) || node_number(name))
@@ -96,6 +100,7 @@ class Collector {
                 }))
                 return;
         }
+        keep(pending_pods_file, [&] { return explain_all_pending(cluster_.allowing_exactly(90s)); });
     }
 
     const Cluster& cluster_;

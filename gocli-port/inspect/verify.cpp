@@ -111,6 +111,16 @@ void remove_pods(const Cluster& cluster) {
 
 }  // namespace
 
+SliceSurvey survey_slices(const Cluster& cluster) {
+    Strings nodes;
+    for (const auto& node : cluster.api().list("/api/v1/nodes")) nodes.push_back(text_at(node, "/metadata/name"));
+    const Json slices = cluster.api().list(dra_path(cluster.spec.provider.dra_api, "resourceslices"));
+    SliceSurvey survey{slices.size(), offered_devices(slices).size(), slice_faults(slices, nodes)};
+    if (slices.empty() && cluster.record.own_driver.is_given())
+        survey.faults.emplace_back("your driver has published none");
+    return survey;
+}
+
 std::vector<ProbeResult> run_probe_pods(const Cluster& cluster) {
     KubeApi api = cluster.api();
     api.apply(verify_objects(cluster.spec, "common"));

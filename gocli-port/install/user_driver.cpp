@@ -1,58 +1,259 @@
 #include "install/user_driver.hpp"
 
-#include "cluster/readiness.hpp"
-#include "documents/objects.hpp"
-#include "guest/container_images.hpp"
+#include <set>
+
+#include "base/digest.hpp"
+#include "base/shell.hpp"
+#include "cluster/driver_pods.hpp"
+#include "install/driver_rollout.hpp"
+#include "install/image_load.hpp"
 #include "install/workloads.hpp"
+#include "model/image_name.hpp"
+#include "system/progress.hpp"
 
 namespace kci {
+namespace {
 
-UserDriver read_user_driver(const fs::path& path) {
-    if (!fs::exists(path))
-        refuse(
-            "KUBEVIRTCI_DRA_DRIVER={} does not exist. Give `none`, or the path of your manifests and image archives.",
-            path.string());
-    UserDriver driver{Json::array()};
-    std::vector<fs::path> manifests;
-    std::uint64_t bytes = 0;
-    for (const auto& file : fs::is_directory(path) ? list_directory(path) : std::vector{path}) {
-        const std::string suffix = lower(file.extension().string());
-        if (file.filename().string().starts_with('.') || fs::is_directory(file)) continue;
-        if (includes(Strings{".yaml", ".yml", ".json"}, suffix)) {
-            if (!fs::is_regular_file(file)) refuse("{} is not an ordinary file. Remove it.", file.string());
-            bytes += fs::file_size(manifests.emplace_back(file));
-            if (bytes > max_manifests_size) {
-                refuse("{} makes the driver's manifests larger than {}. Is it a manifest?", file.string(),
-                       size_text(max_manifests_size));
-            }
-        } else if (includes(Strings{".tar", ".tgz", ".gz", ".xz", ".bz2", ".zst"}, suffix)) {
-            driver.archives.push_back(file);
-        }
-    }
-    YamlBudget budget;
-    for (const auto& file : manifests) {
-        for (auto& object : read_manifests(read_file(file), file, &budget)) driver.objects.push_back(std::move(object));
-    }
-    std::for_each(driver.archives.begin(), driver.archives.end(), require_image_archive);
-    if (driver.objects.empty())
-        refuse("KUBEVIRTCI_DRA_DRIVER={} holds no manifest. Put the driver's *.yaml files there.", path.string());
-    return driver;
+std::string hook_events(const Json& object) { return text_at(object, "/metadata/annotations/helm.sh~1hook"); }
+
+/// Whether the object is sure to make a pod at once.
+bool runs_at_once(const Json& object) {
+    const Json& pod = dig(object, "/spec/template/spec");
+    const std::string events = hook_events(object);
+    if (pod.contains("nodeSelector") || pod.contains("affinity") || dig(object, "/spec/replicas") == 0) return false;
+    return events.empty() ? is_workload(object) : contains(events, "install");
 }
 
-void install_user_driver(const Cluster& cluster, const UserDriver& driver, bool replace) {
-    cluster.on_each_node([&](const Cluster& job, int node) {
-        for (const auto& archive : driver.archives)
-            load_image_archive(job.guest(node), runtime_called(job.spec.runtime), archive);
-    });
-    apply_manifests(cluster, driver.objects);
-    if (replace) restart_workloads(cluster, driver.objects);
-    await_objects(cluster, workloads_among(driver.objects));
-    if (cluster.spec.device_api != DeviceApi::dra) return;
-    await_no_gap(cluster, "your driver's ResourceSlices", [&] {
-        return cluster.api().list(dra_path(cluster.spec.provider.dra_api, "resourceslices")).empty()
-                   ? "it has published none"
-                   : "";
-    });
+/// Offline, it stands in for every other registry.
+bool is_in_own_registry(const Cluster& cluster, const ImageName& image) {
+    const std::string url = fmt::format("http://registry:5000/v2/{}/manifests/{}", image.repository,
+                                        image.digest.empty() ? image.tag : image.digest);
+    const std::string accepted =
+        "Accept: application/vnd.oci.image.manifest.v1+json, application/vnd.oci.image.index.v1+json";
+    constexpr int error_status = 22;
+    return cluster.guest(1)
+               .try_run(shell_join({"curl", "--noproxy", "*", "--fail", "--head", "--header", accepted, url}))
+               .status != error_status;
+}
+
+Strings images_on_nodes(const Cluster& cluster) {
+    Strings names;
+    for (const int node : cluster.record.node_numbers())
+        append(
+            names,
+            split(cluster.guest(node).run(script_command(runtime_called(cluster.spec.runtime).list_images, {})), '\n'));
+    return names;
+}
+
+/// Before the running driver is touched.
+void require_images(const Cluster& cluster, const Json& objects, const Strings& loaded) {
+    for (const auto& object : objects) {
+        for (const auto& container : runs_at_once(object) ? containers_of(object) : Json()) {
+            const auto image = ImageName::parse(text_at(container, "/image"));
+            const bool may_pull = text_at(container, "/imagePullPolicy") != "Never";
+            if (!image || includes(loaded, image->in_full()) || (may_pull && !cluster.spec.machine.offline)) continue;
+            if (includes(images_on_nodes(cluster), image->in_full()) ||
+                (may_pull && is_in_own_registry(cluster, *image)))
+                continue;
+            fail(
+                "no node has the image {} of {}, and none can pull it.\nLoad the image with `kci image load` or "
+                "--image, put its "
+                "archive beside the driver, or push it to the cluster's registry.",
+                text_at(container, "/image"), object_title(object));
+        }
+    }
+}
+
+/// A driver's pods are privileged, and must be let in under KUBEVIRT_PSA too.
+void make_namespaces(const Cluster& cluster, const DriverPackage& package) {
+    std::set<std::string> spaces;
+    for (const auto& object : package.objects) spaces.insert(text_at(object, "/metadata/namespace"));
+    for (const auto& object : package.objects) {
+        if (text_at(object, "/kind") == "Namespace") spaces.erase(text_at(object, "/metadata/name"));
+    }
+    if (package.chart) spaces.insert(package.chart->release().space);
+    for (const auto& space : spaces) {
+        if (space.empty() || !cluster.api().get("/api/v1/namespaces/" + url_encode(space)).is_null()) continue;
+        cluster.api().create(
+            "/api/v1/namespaces",
+            {{"metadata", {{"name", space}, {"labels", {{"pod-security.kubernetes.io/enforce", "privileged"}}}}}});
+    }
+}
+
+/// Removing one of these would take the user's own objects with it.
+bool holds_others(const Json& object) {
+    return includes(Strings{"Namespace", "CustomResourceDefinition"}, text_at(object, "/kind"));
+}
+
+void remove_all_but(const Cluster& cluster, const Json& objects, const Json& kept) {
+    const auto identity = [](const Json& object) { return Json{object.at("kind"), object.at("metadata")}; };
+    for (const auto& object : objects) {
+        const auto same = [&](const Json& other) { return identity(other) == identity(object); };
+        if (!holds_others(object) && std::none_of(kept.begin(), kept.end(), same))
+            cluster.api().remove(cluster.api().path_of(object));
+    }
+}
+
+class DriverChange {
+  public:
+    DriverChange(const Cluster& cluster, const DriverPackage& package)
+        : package_(package), before_(InstalledDriver::read(cluster)) {
+        if (package.chart)
+            std::tie(after_.release, after_.space) =
+                std::tie(package.chart->release().name, package.chart->release().space);
+        for (const auto& object : package.objects) {
+            if (hook_events(object).empty() || !package.chart) after_.objects.push_back(reference_to(object));
+        }
+    }
+
+    void run(const Cluster& cluster) {
+        const DriverRollout rollout(cluster, workloads_among(after_.objects));
+        if (!package_.images.empty()) keep_images(cluster, rollout.old_pods());
+        const Strings loaded =
+            package_.images.empty() ? Strings() : load_images(cluster, package_.images, cluster.record.node_numbers());
+        require_images(cluster, package_.objects, loaded);
+        make_namespaces(cluster, package_);
+        if (!before_.objects.empty() && (before_.release != after_.release || before_.space != after_.space))
+            remove_earlier(cluster);
+        old_pods_ = rollout.old_pods();
+        package_.chart ? upgrade_release(cluster) : apply_objects(cluster);
+        after_.write(cluster);
+        rollout.end_old_pods(cluster);
+        rollout.await_pods(cluster);
+        rollout.await_service(cluster);
+    }
+
+    void undo(const Cluster& cluster) const {
+        for (const auto& [node, image] : kept_images_)
+            name_image(cluster.guest(node), cluster, spare_name(image), image);
+        if (!revision_ && !replaced_) return;
+        // Those of a driver that an older kci installed are recorded nowhere.
+        const DriverRollout rollout(cluster, workloads_among(replaced_ ? *replaced_ : before_.objects));
+        if (revision_) package_.chart->release().return_to(cluster, *revision_);
+        if (replaced_) {
+            remove_all_but(cluster, applied_, references_to(*replaced_));
+            apply_manifests(cluster, *replaced_);
+        }
+        before_.write(cluster);
+        const auto uids = [](const Json& pods) {
+            std::set<std::string> living;
+            for (const auto& pod : pods) {
+                if (dig(pod, "/metadata/deletionTimestamp").is_null()) living.insert(text_at(pod, "/metadata/uid"));
+            }
+            return living;
+        };
+        if (old_pods_.empty() || has_removed_earlier || uids(rollout.old_pods()) == uids(old_pods_)) return;
+        rollout.end_old_pods(cluster);
+        rollout.await_pods(cluster);
+        rollout.await_service(cluster);
+    }
+
+    bool has_removed_earlier = false;
+
+  private:
+    static std::string spare_name(const std::string& image) { return "localhost/kci/previous:" + short_digest(image); }
+
+    static bool name_image(const Guest& guest, const Cluster& cluster, const std::string& image,
+                           const std::string& name) {
+        return guest.try_run(script_command(runtime_called(cluster.spec.runtime).name_image, {image, name})).status ==
+               0;
+    }
+
+    static Json references_to(const Json& objects) {
+        Json references = Json::array();
+        for (const auto& object : objects) references.push_back(reference_to(object));
+        return references;
+    }
+
+    /// A new build usually takes the name of the one that runs.
+    void keep_images(const Cluster& cluster, const Json& pods) {
+        std::set<std::string> images;
+        for (Json pod : pods) {
+            pod["kind"] = "Pod";
+            for (const auto& container : containers_of(pod)) {
+                if (const auto image = ImageName::parse(text_at(container, "/image"))) images.insert(image->in_full());
+            }
+        }
+        for (const int node : cluster.record.node_numbers()) {
+            for (const auto& image : images) {
+                if (name_image(cluster.guest(node), cluster, image, spare_name(image)))
+                    kept_images_.emplace_back(node, image);
+            }
+        }
+    }
+
+    /// Helm would refuse the objects that the two have in common.
+    void remove_earlier(const Cluster& cluster) {
+        has_removed_earlier = true;
+        if (before_.release.empty()) {
+            remove_all_but(cluster, before_.objects, Json::array());
+        } else {
+            HelmRelease{before_.release, before_.space}.return_to(cluster, 0);
+        }
+        before_ = {};
+        before_.write(cluster);
+    }
+
+    void upgrade_release(const Cluster& cluster) {
+        revision_ = package_.chart->release().revision(cluster);
+        package_.chart->install(cluster);
+    }
+
+    void apply_objects(const Cluster& cluster) {
+        replaced_ = Json::array();
+        for (const auto& object : in_applying_order(package_.objects)) {
+            remember(cluster, object);
+            applied_.push_back(reference_to(object));
+            cluster.api().apply(Json::array({object}));
+        }
+        for (const auto& object : before_.objects) {
+            if (std::find(applied_.begin(), applied_.end(), object) == applied_.end()) remember(cluster, object);
+        }
+        remove_all_but(cluster, before_.objects, applied_);
+    }
+
+    void remember(const Cluster& cluster, const Json& object) {
+        Json live = cluster.api().get(cluster.api().path_of(object));
+        if (live.is_null() || holds_others(live)) return;
+        live.erase("status");
+        for (const char* key : {"managedFields", "resourceVersion", "uid", "generation", "creationTimestamp"})
+            live["metadata"].erase(key);
+        live["metadata"].update(reference_to(object).at("metadata"));
+        replaced_->push_back(std::move(live));
+    }
+
+    const DriverPackage& package_;
+    InstalledDriver before_, after_;
+    // What `undo` needs. Each is set before the step that it undoes.
+    std::vector<std::pair<int, std::string>> kept_images_;
+    std::optional<int> revision_;
+    std::optional<Json> replaced_;
+    Json applied_ = Json::array(), old_pods_;
+};
+
+}  // namespace
+
+DriverPackage read_driver(const DriverSource& source, const Cluster& cluster) {
+    return read_driver(source, cluster.spec.provider, cluster.paths.kubectl());
+}
+
+void install_driver(const Cluster& cluster, const DriverPackage& package, OnFailure on_failure) {
+    DriverChange change(cluster, package);
+    try {
+        change.run(cluster);
+    } catch (const Interrupted&) {
+        throw;
+    } catch (const std::exception& error) {
+        if (on_failure == OnFailure::retain) throw;
+        if (const auto problem = failure_of([&] { change.undo(cluster.for_repair()); }))
+            warn("the driver could not be put back as it was: " + *problem);
+        if (change.has_removed_earlier) throw DriverLost(error.what());
+        throw;
+    }
+}
+
+void await_installed_driver(const Cluster& cluster) {
+    await_objects(cluster, workloads_among(InstalledDriver::read(cluster).objects));
 }
 
 }  // namespace kci

@@ -1,19 +1,23 @@
 #pragma once
 
-#include "cluster/cluster.hpp"
+#include "install/driver_package.hpp"
 
 namespace kci {
 
-/// A user's own driver: one manifest file, or a folder of manifests and image archives.
-struct UserDriver {
-    Json objects;
-    std::vector<fs::path> archives;
+/// What becomes of a driver that does not come up.
+enum class OnFailure { undo, retain };
+
+/// The driver could not be installed, and the one before it has had to go.
+struct DriverLost : Error {
+    using Error::Error;
 };
 
-UserDriver read_user_driver(const fs::path& path);
+DriverPackage read_driver(const DriverSource& source, const Cluster& cluster);
 
-/// Loads the images, applies the manifests, and waits until the driver offers something.
-/// With `replace`, pods that already run are restarted, since a new build may keep its image's name.
-void install_user_driver(const Cluster& cluster, const UserDriver& driver, bool replace);
+/// Loads the images, puts the objects in the place of those of the last driver that it installed, and waits until the
+/// kubelets use the new one.
+void install_driver(const Cluster& cluster, const DriverPackage& package, OnFailure on_failure = OnFailure::undo);
+/// Waits for the pods of the installed driver on a node that has just joined.
+void await_installed_driver(const Cluster& cluster);
 
 }  // namespace kci

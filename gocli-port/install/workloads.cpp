@@ -99,15 +99,17 @@ void await_objects(const Cluster& cluster, const Json& awaited) {
         await_no_gap(cluster, object_title(object), [&] { return object_gap(cluster, object); });
 }
 
+Json reference_to(const Json& object) {
+    return {{"apiVersion", text_at(object, "/apiVersion")},
+            {"kind", text_at(object, "/kind")},
+            {"metadata",
+             {{"name", text_at(object, "/metadata/name")}, {"namespace", text_at(object, "/metadata/namespace")}}}};
+}
+
 Json workloads_among(const Json& objects) {
     Json workloads = Json::array();
     for (const auto& object : objects) {
-        if (!is_workload(object)) continue;
-        workloads.push_back(
-            {{"apiVersion", object["apiVersion"]},
-             {"kind", object["kind"]},
-             {"metadata",
-              {{"name", text_at(object, "/metadata/name")}, {"namespace", text_at(object, "/metadata/namespace")}}}});
+        if (is_workload(object)) workloads.push_back(reference_to(object));
     }
     return workloads;
 }

@@ -11,7 +11,9 @@ void apply_manifests(const Cluster& cluster, const Json& objects);
 
 /// A DaemonSet, a Deployment or a StatefulSet.
 bool is_workload(const Json& object);
-/// Their kinds and names alone.
+/// Its kind and name alone.
+Json reference_to(const Json& object);
+/// Likewise.
 Json workloads_among(const Json& objects);
 std::string object_title(const Json& object);
 

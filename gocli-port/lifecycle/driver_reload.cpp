@@ -5,24 +5,45 @@
 #include "guest/container_images.hpp"
 #include "image/driver_layer.hpp"
 #include "image/image_store.hpp"
-#include "install/user_driver.hpp"
+#include "install/image_load.hpp"
+#include "install/workloads.hpp"
 #include "lifecycle/reconciler.hpp"
 #include "system/progress.hpp"
 
 namespace kci {
 namespace {
 
-void reload_own(const Cluster& cluster, const std::string& path) {
-    std::string& own = cluster.record.own_driver;
-    if (!path.empty()) own = fs::absolute(path);
-    if (own.empty())
-        refuse("this cluster has no driver to reload. Give the path of your manifests and image archives.");
-    const UserDriver driver = read_user_driver(own);
-    save_record(cluster);
-    in_phase("Reloading the driver", [&] {
-        install_user_driver(cluster, driver, true);
-        await_devices(cluster);
-    });
+DriverSource amended(DriverSource source, const DriverSource& given) {
+    if (given.is_given() && given.path != source.path) return given;
+    if (!given.values.empty()) source.values = given.values;
+    if (!given.set.empty()) source.set = given.set;
+    if (!given.space.empty()) source.space = given.space;
+    if (!given.images.empty()) source.images = given.images;
+    return source;
+}
+
+void reload_own(const Cluster& cluster, DriverSource source, OnFailure on_failure) {
+    ClusterRecord& record = cluster.record;
+    const DriverPackage package = read_driver(source, cluster);
+    std::erase(source.images, standard_input);
+    const auto remember = [&] {
+        record.own_driver = source;
+        record.own_driver_missing = false;
+        save_record(cluster);
+    };
+    // With no driver to go back to, `driver reload` alone is to try this one again.
+    if (on_failure == OnFailure::retain || (!record.own_driver.is_given() && !cluster.spec.builtin_driver)) remember();
+    try {
+        in_phase("Reloading the driver", [&] { install_driver(cluster, package, on_failure); });
+    } catch (const DriverLost&) {
+        record.own_driver_missing = true;
+        save_record(cluster);
+        if (const auto problem = failure_of([&] { install_recorded_driver(cluster.for_repair(), OnFailure::undo); }))
+            warn(*problem);
+        throw;
+    }
+    remember();
+    if (!cluster.spec.builtin_driver) await_devices(cluster);
 }
 
 void reload_builtin(const Cluster& cluster, const Folders& folders, const fs::path& programs) {
@@ -39,7 +60,10 @@ void reload_builtin(const Cluster& cluster, const Folders& folders, const fs::pa
         for (const int node : cluster.record.node_numbers())
             replaced[node] = driver_report(cluster.guest(node)).instance;
         load_builtin_driver(cluster);
-        install_user_driver(cluster, {.objects = builtin_driver_objects(cluster.spec)}, true);
+        const Json objects = builtin_driver_objects(cluster.spec);
+        apply_manifests(cluster, objects);
+        restart_workloads(cluster, objects);
+        await_objects(cluster, workloads_among(objects));
         // Until then the offer may be that of the process before, which the kubelet is about to withdraw.
         for (const auto& before : replaced) {
             await_no_gap(cluster, "the kubelet to register the driver", [&] {
@@ -73,14 +97,39 @@ void load_builtin_driver(const Cluster& cluster, const std::vector<int>& except)
     });
 }
 
-void reload_driver(const Cluster& cluster, const std::string& path, const Folders& folders, const fs::path& programs) {
-    if (!path.empty() && (cluster.spec.builtin_driver || cluster.spec.device_api == DeviceApi::none)) {
-        refuse(
-            "this cluster is not for a driver of your own. Make it with KUBEVIRTCI_DRA=true and "
-            "KUBEVIRTCI_DRA_DRIVER=none.");
+void install_recorded_driver(const Cluster& cluster, OnFailure on_failure, const std::optional<DriverPackage>& read) {
+    ClusterRecord& record = cluster.record;
+    if (!record.own_driver_missing) return;
+    const auto failure = failure_of([&] {
+        in_phase("Installing your driver", [&] {
+            install_driver(cluster.afresh(), read ? *read : read_driver(record.own_driver, cluster), on_failure);
+        });
+    });
+    if (failure)
+        fail("{}\nThe cluster itself is healthy, and is kept. Mend the driver, and run `kci driver reload`.", *failure);
+    record.own_driver_missing = false;
+    save_record(cluster);
+}
+
+void reload_driver(const Cluster& cluster, const DriverSource& given, OnFailure on_failure, const Folders& folders,
+                   const fs::path& programs) {
+    const DriverSource source = amended(cluster.record.own_driver, given);
+    const GuestSpec& guest = cluster.spec;
+    if (source.is_given()) {
+        if (guest.device_api == DeviceApi::none)
+            refuse("this cluster is not for a driver. Make it with KUBEVIRTCI_DRA=true.");
+        if (guest.builtin_driver && !cluster.record.own_driver.is_given())
+            note(
+                "kci's driver goes on offering the devices beside yours. KUBEVIRTCI_DRA_DRIVER=none makes a cluster "
+                "without it.");
+        return reload_own(cluster, source, on_failure);
     }
-    if (cluster.spec.builtin_driver) return reload_builtin(cluster, folders, programs);
-    reload_own(cluster, path);
+    if (!guest.builtin_driver ||
+        !(given.values.empty() && given.set.empty() && given.space.empty() && given.images.empty()))
+        refuse(
+            "this cluster has no driver of your own to reload. Give the path of your chart, kustomization or "
+            "manifests.");
+    reload_builtin(cluster, folders, programs);
 }
 
 }  // namespace kci

@@ -1,11 +1,16 @@
 #pragma once
 
-#include "cluster/cluster.hpp"
+#include "install/user_driver.hpp"
 
 namespace kci {
 
-/// Swaps in the user's driver at `path`, or as last given, or else our own as it is now built in `programs`.
-void reload_driver(const Cluster& cluster, const std::string& path, const Folders& folders, const fs::path& programs);
+/// Swaps in the user's driver, or else our own as it is now built in `programs`. What `given` leaves empty is as last
+/// time, unless it names another driver.
+void reload_driver(const Cluster& cluster, const DriverSource& given, OnFailure on_failure, const Folders& folders,
+                   const fs::path& programs);
+/// Installs the record's driver if the cluster lacks it. If that fails, the cluster stays up.
+void install_recorded_driver(const Cluster& cluster, OnFailure on_failure,
+                             const std::optional<DriverPackage>& read = {});
 
 /// Our driver's workload, if the cluster has it.
 Json builtin_driver_objects(const GuestSpec& guest);

@@ -5,6 +5,7 @@
 #include "cluster/machines.hpp"
 #include "cluster/offer.hpp"
 #include "cluster/readiness.hpp"
+#include "contract/side_channel.hpp"
 #include "devices/kinds.hpp"
 #include "install/workloads.hpp"
 #include "lifecycle/driver_reload.hpp"
@@ -13,6 +14,7 @@
 #include "lifecycle/saving.hpp"
 #include "model/addressing.hpp"
 #include "plan/feature.hpp"
+#include "plan/manifests.hpp"
 #include "system/progress.hpp"
 #include "vm/memory.hpp"
 
@@ -41,6 +43,26 @@ void boot_for_plan(const Cluster& cluster, int node, const SavedImage& entry) {
     const std::string hook = boot_script_folder + "forget-hardware";
     files.by_path.emplace(hook, forget_hardware);
     boot_new_node(cluster, node, files.by_path, entry.contents.roots.at(node_name(node)));
+}
+
+/// It leaves no object and no file, so that a user's driver may have the same names.
+void remove_builtin_driver(const Cluster& cluster) {
+    GuestSpec with_driver = cluster.spec;
+    with_driver.builtin_driver = true;
+    const Json kept = cluster_manifests(cluster.spec, false);
+    Strings paths;
+    for (const auto& object : cluster_manifests(with_driver, false)) {
+        if (std::find(kept.begin(), kept.end(), object) == kept.end()) paths.push_back(cluster.api().path_of(object));
+    }
+    // The namespace is first in the list. It goes sooner if its pods are already ending.
+    std::for_each(paths.rbegin(), paths.rend(), [&](const std::string& path) { cluster.api().remove(path); });
+    await_no_gap(cluster, "the driver's namespace to go",
+                 [&] { return cluster.api().get(paths.front()).is_null() ? "" : "it is still there"; });
+    cluster.api().remove(dra_path(cluster.spec.provider.dra_api, "resourceslices"));
+    for (const int node : cluster.record.node_numbers()) {
+        cluster.guest(node).run(fmt::format("rm -rf /var/lib/kubelet/plugins/{0} /var/run/cdi/{0}* {1}", driver_name,
+                                            fs::path(side_channel::devices_report).parent_path().string()));
+    }
 }
 
 }  // namespace
@@ -72,12 +94,15 @@ void start_from_nearest(const Cluster& cluster, const SavedImage& entry, const W
             if (!includes(resumed, node)) forget_node(cluster, node);
         }
     });
-    if (stored.manifests != wanted.manifests || stored.driver != wanted.driver) {
+    if (stored.has_driver && !wanted.has_driver)
+        in_phase("Removing kci's driver", [&] { remove_builtin_driver(cluster); });
+    const bool new_images = stored.driver != wanted.driver || (wanted.has_driver && !stored.has_driver);
+    if (stored.manifests != wanted.manifests || new_images) {
         in_phase("Updating the driver", [&] {
             const Json manifests = substitute(cluster.spec.manifests, cluster.record.image_variables);
-            if (stored.driver != wanted.driver) load_builtin_driver(cluster, joining);
+            if (new_images) load_builtin_driver(cluster, joining);
             if (stored.manifests != wanted.manifests) cluster.api().apply(manifests);
-            if (stored.driver != wanted.driver) restart_workloads(cluster, builtin_driver_objects(cluster.spec));
+            if (new_images && stored.has_driver) restart_workloads(cluster, builtin_driver_objects(cluster.spec));
         });
     }
     if (!joining.empty()) in_phase("Joining the workers", [&] { join_workers(cluster, joining); });

@@ -3,6 +3,7 @@
 #include "cluster/bootstrap.hpp"
 #include "cluster/machines.hpp"
 #include "devices/kinds.hpp"
+#include "install/image_load.hpp"
 #include "install/user_driver.hpp"
 #include "lifecycle/addons.hpp"
 #include "lifecycle/power.hpp"
@@ -42,6 +43,9 @@ int add_node(const Cluster& cluster, const PulledImages& images) {
     std::vector<int> numbers = cluster.record.node_numbers();
     numbers.push_back(node);
     require_memory(cluster, numbers);
+    std::optional<DriverPackage> driver;
+    if (const DriverSource& own = cluster.record.own_driver; own.is_remote() || fs::exists(own.path))
+        driver = read_driver(own, cluster);
     nodes.insert(nodes.begin() + node - 1, new_node_record(cluster.spec, node));
     carry_out(cluster, {Operation::Kind::add_node, node}, [&] {
         in_phase("Booting " + node_name(node), [&] {
@@ -50,6 +54,8 @@ int add_node(const Cluster& cluster, const PulledImages& images) {
         });
         if (!cluster.record.addons.empty())
             in_phase("Loading the add-ons' images and modules", [&] { equip_new_node(cluster, node, images); });
+        if (driver && !driver->images.empty())
+            in_phase("Loading your driver's images", [&] { load_images(cluster.afresh(), driver->images, {node}); });
         const Cluster joining = cluster.afresh();
         in_phase("Joining it", [&] {
             save_record(joining);
@@ -57,9 +63,7 @@ int add_node(const Cluster& cluster, const PulledImages& images) {
             register_nodes(joining, {node});
         });
         await_usable(joining);
-        if (fs::exists(cluster.record.own_driver))
-            in_phase("Installing your driver",
-                     [&] { install_user_driver(joining, read_user_driver(cluster.record.own_driver), false); });
+        if (driver) in_phase("Waiting for your driver", [&] { await_installed_driver(joining); });
     });
     return node;
 }

@@ -3,7 +3,7 @@
 #include "cluster/machines.hpp"
 #include "cluster/offer.hpp"
 #include "devices/plugging.hpp"
-#include "install/user_driver.hpp"
+#include "lifecycle/driver_reload.hpp"
 #include "lifecycle/nodes.hpp"
 #include "lifecycle/power.hpp"
 #include "lifecycle/reconciler.hpp"
@@ -34,7 +34,7 @@ std::string only_in_origin(const ClusterRecord& made) {
 }
 
 void require_resettable(const Cluster& cluster, const ClusterRecord& made) {
-    if (made.forked_from.empty() && !made.own_driver.empty()) read_user_driver(made.own_driver);
+    if (made.forked_from.empty() && made.own_driver.is_given()) read_driver(made.own_driver, cluster);
     const auto origin = SavedImage::lease(cluster.paths.origin());
     if (const std::string irreplaceable = only_in_origin(made); !irreplaceable.empty()) {
         const auto problem = breakage_of([&] {
@@ -118,8 +118,10 @@ void reset_cluster(const Cluster& cluster) {
     }
     write_client_files(cluster);
     const std::string nfs_data = made.request.contains("--nfs-data") ? made.request.at("--nfs-data") : "";
-    if (made.forked_from.empty()) add_users_own(cluster, made.own_driver, fs::exists(nfs_data) ? nfs_data : "");
+    if (made.forked_from.empty() && fs::exists(nfs_data)) add_nfs_data(cluster, nfs_data);
+    record.own_driver_missing = made.forked_from.empty() && made.own_driver.is_given();
     set_pending(cluster, std::nullopt);
+    install_recorded_driver(cluster, OnFailure::undo);
 }
 
 }  // namespace kci

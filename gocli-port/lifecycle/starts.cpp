@@ -8,7 +8,6 @@
 #include "cluster/readiness.hpp"
 #include "devices/kinds.hpp"
 #include "install/nfs_data.hpp"
-#include "install/user_driver.hpp"
 #include "lifecycle/power.hpp"
 #include "lifecycle/reconciler.hpp"
 #include "lifecycle/saving.hpp"
@@ -43,6 +42,9 @@ void start_cold(const Cluster& cluster, const Strings& container_images, FileTre
         require_gates(read_gates(cluster));
     });
     in_phase("Waiting for DNS" + std::string(guest.builtin_driver ? " and the driver" : ""), [&] {
+        // The API server builds this document when it is first asked, which would hold up the user's first kubectl or
+        // helm.
+        cluster.api().get_text("/openapi/v2");
         await_driver(cluster);
         await_workloads(cluster);
     });
@@ -77,11 +79,8 @@ void check_restored(const Cluster& cluster) {
     in_phase("Checking nodes and DNS", [&] { await_workloads(cluster); });
 }
 
-void add_users_own(const Cluster& cluster, const std::string& driver, const std::string& nfs_data) {
-    if (!driver.empty())
-        in_phase("Installing your driver",
-                 [&] { install_user_driver(cluster.afresh(), read_user_driver(driver), false); });
-    if (!nfs_data.empty()) in_phase("Filling the NFS export", [&] { copy_nfs_data(cluster, nfs_data); });
+void add_nfs_data(const Cluster& cluster, const std::string& folder) {
+    if (!folder.empty()) in_phase("Filling the NFS export", [&] { copy_nfs_data(cluster, folder); });
 }
 
 }  // namespace kci

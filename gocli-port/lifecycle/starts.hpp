@@ -17,7 +17,7 @@ void resume_saved(const Cluster& cluster, const SavedImage& image, const HostFac
 void make_own(const Cluster& cluster, Keys keys);
 /// Whether restored nodes and their DNS still work.
 void check_restored(const Cluster& cluster);
-/// What no warm entry may hold.
-void add_users_own(const Cluster& cluster, const std::string& driver, const std::string& nfs_data);
+/// No saved image holds it. It does nothing without a folder.
+void add_nfs_data(const Cluster& cluster, const std::string& folder);
 
 }  // namespace kci

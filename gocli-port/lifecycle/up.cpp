@@ -6,6 +6,7 @@
 #include "cluster/identity.hpp"
 #include "lifecycle/addons.hpp"
 #include "lifecycle/cache_sharing.hpp"
+#include "lifecycle/driver_reload.hpp"
 #include "lifecycle/failed_up.hpp"
 #include "lifecycle/nodes.hpp"
 #include "lifecycle/power.hpp"
@@ -94,6 +95,7 @@ bool start_existing(const Request& request, const ClusterLocation& location, con
     require_same_request(existing.record, request.plan);
     reconcile(existing);
     catch_up_on_addons(existing, request);
+    install_recorded_driver(existing, options.retain ? OnFailure::retain : OnFailure::undo);
     return true;
 }
 
@@ -138,6 +140,7 @@ Cluster create_cluster(const Request& request, const ClusterLocation& location, 
                          .image_variables = image.facts.variables,
                          .fixed_ports = plan.fixed_ports,
                          .own_driver = plan.own_driver,
+                         .own_driver_missing = plan.own_driver.is_given(),
                          .qemu = request.host.qemu};
     for (int node = 1; node <= plan.guest.nodes; ++node) record.nodes.push_back(new_node_record(plan.guest, node));
     for (const auto& addon : plan.addons) record.addons.push_back(planned_record(addon));
@@ -175,6 +178,9 @@ StartKind bring_up(const Request& request, const ClusterLocation& location, cons
             "the driver in the imported image is too old for a topology. Install kci-dra-driver and nvme-probe with "
             "kci, or import an image that this kci has built.");
     }
+    std::optional<DriverPackage> driver;
+    if (plan.own_driver.is_given())
+        driver = read_driver(plan.own_driver, plan.guest.provider, image.provider_layer / "kubectl");
     auto bare = WarmEntry::of(request, image);
     auto whole = bare && !plan.addons.empty() ? std::optional(bare->with_addons()) : std::nullopt;
     if (bare) shared.take_warm_entry(*bare, whole);
@@ -203,7 +209,7 @@ StartKind bring_up(const Request& request, const ClusterLocation& location, cons
         if (!warm && whole && !late) whole->save(rest, *bare);
         if (!warm) make_own(rest.afresh(), Keys::fresh);
         write_client_files(rest);
-        add_users_own(rest, plan.own_driver, plan.nfs_data);
+        add_nfs_data(rest, plan.nfs_data);
         finish_creating(cluster);
     } catch (const Interrupted&) {
         const Uninterruptible finish_first("removing the unfinished cluster");
@@ -216,6 +222,7 @@ StartKind bring_up(const Request& request, const ClusterLocation& location, cons
         fail("{}\nThe cluster itself is healthy, and is kept. Run the same `up` again to go on waiting, or `kci down`.",
              *late);
     }
+    install_recorded_driver(cluster, options.retain ? OnFailure::retain : OnFailure::undo, driver);
     return kind;
 }
 

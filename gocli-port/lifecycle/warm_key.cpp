@@ -14,6 +14,7 @@ Json control_plane_of(GuestSpec guest, const Strings& for_devices) {
     Machine& machine = guest.machine;
     std::tie(guest.nodes, guest.devices, guest.boards, guest.offering, guest.manifests) =
         std::tuple(0, Devices(), std::vector<Board>(), Offering(), Json());
+    guest.builtin_driver = false;
     machine.memory = machine.cpus = machine.numa_nodes = 0;
     machine.card_network = machine.vgpu_module = false;
     machine.kernel = Kernel::cloud;
@@ -50,6 +51,7 @@ WarmTraits warm_traits(const Plan& plan, const NodeImage& image, const HostFacts
         {"the features or drop-ins", NodeFiles(guest, 1, image.facts.variables).by_path},
         {"the node image", Json{image.facts.id, image.vgpu_layer.filename()}},
         {"the build of the driver", image.driver_digest},
+        {"having kci's driver", guest.builtin_driver},
         {"the version of QEMU", saver.qemu},
         {"the host's CPU, kernel or accelerator", of_host},
         {any_setting, guest_json(guest)}};
@@ -57,7 +59,8 @@ WarmTraits warm_traits(const Plan& plan, const NodeImage& image, const HostFacts
     WarmTraits digests{.family = short_digest(family.dump()),
                        .manifests = short_digest(guest.manifests.dump()),
                        .driver = image.driver_digest,
-                       .has_topology = guest.has_topology()};
+                       .has_topology = guest.has_topology(),
+                       .has_driver = guest.builtin_driver};
     for (const auto& [name, value] : traits) digests.by_name[name] = short_digest(value.dump());
     for (int node = 1; node <= guest.nodes; ++node)
         digests.nodes.push_back(short_digest(node_of(guest, node, image).dump()));

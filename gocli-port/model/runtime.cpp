@@ -23,6 +23,7 @@ ContainerRuntime runtime_called(const std::string& name) {
             .programs = facts.at("programs"),
             .in_debian = facts.at("inDebian"),
             .list_images = embedded(folder + "/list-images.sh"),
+            .list_layers = embedded(folder + "/list-layers.sh"),
             .load_image = embedded(folder + "/load-image.sh"),
             .name_image = embedded(folder + "/name-image.sh"),
             .check_cdi = embedded(folder + "/check-cdi.sh")};

@@ -17,7 +17,7 @@ struct ContainerRuntime {
     Strings programs;    // that a release or a user's folder brings, the daemon first
     bool in_debian = false;
     /// Shell scripts that run in a node. Each says what it takes and prints.
-    std::string list_images, load_image, name_image, check_cdi;
+    std::string list_images, list_layers, load_image, name_image, check_cdi;
 };
 
 Strings runtime_names();

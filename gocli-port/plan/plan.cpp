@@ -129,7 +129,6 @@ void plan_devices(const Settings& settings, const Topology& topology, Plan& plan
 
     const std::string driver = settings.text("KUBEVIRTCI_DRA_DRIVER");
     guest.builtin_driver = guest.device_api != DeviceApi::none && driver.empty();
-    if (lower(driver) != "none") plan.own_driver = driver;
     plan_kinds(settings, topology, guest);
     if (!topology.digest.empty()) plan.request["KUBEVIRTCI_TOPOLOGY"] = "content " + topology.digest;
     if (guest.has_topology() && guest.device_api == DeviceApi::none)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/driver_source.hpp"
 #include "model/flags.hpp"
 #include "model/guest_spec.hpp"
 #include "model/host_facts.hpp"
@@ -14,7 +15,7 @@ struct Plan {
     std::map<std::string, int> fixed_ports;
     std::vector<Addon> addons;  // each after those that it waits for
     std::string nfs_data;       // a folder for the NFS export
-    std::string own_driver;     // a path, if the user brings one
+    DriverSource own_driver;
     std::map<std::string, std::string> gate_sources;
     std::vector<GivenFlag> own_flags;            // of the control plane, less those of kci's own features
     std::map<std::string, std::string> request;  // what a second `up` is compared with

@@ -2,11 +2,12 @@
 
 #include "base/digest.hpp"
 #include "base/error.hpp"
-#include "install/user_driver.hpp"
+#include "install/driver_package.hpp"
 #include "plan/addon_catalogue.hpp"
 #include "plan/provider.hpp"
 #include "plan/variables.hpp"
 #include "request/addon_request.hpp"
+#include "request/driver_request.hpp"
 #include "request/topology_request.hpp"
 #include "store/shared_cache.hpp"
 #include "system/process.hpp"
@@ -125,8 +126,8 @@ Request make_request(const Settings& settings, const Folders& folders) {
     Plan plan;
     problems.check([&] { plan = make_plan(settings, provider, host, dropins, own_addons, topology); });
     problems.check([&] {
-        const std::string driver = settings.text("KUBEVIRTCI_DRA_DRIVER");
-        if (!driver.empty() && lower(driver) != "none") read_user_driver(fs::absolute(driver));
+        plan.own_driver = asked_driver(settings);
+        if (plan.own_driver.is_given()) check_driver(plan.own_driver, provider);
     });
     problems.check([&] { check_nfs_data(settings, plan); });
     problems.check([&] {
@@ -135,7 +136,6 @@ Request make_request(const Settings& settings, const Folders& folders) {
     });
     problems.require_none();
 
-    if (!plan.own_driver.empty()) plan.own_driver = fs::absolute(plan.own_driver);
     note_absent_addons(settings, folders, plan);
     if (settings.is_set("KUBEVIRTCI_DROPINS")) {
         if (dropins.empty()) plan.warnings.push_back(settings.quote("KUBEVIRTCI_DROPINS") + " holds no file.");

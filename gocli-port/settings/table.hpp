@@ -60,7 +60,11 @@ inline constexpr Setting table[] = {
 
     {"KUBEVIRTCI_DRA", "dra", boolean, "", "true: the DRA gate, NVMe devices and the driver. false: the gate off. Unset: Kubernetes' default."},
     one_of("KUBEVIRTCI_DEVICE_MODE", "device-mode", "dra", "dra|device-plugin", "The API that serves the devices."),
-    {"KUBEVIRTCI_DRA_DRIVER", "dra-driver", name_or_path, "", "`none`, or the path of your own driver's manifests and image archives.", cluster},
+    {"KUBEVIRTCI_DRA_DRIVER", "dra-driver", name_or_path, "", "`none`, or your own driver: manifests, a kustomization, or a Helm chart as a folder, a `.tgz` or an `oci://` reference.", cluster},
+    {"KUBEVIRTCI_DRA_DRIVER_VALUES", "dra-driver-values", names_or_paths, "", "Values files for that chart. A later one wins."},
+    {"KUBEVIRTCI_DRA_DRIVER_SET", "dra-driver-set", text, "", "Single values for that chart, as `helm --set` takes them: `a.b=1,c=2`."},
+    {"KUBEVIRTCI_DRA_DRIVER_NAMESPACE", "dra-driver-namespace", name, "", "The namespace of that chart's release. The default is the chart's name."},
+    {"KUBEVIRTCI_DRA_DRIVER_IMAGES", "dra-driver-images", text, "", "More images for your driver, separated by commas: archives, or names in the store of Docker or Podman."},
     {"KUBEVIRTCI_TOPOLOGY", "topology", name_or_path, "", "The nodes and their hardware: a preset such as `gpu-server`, or a file."},
     {"KUBEVIRTCI_KUBEVIRT_LEGACY", "kubevirt-legacy", boolean, "false", "For KubeVirt 1.6 and 1.7: serve v1beta1, and put the full PCI address in `pcieRoot`.", cluster, 0, 0, "", "KUBEVIRTCI_DRA"},
     {"K8S_FEATURE_GATES", "feature-gates", switches, "", "Feature gates for the API server, controller manager, scheduler and kubelets."},

@@ -85,7 +85,7 @@ Parsed parse_path(const std::string& text) {
 
 Parsed parse_name_or_path(const std::string& text) {
     if (text.find_first_of("\r\n") != text.npos) return {};
-    return contains(text, "/") ? parse_path(text) : Json(text);
+    return contains(text, "/") && !text.starts_with("oci://") ? parse_path(text) : Json(text);
 }
 
 Parsed parse_names_or_paths(const std::string& text) {

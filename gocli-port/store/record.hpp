@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/files.hpp"
+#include "model/driver_source.hpp"
 #include "model/guest_spec.hpp"
 
 namespace kci {
@@ -71,7 +72,8 @@ struct ClusterRecord {
     GuestSpec guest;
     Json image_variables;
     std::map<std::string, int> fixed_ports;
-    std::string own_driver;
+    DriverSource own_driver;
+    bool own_driver_missing = false;  // until it is installed, so that the next `up` tries again
     std::string qemu;
     std::string forked_from;  // a cluster's name
     std::vector<NodeRecord> nodes;

@@ -148,7 +148,12 @@ void fields(Codec& codec, ClusterRecord& value) {
     codec.optional("dropins_digest", value.dropins_digest);
     codec.optional("image_variables", value.image_variables);
     codec.optional("fixed_ports", value.fixed_ports);
-    codec.optional("own_driver", value.own_driver);
+    codec.optional("own_driver", value.own_driver.path);
+    codec.optional("own_driver_values", value.own_driver.values);
+    codec.optional("own_driver_set", value.own_driver.set);
+    codec.optional("own_driver_namespace", value.own_driver.space);
+    codec.optional("own_driver_images", value.own_driver.images);
+    codec.optional("own_driver_missing", value.own_driver_missing);
     codec.optional("qemu", value.qemu);
     codec.optional("forked_from", value.forked_from);
     codec.optional("addons", value.addons);

@@ -13,6 +13,7 @@ void fields(Codec& codec, WarmTraits& value) {
     codec.optional("manifests", value.manifests);
     codec.optional("driver", value.driver);
     codec.optional("has_topology", value.has_topology);
+    codec.optional("has_driver", value.has_driver);
 }
 
 namespace {
@@ -40,7 +41,7 @@ std::optional<int> WarmTraits::distance_to(const WarmTraits& wanted) const {
     if (family != wanted.family) return std::nullopt;
     // A topology leaves files, classes and labels behind, which nothing would take away.
     if (has_topology && (manifests != wanted.manifests || !has_node_of(wanted, 1))) return std::nullopt;
-    int distance = driver == wanted.driver ? 0 : new_driver;
+    int distance = driver == wanted.driver && has_driver == wanted.has_driver ? 0 : new_driver;
     for (int node = 1; node <= std::max(std::ssize(nodes), std::ssize(wanted.nodes)); ++node) {
         if (has_node_of(wanted, node)) continue;
         distance += node == 1 ? new_control_plane_node : node <= std::ssize(wanted.nodes) ? new_worker : 1;

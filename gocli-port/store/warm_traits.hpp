@@ -14,7 +14,7 @@ struct WarmTraits {
     std::string family;                          // all but the number of nodes, their hardware and the driver
     Strings nodes;                               // the hardware and the files of each
     std::string manifests, driver;
-    bool has_topology = false;
+    bool has_topology = false, has_driver = false;
 
     [[nodiscard]] std::string key() const;
     /// Whether this entry's saved memory serves as that node of `wanted`.

@@ -22,6 +22,22 @@ long check_read(long result, archive* reader, const fs::path& file) {
     return result;
 }
 
+void for_each_file(const fs::path& file,
+                   const std::function<void(const std::string&, archive*, archive_entry*)>& visit) {
+    const Fd input = open_file(file, O_RDONLY);
+    const std::unique_ptr<archive, int (*)(archive*)> reader(archive_read_new(), archive_read_free);
+    archive_read_support_filter_all(reader.get());
+    archive_read_support_format_tar(reader.get());
+    check_read(archive_read_open_fd(reader.get(), input.get(), MiB), reader.get(), file);
+    archive_entry* entry = nullptr;
+    while (check_read(archive_read_next_header(reader.get(), &entry), reader.get(), file) != ARCHIVE_EOF) {
+        throw_if_interrupted();
+        const char* name = archive_entry_pathname(entry);
+        if (archive_entry_filetype(entry) == AE_IFREG && name != nullptr)
+            visit(fs::path(name).lexically_normal().string(), reader.get(), entry);
+    }
+}
+
 }  // namespace
 
 ArchiveWriter::ArchiveWriter(const fs::path& file, Format format)
@@ -117,31 +133,33 @@ std::string_view Decompressor::next() {
     return {buffer_.data(), static_cast<std::size_t>(got)};
 }
 
+std::map<std::string, std::string> read_archived(const fs::path& file, const Strings& names, std::uint64_t most) {
+    std::map<std::string, std::string> contents;
+    for_each_file(file, [&](const std::string& name, archive* reader, archive_entry* entry) {
+        const auto size = static_cast<std::uint64_t>(archive_entry_size(entry));
+        if (!includes(names, name) || size > most) return;
+        std::string& content = contents[name] = std::string(size, '\0');
+        check_read(archive_read_data(reader, content.data(), size), reader, file);
+    });
+    return contents;
+}
+
 void unpack_files(const fs::path& file, const std::function<fs::path(const std::string&)>& destination) {
-    const Fd input = open_file(file, O_RDONLY);
-    const std::unique_ptr<archive, int (*)(archive*)> reader(archive_read_new(), archive_read_free);
-    const auto check = [&](int result) { return check_read(result, reader.get(), file); };
-    archive_read_support_filter_all(reader.get());
-    archive_read_support_format_tar(reader.get());
-    check(archive_read_open_fd(reader.get(), input.get(), MiB));
-    archive_entry* entry = nullptr;
-    while (check(archive_read_next_header(reader.get(), &entry)) != ARCHIVE_EOF) {
-        throw_if_interrupted();
-        const char* name = archive_entry_pathname(entry);
-        if (archive_entry_filetype(entry) != AE_IFREG || name == nullptr) continue;
-        const fs::path target = destination(fs::path(name).lexically_normal().string());
-        if (target.empty()) continue;
+    for_each_file(file, [&](const std::string& name, archive* reader, archive_entry* entry) {
+        const fs::path target = destination(name);
+        if (target.empty()) return;
         fs::create_directories(target.parent_path());
         const Fd output =
             open_file(target, O_WRONLY | O_CREAT | O_TRUNC, static_cast<int>(archive_entry_perm(entry) & 0755));
         const void* data = nullptr;
         std::size_t size = 0;
-        for (la_int64_t at = 0; check(archive_read_data_block(reader.get(), &data, &size, &at)) != ARCHIVE_EOF;) {
+        for (la_int64_t at = 0;
+             check_read(archive_read_data_block(reader, &data, &size, &at), reader, file) != ARCHIVE_EOF;) {
             throw_if_interrupted();
             write_at(output, at, {static_cast<const char*>(data), size}, target);
         }
         if (::ftruncate(output.get(), archive_entry_size(entry)) != 0) fail_errno("size", target);
-    }
+    });
 }
 
 }  // namespace kci

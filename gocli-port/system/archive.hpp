@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "base/files.hpp"
+#include "base/text.hpp"
 
 struct archive;
 
@@ -56,6 +57,9 @@ class Decompressor {
     std::string buffer_;
     bool empty_ = false;
 };
+
+/// The contents of those of an archive's files that have one of `names`. A file that is larger than `most` is left out.
+std::map<std::string, std::string> read_archived(const fs::path& file, const Strings& names, std::uint64_t most);
 
 /// Unpacks the regular files of an archive, compressed or not. `destination` maps each name to a path, or to an empty
 /// path to skip it, so an archive never chooses where it writes.

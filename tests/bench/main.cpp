@@ -18,10 +18,11 @@ int run_benchmark(const Strings& words) {
         {"copies", measure_copies},
         {"crowds", measure_crowds},
         {"shared-cache", measure_shared_cache},
-        {"sizes", measure_other_sizes}};
+        {"sizes", measure_other_sizes},
+        {"driver", measure_driver_loop}};
     const Strings skipped = split(arguments.value("skip").value_or(""), ',');
     for (const auto& name : skipped)
-        parse_value({.type = ValueType::choice, .choices = "first-run|copies|crowds|shared-cache|sizes"}, name,
+        parse_value({.type = ValueType::choice, .choices = "first-run|copies|crowds|shared-cache|sizes|driver"}, name,
                     "--skip");
 
     const Environment environment = process_environment();

@@ -62,6 +62,8 @@ constexpr Target target_table[] = {
     {"Idle CPU, as a share of stock", "/warm/idleCores", "/stock/idleCores", Target::at_most, 0.45, 0.25},
     {"First `make cluster-up`, as a share of that of a7959a6", "/current/firstRunSeconds", "/released/firstRunSeconds",
      Target::at_most, 0.65, 0.45},
+    {"`driver reload`, as a share of `down`, `up` and installing by hand", "/driver/reloadSeconds",
+     "/driver/byHandSeconds", Target::at_most, 0.33, 0.33},
     {"Peak memory of `kci` in a warm `up` (MiB)", "/warm/kciMiB", nullptr, Target::at_most, 100, 100}};
 
 /// Null if it was not measured.
@@ -101,17 +103,20 @@ std::string other_figures(const Json& results) {
                             of("nearestSeconds", 1), of("coldSeconds", 1));
     }
     text += "\n| Other figure | Median (range) |\n|---|---|\n";
-    for (const auto& [title, pointer] : {std::pair{"`reset` (s)", "/copies/resetSeconds"},
-                                         {"`fork` (s)", "/copies/forkSeconds"},
-                                         {"The warm `up` before those two (s)", "/copies/upSeconds"},
-                                         {"Three warm `up`s at once (s)", "/crowd/upSeconds"},
-                                         {"Memory of a cold cluster just after `up` (PSS, MiB)", "/cold/freshMiB"},
-                                         {"Memory of each of four warm ones (PSS, MiB)", "/crowd/freshMiB"},
-                                         {"The same after each has run a claiming pod", "/crowd/memoryMiB"},
-                                         {"`cache push` to a registry (s)", "/shared/pushSeconds"},
-                                         {"`up` from that registry (s)", "/shared/upSeconds"},
-                                         {"First `make cluster-up` (s)", "/current/firstRunSeconds"},
-                                         {"The same at a7959a6 (s)", "/released/firstRunSeconds"}})
+    for (const auto& [title, pointer] :
+         {std::pair{"`reset` (s)", "/copies/resetSeconds"},
+          {"`fork` (s)", "/copies/forkSeconds"},
+          {"The warm `up` before those two (s)", "/copies/upSeconds"},
+          {"Three warm `up`s at once (s)", "/crowd/upSeconds"},
+          {"Memory of a cold cluster just after `up` (PSS, MiB)", "/cold/freshMiB"},
+          {"Memory of each of four warm ones (PSS, MiB)", "/crowd/freshMiB"},
+          {"The same after each has run a claiming pod", "/crowd/memoryMiB"},
+          {"`cache push` to a registry (s)", "/shared/pushSeconds"},
+          {"`up` from that registry (s)", "/shared/upSeconds"},
+          {"`driver reload` after a change to one small layer (s)", "/driver/reloadSeconds"},
+          {"`down`, `up` and installing that driver by hand (s)", "/driver/byHandSeconds"},
+          {"First `make cluster-up` (s)", "/current/firstRunSeconds"},
+          {"The same at a7959a6 (s)", "/released/firstRunSeconds"}})
         text += fmt::format("| {} | {} |\n", title, cell(dig(results, pointer), 1));
     return text;
 }

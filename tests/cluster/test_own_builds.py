@@ -5,18 +5,16 @@ import json
 import os
 import shutil
 from pathlib import Path
-from string import Template
 
 import pytest
 
-from harness import driver, host, images, waiting
+from harness import driver, host, images, own_driver, waiting
 from harness.cache import use_private_cache
-from harness.cluster import BOTH_DEVICES, CHECKOUT, COMPONENTS, DRA, gate_readings
+from harness.cluster import BOTH_DEVICES, COMPONENTS, DRA, gate_readings
 from harness.kube import serials
 from harness.manifests import ABSENT_IMAGE, DRIVER_NAMESPACE, workload
 
 NO_DRIVER = {**DRA, "KUBEVIRTCI_DRA_DRIVER": "none"}
-OWN_IMAGE = "localhost/own/driver:devel"
 
 
 @pytest.fixture
@@ -69,11 +67,8 @@ class TestOwnDriver:
         with new_cluster(NO_DRIVER) as cluster:
             cluster.up()
             bases = [shutil.copy(cluster.folder / "image" / name, cluster.scratch) for name in ("tools.tar", "driver.tar")]
-        for name in ("common.yaml", "dra.yaml"):
-            manifests = Template((CHECKOUT / "templates/driver" / name).read_text())
-            text = manifests.substitute(deviceMode="dra", draApiVersion="v1", kubevirtLegacy="false")
-            (folder / name).write_text(text.replace("localhost/kci/driver:v1", OWN_IMAGE))
-        return lambda version: images.write_oci_archive(folder / "image.tar", OWN_IMAGE, bases, {"version": version.encode()}).parent
+        host.write_files(folder, own_driver.manifests())
+        return lambda version: images.write_oci_archive(folder / "image.tar", own_driver.IMAGE, bases, {"version": version.encode()}).parent
 
     @pytest.fixture(scope="class")
     def settings(self, build):

@@ -305,7 +305,13 @@ TEST_CASE("a node image's folder tells where its binaries came from") {
 
 TEST_CASE("the warm key changes with every setting that shapes the guest") {
     // These act on the host, or only after the restore.
-    const Strings later{"--nvme", "VFS_COUNT", "KUBEVIRT_DNS_HOST_PORT"};
+    const Strings later{"--nvme",
+                        "VFS_COUNT",
+                        "KUBEVIRT_DNS_HOST_PORT",
+                        "KUBEVIRTCI_DRA_DRIVER_VALUES",
+                        "KUBEVIRTCI_DRA_DRIVER_SET",
+                        "KUBEVIRTCI_DRA_DRIVER_NAMESPACE",
+                        "KUBEVIRTCI_DRA_DRIVER_IMAGES"};
     const auto whole_key = [](const Plan& plan) { return warm_key_with_addons(key_of(plan), plan.addons); };
     const Strings read_from_disk{"KUBEVIRTCI_DROPINS", "KUBEVIRTCI_KUBERNETES_DIR", "KUBEVIRTCI_NODE_RUNTIME_DIR",
                                  "KUBEVIRTCI_BINARY_SOURCE"};

@@ -1,0 +1,132 @@
+#include "install/driver_rollout.hpp"
+
+#include "cluster/driver_pods.hpp"
+#include "cluster/readiness.hpp"
+#include "install/workloads.hpp"
+#include "kube/slices.hpp"
+#include "model/addressing.hpp"
+
+namespace kci {
+namespace {
+
+constexpr int shown_lines = 20;
+
+Json live(const Cluster& cluster, const Json& workload) { return cluster.api().get(cluster.api().path_of(workload)); }
+
+/// One or two crashes may only mean that a role or a webhook was not in effect yet.
+void require_not_crashing(const Cluster& cluster, const Json& pod) {
+    constexpr int crashes = 2;
+    for (const char* list : {"/status/initContainerStatuses", "/status/containerStatuses"}) {
+        for (const auto& container : dig(pod, list)) {
+            if (text_at(container, "/state/waiting/reason") != "CrashLoopBackOff" ||
+                dig(container, "/restartCount") < crashes)
+                continue;
+            fail("the container {} of the pod {} keeps exiting, with status {}. {}\n{}", text_at(container, "/name"),
+                 qualified_name(pod), text_at(container, "/lastState/terminated/exitCode"),
+                 text_at(container, "/lastState/terminated/message"), indent(log_tail(cluster, pod, shown_lines)));
+        }
+    }
+}
+
+/// By custom a plugin's socket is named after its driver. Where it is not, any driver but ours is taken to be the one.
+std::string slices_gap(const Cluster& cluster, const Strings& sockets, bool has_ours_too) {
+    Json own = Json::array();
+    for (auto& slice : cluster.api().list(dra_path(cluster.spec.provider.dra_api, "resourceslices"))) {
+        const std::string driver = driver_of_slice(slice);
+        const bool named =
+            std::any_of(sockets.begin(), sockets.end(), [&](const auto& socket) { return socket.starts_with(driver); });
+        if (named || !has_ours_too || !includes(cluster.spec.offering.drivers(), driver))
+            own.push_back(std::move(slice));
+    }
+    return own.empty() ? "it has published no ResourceSlice" : join(incomplete_pools(own), "; ");
+}
+
+}  // namespace
+
+DriverRollout::DriverRollout(const Cluster& cluster, Json workloads) : workloads_(std::move(workloads)) {
+    for (const auto& workload : workloads_) {
+        for (auto& pod : pods_of(cluster, live(cluster, workload))) old_pods_.push_back(std::move(pod));
+    }
+    for (const int node : cluster.record.node_numbers()) began_[node] = node_time(cluster.guest(node));
+}
+
+bool DriverRollout::is_old(const Json& pod) const {
+    return std::any_of(old_pods_.begin(), old_pods_.end(),
+                       [&](const Json& old) { return dig(old, "/metadata/uid") == dig(pod, "/metadata/uid"); });
+}
+
+void DriverRollout::end_old_pods(const Cluster& cluster) const {
+    for (const auto& pod : old_pods_) {
+        // A StatefulSet's new pod has the old one's name.
+        if (is_old(cluster.api().get(pod_path(pod)))) cluster.api().remove(pod_path(pod));
+    }
+}
+
+std::string DriverRollout::pods_gap(const Cluster& cluster, const Json& workload) const {
+    const Json current = live(cluster, workload), pods = pods_of(cluster, current);
+    for (const auto& pod : pods) {
+        if (is_old(pod)) return fmt::format("the old pod {} is still there", text_at(pod, "/metadata/name"));
+        require_not_crashing(cluster, pod);
+    }
+    // The workload's status can still be that of the old pods.
+    const Json& wanted =
+        dig(current, text_at(workload, "/kind") == "DaemonSet" ? "/status/desiredNumberScheduled" : "/spec/replicas");
+    const auto ready =
+        std::count_if(pods.begin(), pods.end(), [](const Json& pod) { return has_condition(pod, "Ready"); });
+    const std::string gap = object_gap(cluster, workload);
+    return gap.empty() && wanted > ready ? "its pods are not ready" : gap;
+}
+
+void DriverRollout::await_pods(const Cluster& cluster) const {
+    for (const auto& workload : workloads_)
+        await_no_gap(cluster, object_title(workload), [&] { return pods_gap(cluster, workload); });
+}
+
+void DriverRollout::await_service(const Cluster& cluster) const {
+    if (cluster.spec.device_api != DeviceApi::dra) return;
+    Json plugins = Json::array();
+    for (const auto& workload : workloads_) {
+        if (const Json current = live(cluster, workload); is_kubelet_plugin(current)) plugins.push_back(current);
+    }
+    const auto all_pods = [&](const Json& workloads) {
+        Json pods = Json::array();
+        for (const auto& workload : workloads) {
+            for (auto& pod : pods_of(cluster, workload)) pods.push_back(std::move(pod));
+        }
+        return pods;
+    };
+    std::string gap;
+    const auto current_gap = [&]() -> std::string {
+        Strings sockets;
+        for (const auto& pod : all_pods(plugins)) {
+            require_not_crashing(cluster, pod);
+            const std::string node = text_at(pod, "/spec/nodeName");
+            const int number = node_number(node).value_or(0);
+            if (!began_.contains(number)) continue;
+            const Strings registered = registered_plugins(cluster, number, began_.at(number));
+            if (registered.empty()) return fmt::format("the kubelet of {} has not registered it", node);
+            append(sockets, registered);
+        }
+        return slices_gap(cluster, sockets, cluster.spec.builtin_driver);
+    };
+    try {
+        await_no_gap(cluster.briefly(), "the driver to serve", [&] { return gap = current_gap(); });
+    } catch (const TimedOut&) {
+        const Cluster later = cluster.for_repair();
+        std::string logs;
+        for (const auto& workload : workloads_) {
+            for (const auto& pod : pods_of(later, live(later, workload))) logs += log_tail(later, pod, shown_lines);
+        }
+        logs += later.guest(1)
+                    .try_run(
+                        "journalctl --unit kubelet --since -10min --output cat --grep "
+                        "'RegisterPlugin|plugins_registry' --lines 3 --quiet")
+                    .out;
+        fail(
+            "the driver's pods run, but {} in the time allowed. The last lines of their logs and the kubelet's "
+            "are:\n{}",
+            gap, indent(logs));
+    }
+}
+
+}  // namespace kci

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "base/files.hpp"
+#include "base/text.hpp"
+
+namespace kci {
+
+/// The full names of the images in a Docker or OCI archive. Refuses any other file.
+Strings image_names_in(const fs::path& archive);
+
+/// A Docker or OCI archive, unpacked on the host as an OCI layout. Only in that form may layers be left out.
+class ImageLayout {
+  public:
+    /// The files go into `folder`, which the caller removes.
+    ImageLayout(const fs::path& archive, fs::path folder);
+
+    struct Amount {
+        std::uint64_t written = 0, left_out = 0;
+    };
+    /// Writes an OCI archive without the blobs whose SHA-256 is among `known`.
+    Amount write_without(const std::set<std::string>& known, const fs::path& archive) const;
+
+  private:
+    void convert_from_docker(const fs::path& archive);
+    fs::path store(const std::string& content);
+
+    fs::path folder_;
+    std::map<std::string, fs::path> members_;  // by their names in the archive
+};
+
+}  // namespace kci

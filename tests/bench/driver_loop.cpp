@@ -1,0 +1,82 @@
+#include "cluster/readiness.hpp"
+#include "documents/yaml.hpp"
+#include "image/oci.hpp"
+#include "plan/manifests.hpp"
+#include "scenarios.hpp"
+#include "system/archive.hpp"
+
+namespace kci::bench {
+namespace {
+
+const std::string own_image = "localhost/bench/driver:dev";
+
+/// Our driver as another author's: a folder with its manifests, and an image whose top layer is small.
+class OwnDriver {
+  public:
+    explicit OwnDriver(const Bench& bench) : folder(bench.scratch / "driver"), layers_(bench.scratch / "layers") {
+        const Cluster cluster = bench.cluster();
+        unpack_files(cluster.paths.image() / "driver.tar", [&](const std::string& name) { return layers_ / name; });
+        GuestSpec without = cluster.spec;
+        without.builtin_driver = false;
+        const Json others = cluster_manifests(without, false);
+        Json objects = Json::array();
+        for (Json object : cluster_manifests(cluster.spec, false)) {
+            if (std::find(others.begin(), others.end(), object) != others.end()) continue;
+            if (object["kind"] == "DaemonSet") object["spec"]["template"]["spec"]["containers"][0]["image"] = own_image;
+            objects.push_back(std::move(object));
+        }
+        write_file(manifests(), to_yaml_documents(objects));
+    }
+
+    void build(int version) const {
+        const auto blob = [&](const Json& descriptor) {
+            return layers_ / "blobs/sha256" / split(text_at(descriptor, "/digest"), ':').back();
+        };
+        const Json index = Json::parse(read_file(layers_ / "index.json")),
+                   manifest = Json::parse(read_file(blob(dig(index, "/manifests/0"))));
+        ContainerImage image{own_image};
+        for (const auto& layer : manifest.at("layers")) image.layers.push_back(blob(layer));
+        ArchiveWriter top(image.layers.emplace_back(layers_ / "top.tar"));
+        top.add("version", std::to_string(version));
+        top.close();
+        write_oci_archive(archive(), {image});
+    }
+
+    [[nodiscard]] fs::path manifests() const { return folder / "driver.yaml"; }
+    [[nodiscard]] fs::path archive() const { return folder / "image.tar"; }
+
+    const fs::path folder;
+
+  private:
+    fs::path layers_;
+};
+
+}  // namespace
+
+void measure_driver_loop(Bench& bench) {
+    std::ignore = bench.up("warm");
+    const OwnDriver driver(bench);
+    bench.clear();
+    const Environment no_driver{{"KUBEVIRTCI_DRA_DRIVER", "none"}};
+    std::ignore = bench.up("nearest", no_driver);
+
+    driver.build(0);
+    const auto began = Clock::now();
+    std::ignore = bench.kci({"down"});
+    std::ignore = bench.up("warm", no_driver);
+    std::ignore = bench.kci({"image", "load", driver.archive()});
+    std::ignore = bench.kci({"kubectl", "apply", "--filename", driver.manifests()});
+    const Cluster cluster = bench.cluster();
+    await_no_gap(cluster, "the driver's slice", [&] {
+        return cluster.api().list(dra_path(cluster.spec.provider.dra_api, "resourceslices")).empty() ? "there is none"
+                                                                                                     : "";
+    });
+    bench.record("driver", "byHandSeconds", seconds_since(began));
+
+    for (int version = 1; version <= 3; ++version) {
+        driver.build(version);
+        bench.record("driver", "reloadSeconds", bench.kci({"driver", "reload", driver.folder}).seconds);
+    }
+}
+
+}  // namespace kci::bench

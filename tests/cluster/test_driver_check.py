@@ -1,0 +1,77 @@
+"""`kci driver check`: our driver passes every check, and each check notices the one defect that it is there for."""
+
+import json
+from xml.etree import ElementTree
+
+import pytest
+
+from harness import driver
+from harness.manifests import DRIVER
+
+DEFECTS = {
+    "slices-valid": ("incomplete-pool", "announces 2 slices and has 1"),
+    "slices-stable": ("restless-slices", "seconds later"),
+    "isolation": ("leaks-addresses", "ALL_DEVICES"),
+    "sharing": ("single-use-claims", "CDI"),
+    "exhaustion": ("keeps-devices", "is still prepared for claim"),
+    "prepare-idempotent": ("prepares-once", "it is prepared already"),
+    "unprepare-clean": ("leaves-cdi-files", "which names the claim"),
+    "health": ("wrong-health", "Unhealthy"),
+    "claim-status": ("wrong-status", '"status":"False"'),
+    "kubevirt-metadata": ("wrong-metadata", "nvme-1"),
+    "device-failure": ("ignores-failure", "nvme-0"),
+    "hot-plug": ("ignores-new-devices", "nvme-2"),
+    "driver-restart": ("forgets-claims", "CDI"),
+    "kubelet-restart": ("publishes-once", "the slices list []"),
+    "node-restart": ("crashes-after-reboot", "driver"),
+    "delete-while-down": ("unprepares-own-only", "is still there"),
+    "kill-during-prepare": ("stale-lock", "prepare.lock is taken"),
+    "rolling-update": ("forgets-claims", "CDI")}
+
+
+def state_of(cluster):
+    kube = cluster.kube
+    [daemon_set] = kube.get("daemonsets", driver.IN_NAMESPACE)["items"]
+    return (sorted(kube.named("namespaces")), kube.published(), daemon_set["spec"], cluster.devices(), cluster.report("ports"),
+            kube.get("resourceclaims,validatingadmissionpolicies", "--all-namespaces")["items"])
+
+
+def failure_of(cluster, check):
+    report = cluster.report("driver", "check", "--only", check, "--timeout", 60, status=1, timeout=1800)
+    [result] = [result for result in report["checks"] if result["result"] != "skipped"]
+    print(json.dumps(result, indent=1))
+    assert (result["name"], result["result"]) == (check, "failed") and result["rule"]
+    return result
+
+
+class TestDriverCheck:
+    def test_our_driver_passes_every_check_and_the_cluster_is_as_before(self, cluster, tmp_path):
+        before = state_of(cluster)
+        report = cluster.report("driver", "check", "--junit", tmp_path / "junit.xml", timeout=3600)
+        assert {result["name"]: result["result"] for result in report["checks"]} == dict.fromkeys([*DEFECTS, "removal"], "passed")
+        suite = ElementTree.parse(tmp_path / "junit.xml").find("testsuite")
+        assert (suite.get("name"), suite.get("tests"), suite.get("failures")) == (DRIVER, str(len(DEFECTS) + 1), "0")
+        assert state_of(cluster) == before
+
+    @pytest.fixture
+    def spoilt(self, cluster):
+        yield cluster
+        cluster.kci("reset")
+
+    @pytest.mark.parametrize("check", DEFECTS)
+    def test_a_check_fails_for_its_defect(self, spoilt, check):
+        defect, symptom = DEFECTS[check]
+        spoilt.ssh(f"touch /var/lib/kci/lab/faults/defect-{defect}")
+        assert symptom in failure_of(spoilt, check)["detail"]
+
+    def test_removal_fails_for_a_slice_that_the_kubelet_does_not_know_as_its_node_s(self, spoilt):
+        node = spoilt.kube.get("node", "node01")["metadata"]
+        owner = {"apiVersion": "v1", "kind": "Node", "name": "node01", "uid": node["uid"]}
+        spoilt.kube.apply({"apiVersion": "resource.k8s.io/v1", "kind": "ResourceSlice", "metadata": {"name": "stray", "ownerReferences": [owner]},
+                           "spec": {"driver": DRIVER, "allNodes": True, "pool": {"name": "stray", "generation": 1, "resourceSliceCount": 1}}})
+        assert "the slice stray is still there" in failure_of(spoilt, "removal")["detail"]
+
+    def test_a_user_s_command_and_parameters_reach_the_pod(self, cluster, tmp_path):
+        (tmp_path / "check.yaml").write_text("{version: 1, parameters: {wipe: true}, command: 'env | grep WIPE >&2; exit 3'}")
+        said = cluster.kci("driver", "check", "--only=sharing", "--config", tmp_path / "check.yaml", status=1, timeout=900).stdout
+        assert "Rule: Two pods" in said and "exited with status 3: KCI_NVME_0_WIPE=true" in said and "/plugin] " in said

@@ -1,0 +1,167 @@
+"""An author's loop: charts, kustomizations, images from each source, `driver reload` and `driver logs`."""
+
+import json
+import random
+import shutil
+import socket
+import subprocess
+
+import pytest
+
+from harness import driver, host, images, own_driver, waiting
+from harness.cluster import BOTH_DEVICES, CHECKOUT, DRA
+from harness.manifests import ABSENT_IMAGE, DRIVER_NAMESPACE
+
+pytestmark = pytest.mark.skipif(not shutil.which("helm"), reason="it needs helm on PATH")
+BULK = random.Random(1).randbytes(6_000_000)
+
+
+class Author:
+    """A project with a chart, and a cluster that was asked for it while its image was missing."""
+
+    def __init__(self, cluster, folder):
+        self.cluster, self.folder, self.chart = cluster, folder, folder / "chart"
+
+    def build(self, version, path=None, name=own_driver.IMAGE, **files):
+        bases = [self.cluster.folder / "image" / base for base in ("tools.tar", "driver.tar")]
+        return images.write_oci_archive(path or self.folder / "image.tar", name, bases, {"version": version.encode(), **files})
+
+    def running(self):
+        """The build and the values of the pod that runs."""
+        pod = driver.pod(self.cluster)["metadata"]["name"]
+        return self.cluster.kube.run("exec", pod, driver.IN_NAMESPACE, "--", "sh", "-c", "echo $(cat /version) $WORDS").stdout.strip()
+
+    def reload(self, *words, **options):
+        done = self.cluster.kci("driver", "reload", *words, timeout=900, **options)
+        print(done.stderr)
+        return done.stderr
+
+    def releases(self):
+        kubeconfig = self.cluster.folder / "kubeconfig"
+        listed = json.loads(host.run("helm", "list", "--all-namespaces", "--output=json", "--kubeconfig", kubeconfig).stdout)
+        return [(release["namespace"], release["chart"], release["status"]) for release in listed]
+
+
+@pytest.fixture(scope="module")
+def author(new_cluster, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("my driver")
+    host.write_files(folder, {"mine.yaml": "first: file"})
+    with new_cluster() as default:
+        default.up()
+    with new_cluster(DRA, KUBEVIRTCI_DRA_DRIVER=own_driver.write_chart(folder / "chart"), KUBEVIRTCI_DRA_DRIVER_SET="second=set",
+                     KUBEVIRTCI_DRA_DRIVER_VALUES=folder / "mine.yaml") as cluster:
+        made = Author(cluster, folder)
+        made.first_up = cluster.kci("up", status=1, timeout=3600).stderr
+        print(made.first_up)
+        yield made
+
+
+def test_a_driver_that_fails_to_install_leaves_a_cluster_that_started_from_the_default_entry(author):
+    assert f"no node has the image {own_driver.IMAGE}" in author.first_up and "Starting etcd" not in author.first_up
+    assert author.cluster.report("status")["state"] == "running"
+    assert author.cluster.kube.get("deviceclasses,resourceslices")["items"] == []
+
+
+def test_up_installs_the_chart_with_its_values_hook_and_definition(author):
+    author.build("one")
+    author.build("stranger", author.folder / "other.tar", "localhost/other:v1")
+    assert author.cluster.up() == "existing"
+    kube = author.cluster.kube
+    assert (kube.offered(), author.running()) == (BOTH_DEVICES, "one file set")
+    assert author.releases() == [(DRIVER_NAMESPACE, f"{DRIVER_NAMESPACE}-1.2.3", "deployed")]
+    assert kube.get("job", "greet", driver.IN_NAMESPACE)["status"]["succeeded"] == 1
+    assert "knobs.example.test" in kube.named("crds")
+    assert "localhost/other" not in author.cluster.ssh("ctr -n k8s.io images ls -q")
+
+
+def test_reload_returns_with_the_new_build_registered_and_logs_follows_it(author):
+    old = driver.pod(author.cluster)["metadata"]["name"]
+    with author.cluster.in_background("driver", "logs") as logs:
+        assert next(line for line in logs.stdout if driver.REGISTERED in line).startswith(f"[{old}/plugin] ")
+        (author.folder / "image.tar").unlink()
+        author.build("two", author.chart / "inside.tar", bulk=BULK)
+        author.reload()
+        assert json.loads(author.cluster.ssh("cat /var/lib/kci/driver/devices.json"))["registered"]
+        assert (author.cluster.kube.offered(), author.running()) == (BOTH_DEVICES, "two file set")
+        new = driver.pod(author.cluster)["metadata"]["name"]
+        assert next(line for line in logs.stdout if driver.REGISTERED in line).startswith(f"[{new}/plugin] ")
+    (author.chart / "inside.tar").unlink()
+
+
+@pytest.mark.parametrize("words, status, complaint", [
+    (["--set", "first={a"], 2, "Helm says"),
+    (["--values", "absent.yaml"], 2, "absent.yaml does not exist"),
+    (["--set", f"image={ABSENT_IMAGE}"], 1, f"no node has the image {ABSENT_IMAGE}")], ids=["render", "values", "image"])
+def test_bad_input_does_not_touch_the_driver_that_runs(author, words, status, complaint):
+    before = driver.pod(author.cluster)["metadata"]["uid"]
+    assert complaint in author.reload(*words, status=status)
+    assert driver.pod(author.cluster)["metadata"]["uid"] == before
+
+
+def test_a_build_that_never_registers_is_replaced_by_the_one_before(author):
+    mute = author.build("mute", author.cluster.scratch / "mute.tar", mute=b"#!/bin/sh\necho nothing to say; exec sleep 1000\n")
+    said = author.reload("--image", mute, "--set", "program=/mute", "--timeout", "75", status=1)
+    assert "the kubelet of node01 has not registered it" in said and "nothing to say" in said
+    assert (author.cluster.kube.offered(), author.running()) == (BOTH_DEVICES, "two file set")
+    assert author.releases()[0][2] == "deployed"
+
+
+def test_a_packaged_chart_comes_from_a_registry_and_its_image_from_standard_input(author, tmp_path):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{probe.getsockname()[1]}"
+    config = {"version": "0.1", "http": {"addr": address}, "storage": {"inmemory": {}}}
+    host.write_files(tmp_path, {"registry.json": json.dumps(config)})
+    host.run("helm", "package", author.chart, "--destination", tmp_path)
+    [package] = tmp_path.glob("*.tgz")
+    with subprocess.Popen([CHECKOUT / "build/docker-registry", "serve", tmp_path / "registry.json"], stderr=subprocess.DEVNULL,
+                          stdout=subprocess.DEVNULL) as registry:
+        try:
+            push = ["helm", "push", "--plain-http", package, f"oci://{address}/charts"]
+            waiting.until("the push", lambda: host.run(*push, status=None).returncode == 0)
+            packed = host.run("zstd", input=author.build("piped", tmp_path / "piped").read_bytes()).stdout
+            author.reload(f"oci://{address}/charts/{DRIVER_NAMESPACE}:1.2.3", "--image", "-", input=packed)
+        finally:
+            registry.kill()
+    assert author.running() == "piped a b"
+    author.build("beside", tmp_path / "image.tar")
+    author.reload(package, "--set", "first=packaged")
+    assert author.running() == "beside packaged b"
+
+
+def test_a_kustomization_takes_the_chart_s_place_with_an_image_from_an_engine_s_store(author, tmp_path):
+    stored = tmp_path / "stored"
+    images.skopeo_copy(author.build("stored", tmp_path / "oci.tar"), f"docker-archive:{stored}:localhost/own/driver:kustomized")
+    # No engine may run on the host of these tests, so a script answers as `docker save` does.
+    host.write_files(tmp_path, {"bin/docker": f'#!/bin/sh\n[ "$1 $2 $4" = "save --output localhost/own/driver:kustomized" ] && cp "{stored}" "$3"\n'})
+    (tmp_path / "bin/docker").chmod(0o755)
+    files = own_driver.manifests()
+    kustomization = {"resources": list(files), "images": [{"name": "localhost/own/driver", "newTag": "kustomized"}]}
+    host.write_files(tmp_path / "deploy", {**files, "kustomization.yaml": json.dumps(kustomization)})
+    author.reload(tmp_path / "deploy", "--image", "localhost/own/driver:kustomized",
+                  variables={"PATH": f"{tmp_path}/bin:{author.cluster.environment['PATH']}"})
+    assert (author.cluster.kube.offered(), author.running(), author.releases()) == (BOTH_DEVICES, "stored", [])
+
+
+def bytes_received(cluster):
+    return sum(map(int, cluster.ssh("for card in /sys/class/net/*/device; do cat ${card%/*}/statistics/rx_bytes; done").split()))
+
+
+@pytest.mark.parametrize("form", ["oci", "docker"])
+def test_a_second_load_sends_only_the_changed_layer(author, tmp_path, form):
+    cluster, name = author.cluster, f"localhost/layers/{form}:v1"
+    bulk = images.tools_with(cluster, name, {"bulk": BULK + form.encode()})
+
+    def bytes_to_load(version):
+        archive = images.write_oci_archive(tmp_path / f"{version}.tar", name, [bulk], {"version": version.encode()})
+        if form == "docker":
+            images.skopeo_copy(archive, f"docker-archive:{tmp_path}/{version}.docker:{name}")
+            archive = tmp_path / f"{version}.docker"
+        before = bytes_received(cluster)
+        assert cluster.report("image", "load", archive) == [name]
+        return bytes_received(cluster) - before
+
+    assert bytes_to_load("first") > len(BULK)
+    assert bytes_to_load("second") < len(BULK) / 20
+    assert cluster.kube.complete(cluster.make.pod("look", "cat /version; wc -c </bulk", image=name)) == [f"second{len(BULK) + len(form)}\n"]
+    cluster.tidy()
