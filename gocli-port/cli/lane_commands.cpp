@@ -26,10 +26,20 @@ Lanes chosen_lanes(const Invocation& call) {
     return lanes;
 }
 
+/// Refuses whatever `plan` would.
+Request checked_request(const Lane& lane, const Invocation& call) {
+    Request request = make_request(lane_settings(lane, call.environment), call.folders);
+    std::optional<ImageFacts> facts;
+    breakage_of([&] { facts = request.images.cached_facts(); });
+    if (facts) request.check_against(*facts);
+    return request;
+}
+
 int lane_list(Invocation& call) {
     Json list = Json::array();
     std::vector<Strings> rows{{"LANE", "PROVIDER", "TIMEOUT", "SETTINGS"}};
     for (const auto& lane : chosen_lanes(call)) {
+        in_lane(lane, [&] { checked_request(lane, call); });
         Strings settings;
         for (const auto& [name, value] : lane.settings) {
             if (name != "KUBEVIRT_PROVIDER") settings.push_back(name + "=" + printable(value));
@@ -41,6 +51,9 @@ int lane_list(Invocation& call) {
                         {"env", lane.variables},
                         {"command", lane.command},
                         {"shards", lane.shards},
+                        {"setup", lane.setup},
+                        {"retries", lane.retries},
+                        {"optional", lane.optional},
                         {"timeoutSeconds", lane.timeout.count()}});
     }
     call.report(list, table_text(rows));
@@ -63,7 +76,7 @@ LanePlaces lane_places(Invocation& call) {
     fs::create_directories(artifacts, problem);
     if (problem || ::access(artifacts.c_str(), W_OK) != 0)
         refuse("cannot write to the folder {}. Name another with --artifacts or ARTIFACTS.", artifacts.string());
-    return {*kci, call.folders.state / "lanes", artifacts};
+    return {*kci, call.folders.state / "lanes", artifacts, call.arguments.flag("retain")};
 }
 
 int lane_run(Invocation& call) {
@@ -73,7 +86,7 @@ int lane_run(Invocation& call) {
     std::vector<LaneDemand> demands;
     for (const auto& lane : lanes) {
         in_lane(lane, [&] {
-            const Request request = make_request(lane_settings(lane, call.environment), call.folders);
+            const Request request = checked_request(lane, call);
             const GuestSpec& guest = request.plan.guest;
             demands.push_back({guest.total(&Machine::cpus), guest.total(&Machine::memory)});
             for (const auto& port : request.plan.fixed_ports) demands.back().ports.push_back(port.second);
@@ -98,9 +111,17 @@ int lane_run(Invocation& call) {
     std::vector<Strings> rows{{"LANE", "RESULT", "STATUS", "SECONDS"}};
     int status = 0;
     for (const auto& result : results) {
-        rows.push_back({result.name, result.verdict, result.stages.empty() ? "" : std::to_string(result.status),
+        const bool excused = result.optional && result.status != 0 && !call.arguments.flag("strict");
+        rows.push_back({result.name, result.verdict + (excused ? " (optional)" : ""),
+                        result.stages.empty() ? "" : std::to_string(result.status),
                         fmt::format("{:.1f}", result.seconds())});
-        if (status == 0) status = result.status;
+        if (status == 0 && !excused) status = result.status;
+        for (const auto& selection : result.retained) {
+            note(
+                fmt::format("The cluster of {} is kept. After this command, `kci kubectl` and `kci ssh` reach it, and "
+                            "`kci down` removes it:\n  {}",
+                            result.name, selection));
+        }
     }
     note("The logs and reports are in " + places.artifacts.string());
     call.report(timings, table_text(rows));
@@ -145,6 +166,8 @@ Subcommands lane_commands() {
          lane_run,
          {{"j,jobs", "N", "Clusters at once, memory allowing. The default is as many as the CPUs fit."},
           {"artifacts", "DIR", "For logs, JUnit XML and timings. The default is $ARTIFACTS, or _artifacts."},
+          {"retain", "", "Keep the cluster of a lane that fails, and say how to reach it."},
+          {"strict", "", "Let an optional lane's failure count for the exit status too."},
           output_option}},
         {"lane list", "FILE [NAME]", "Check a lane file, and list its lanes.", lane_list, {output_option}},
         {"lane export",

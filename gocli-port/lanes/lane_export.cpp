@@ -33,7 +33,9 @@ Grant grant_of(const Lane& lane) {
     // A third on top, as kci gives nodes three quarters of a container's limit.
     const std::uint64_t memory = (guest.total(&Machine::memory) * 4 / 3 + GiB - 1) / GiB * GiB;
     return {guest.total(&Machine::cpus), memory,
-            std::chrono::ceil<std::chrono::minutes>(lane.timeout * lane.shards + around_the_test).count()};
+            std::chrono::ceil<std::chrono::minutes>(
+                lane.timeout * (lane.setup.empty() ? 1 : 2) * lane.shards * (1 + lane.retries) + around_the_test)
+                .count()};
 }
 
 /// From every `env`, be it a map or a list.
@@ -72,7 +74,17 @@ Json github_workflow(const LaneExport& source) {
     Json matrix = Json::array();
     for (const auto& lane : source.lanes)
         matrix.push_back({{"lane", lane.name}, {"provider", lane.provider()}, {"minutes", grant_of(lane).minutes}});
-    return render_for(source, "github.yaml", {{"name", label_of(source.file)}, {"matrix", matrix}});
+    Json workflow = render_for(source, "github.yaml", {{"name", label_of(source.file)}, {"matrix", matrix}});
+    if (std::none_of(source.lanes.begin(), source.lanes.end(), std::mem_fn(&Lane::optional))) return workflow;
+    // The engine is to see the failure, and to know that it does not count.
+    Json& job = workflow["jobs"]["lane"];
+    job["continue-on-error"] = "${{ matrix.optional }}";
+    for (std::size_t index = 0; index < source.lanes.size(); ++index)
+        job["strategy"]["matrix"]["include"][index]["optional"] = source.lanes[index].optional;
+    for (Json& step : job["steps"]) {
+        if (contains(text_at(step, "/run"), "kci lane run")) step["run"] = text_at(step, "/run") + " --strict";
+    }
+    return workflow;
 }
 
 Json prow_presubmits(const LaneExport& source) {
@@ -80,7 +92,10 @@ Json prow_presubmits(const LaneExport& source) {
     for (const auto& lane : source.lanes) {
         Json variables = grant_of(lane).variables();
         variables.update({{"name", label_of(source.file)}, {"lane", lane.name}});
-        jobs.push_back(render_for(source, "prow.yaml", variables));
+        Json& job = jobs.emplace_back(render_for(source, "prow.yaml", variables));
+        if (!lane.optional) continue;
+        job["optional"] = true;
+        job["spec"]["containers"][0]["command"].push_back("--strict");
     }
     return {{"presubmits", jobs}};
 }

@@ -13,7 +13,14 @@ namespace {
 constexpr std::uint64_t max_lane_file_size = 256 * KiB;
 constexpr std::size_t longest_lane_name = 120, most_listed_values = 4 * max_lanes;
 const std::string provider_variable = "KUBEVIRT_PROVIDER";
-const Strings inherited_keys{"providers", "settings", "env", "command", "timeout", "shards"};
+const Strings inherited_keys{"providers", "settings", "env",     "command",  "timeout",
+                             "shards",    "setup",    "retries", "optional", "exclude"};
+
+/// A combination that is left out of a matrix.
+struct Exclusion {
+    std::string at;
+    Environment values;  // by variable
+};
 
 /// What the top of the file gives every entry, and what an entry makes of it.
 struct LaneRecipe {
@@ -22,6 +29,10 @@ struct LaneRecipe {
     std::string command;
     std::chrono::seconds timeout = 1h;
     int shards = 1;
+    std::string setup;
+    int retries = 0;
+    bool optional = false;
+    std::vector<Exclusion> exclusions;
 };
 
 const Setting* setting_of_variable(std::string_view variable) {
@@ -63,6 +74,8 @@ class LaneReader {
             const Lanes more = read_entry(defaults, fmt::format("/lanes/{}", index), max_lanes - lanes.size());
             lanes.insert(lanes.end(), more.begin(), more.end());
         }
+        for (const auto& unused : unused_exclusions_)
+            refuse("{}: this combination is in no matrix. Correct its values, or remove it.", document_.where(unused));
         std::set<std::string> names;
         for (const auto& lane : lanes) {
             if (!names.insert(lane.name).second)
@@ -163,9 +176,46 @@ class LaneReader {
         return text(at);
     }
 
-    [[nodiscard]] int shards(const std::string& at) const {
-        return parse_value({.type = ValueType::integer, .least = 1, .most = max_shards}, text_at(document_.tree, at),
-                           document_.where(at) + ": shards");
+    [[nodiscard]] Json typed(const std::string& at, const std::string& key, const Setting& like) const {
+        return parse_value(like, text_at(document_.tree, at + "/" + key), document_.where(at + "/" + key) + ": " + key);
+    }
+
+    /// In one spelling, so that `true` matches `yes`, and `2G` matches `2048M`.
+    static std::string normal(const std::string& variable, const std::string& value) {
+        return value.empty() ? value : scalar_text(parse_value(*setting_of_variable(variable), value, variable));
+    }
+
+    void add_exclusions(LaneRecipe& recipe, const std::string& list) const {
+        const Json& given = dig(document_.tree, list);
+        if (!given.is_array() || given.size() > max_lanes)
+            refuse("{}: `exclude` must be a list of up to {} combinations, such as `- provider: k8s-1.30`.",
+                   document_.where(list), max_lanes);
+        for (std::size_t index = 0; index < given.size(); ++index) {
+            Exclusion& exclusion = recipe.exclusions.emplace_back(Exclusion{fmt::format("{}/{}", list, index)});
+            for (const auto& [name, pointer] : members(exclusion.at)) {
+                const bool is_provider = name == "provider" || name == "providers" || name == provider_variable;
+                if (!is_provider) check_setting_name(name, pointer);
+                const std::string variable = is_provider ? provider_variable : name;
+                exclusion.values[variable] = normal(variable, checked_value(variable, pointer));
+            }
+            if (exclusion.values.empty())
+                refuse("{}: this combination is empty. Give a provider or a setting.", document_.where(exclusion.at));
+            unused_exclusions_.insert(exclusion.at);
+        }
+    }
+
+    [[nodiscard]] bool is_excluded(const Lane& lane, const LaneRecipe& recipe) const {
+        bool excluded = false;
+        for (const auto& exclusion : recipe.exclusions) {
+            const auto agrees = [&](const auto& given) {
+                return normal(given.first, lane.settings.contains(given.first) ? lane.settings.at(given.first) : "") ==
+                       given.second;
+            };
+            if (!std::all_of(exclusion.values.begin(), exclusion.values.end(), agrees)) continue;
+            excluded = true;
+            unused_exclusions_.erase(exclusion.at);
+        }
+        return excluded;
     }
 
     void amend(LaneRecipe& recipe, const std::string& at) const {
@@ -178,13 +228,19 @@ class LaneReader {
         }
         for (const auto& [name, pointer] : members(at + "/env")) recipe.variables[name] = variable(name, pointer);
         if (keys.contains("command")) recipe.command = trim(text(at + "/command"));
-        if (keys.contains("shards")) recipe.shards = shards(at + "/shards");
+        if (keys.contains("shards"))
+            recipe.shards = typed(at, "shards", {.type = ValueType::integer, .least = 1, .most = max_shards});
+        if (keys.contains("setup")) recipe.setup = trim(text(at + "/setup"));
+        if (keys.contains("retries"))
+            recipe.retries = typed(at, "retries", {.type = ValueType::integer, .most = max_retries});
+        if (keys.contains("optional")) recipe.optional = typed(at, "optional", {.type = ValueType::boolean});
+        if (keys.contains("exclude")) add_exclusions(recipe, at + "/exclude");
         if (!keys.contains("timeout")) return;
-        const std::string typed = text_at(document_.tree, at + "/timeout");
-        const auto timeout = parse_time_limit(lower(typed));
+        const std::string limit = text_at(document_.tree, at + "/timeout");
+        const auto timeout = parse_time_limit(lower(limit));
         if (!timeout) {
             refuse("{}: timeout \"{}\" is not valid. Give a time with its unit, up to 24h, such as 90s, 30m or 1h30m.",
-                   document_.where(at + "/timeout"), printable(typed));
+                   document_.where(at + "/timeout"), printable(limit));
         }
         recipe.timeout = *timeout;
     }
@@ -228,7 +284,13 @@ class LaneReader {
         if (recipe.command.empty())
             refuse("{}: the lane {} has no command. Add `command` here or at the top of the file.", where, name);
 
-        Lanes lanes{{.name = name, .entry = name, .where = where, .timeout = recipe.timeout, .shards = recipe.shards}};
+        Lanes lanes{{.name = name,
+                     .entry = name,
+                     .where = where,
+                     .timeout = recipe.timeout,
+                     .shards = recipe.shards,
+                     .retries = recipe.retries,
+                     .optional = recipe.optional}};
         const auto add_axis = [&](const std::string& variable, const Strings& values) {
             if (lanes.size() * values.size() > room)
                 refuse("{}: the file makes more than {} lanes. Split it.", where, max_lanes);
@@ -236,12 +298,18 @@ class LaneReader {
         };
         add_axis(provider_variable, recipe.choices.extract(provider_variable).mapped());
         for (const auto& [variable, values] : recipe.choices) add_axis(variable, values);
-        for (Lane& lane : lanes) std::tie(lane.variables, lane.command) = std::tie(recipe.variables, recipe.command);
+        std::erase_if(lanes, [&](const Lane& lane) { return is_excluded(lane, recipe); });
+        if (lanes.empty())
+            refuse("{}: `exclude` leaves the entry {} without a lane. Remove the entry, or exclude less.", where, name);
+        for (Lane& lane : lanes)
+            std::tie(lane.variables, lane.command, lane.setup) =
+                std::tie(recipe.variables, recipe.command, recipe.setup);
         return lanes;
     }
 
     YamlDocument document_;
     mutable std::size_t listed_values_ = 0;
+    mutable std::set<std::string> unused_exclusions_;  // their pointers
 };
 
 }  // namespace

@@ -8,7 +8,7 @@ namespace kci {
 
 /// The most that a GitHub Actions matrix holds.
 inline constexpr std::size_t max_lanes = 256;
-inline constexpr int max_shards = 64;
+inline constexpr int max_shards = 64, max_retries = 10;
 
 /// One cluster and one test command: a single combination of an entry's matrix.
 struct Lane {
@@ -20,6 +20,9 @@ struct Lane {
     std::string command;             // for bash
     std::chrono::seconds timeout{};  // of each shard
     int shards = 1;
+    std::string setup;  // for bash, before each run of the command
+    int retries = 0;
+    bool optional = false;
 
     [[nodiscard]] const std::string& provider() const { return settings.at("KUBEVIRT_PROVIDER"); }
 };

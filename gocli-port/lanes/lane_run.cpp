@@ -1,6 +1,9 @@
 #include "lanes/lane_run.hpp"
 
+#include <regex>
+
 #include "base/error.hpp"
+#include "base/shell.hpp"
 #include "inspect/logs.hpp"
 #include "lanes/isolation.hpp"
 #include "lanes/lane_stage.hpp"
@@ -12,7 +15,8 @@ namespace kci {
 namespace {
 
 constexpr std::chrono::seconds housekeeping_limit = 10min;
-const std::string copy_prefix = "copy-";
+const std::string copy_prefix = "copy-", retained_marker = "retained";
+constexpr int no_such_cluster = 4;
 
 class LaneRun {
   public:
@@ -20,13 +24,15 @@ class LaneRun {
         : lane_(lane), places_(places), clusters_(clusters), artifacts_(places.artifacts / lane.name) {
         result_.name = lane.name;
         result_.verdict = "passed";
+        result_.optional = lane.optional;
     }
 
     LaneResult run() {
         try {
             prepare();
-            if (!passes({"up", {places_.kci, "up"}})) {
+            if (!passes({"up", places_.retain ? Strings{places_.kci, "up", "--retain"} : Strings{places_.kci, "up"}})) {
                 conclude("up-failed", lane_not_provisioned);  // `up` has kept its own logs
+                if (places_.retain && !interrupted_ && has_cluster(environment_)) retain(environment_);
             } else if (lane_.shards == 1) {
                 test("", environment_);
             } else {
@@ -38,6 +44,7 @@ class LaneRun {
             conclude("up-failed", lane_not_provisioned);
         }
         if (lock_) tear_down();
+        if (result_.verdict == "passed" && flaky_) result_.verdict = "flaky";
         return result_;
     }
 
@@ -50,12 +57,37 @@ class LaneRun {
         result_.status = status;
     }
 
+    [[nodiscard]] bool has_cluster(const Environment& environment) const {
+        return kci::run({.argv = {places_.kci, "status"}, .environment = environment}, [] {}).status != no_such_cluster;
+    }
+
+    /// Such a cluster is the user's to remove.
+    [[nodiscard]] bool holds_retained_cluster() const {
+        const Strings names = split(read_file_or_empty(scope_ / retained_marker), '\n');
+        return std::any_of(names.begin(), names.end(), [&](const std::string& name) {
+            return has_cluster({{"KUBEVIRTCI_CONFIG_PATH", scope_}, {"KUBEVIRTCI_PREFIX", name}});
+        });
+    }
+
+    [[nodiscard]] std::string cluster_name(const Environment& environment) const {
+        return environment.contains("KUBEVIRTCI_PREFIX") ? environment.at("KUBEVIRTCI_PREFIX") : lane_.provider();
+    }
+
+    void retain(const Environment& environment) {
+        const std::scoped_lock lock(guard_);
+        retained_.push_back(cluster_name(environment));
+        result_.retained.push_back(
+            shell_join({"export", "KUBEVIRTCI_CONFIG_PATH=" + scope_.string(), "KUBEVIRTCI_PREFIX=" + retained_.back(),
+                        "KUBECONFIG=" + environment.at("KUBECONFIG")}));
+    }
+
     /// The scope is the lane's KUBEVIRTCI_CONFIG_PATH, and so names its cluster. Two runs at once get different ones;
     /// a later run gets the same one again, and removes the cluster that a killed run left.
     void prepare() {
         for (int number = 1; !lock_; ++number) {
             scope_ = places_.scratch / fmt::format("{}@{}-{}", lane_.name, lane_.provider(), number);
-            if (auto lock = Lock::if_free(lock_of(scope_))) lock_.emplace(std::move(*lock));
+            if (auto lock = Lock::if_free(lock_of(scope_)); lock && !holds_retained_cluster())
+                lock_.emplace(std::move(*lock));
         }
         const fs::path files = scope_ / lane_.provider(), programs = scope_ / "bin";
         environment_ = lane_setting_variables(lane_, process_environment());
@@ -79,34 +111,72 @@ class LaneRun {
         fs::create_symlink(places_.kci, programs / "kci");
         fs::create_symlink(files / ".kubectl", programs / "kubectl");
         if (lane_.shards > 1) environment_["KCI_SHARDS"] = std::to_string(lane_.shards);
-        remove_earlier_reports();
+        remove_earlier_reports(artifacts_);
     }
 
     /// They would pass for this run's.
-    void remove_earlier_reports() const {
-        for (const auto& file : list_directory(artifacts_)) {
+    void remove_earlier_reports(const fs::path& folder) const {
+        for (const auto& file : fs::is_directory(folder) ? list_directory(folder) : std::vector<fs::path>()) {
             const std::string name = file.filename();
-            const auto is_log_of = [&](const std::string& stage) {
-                return name == stage + ".log" || (name.starts_with(stage + "-") && name.ends_with(".log") &&
-                                                  to_integer(file.stem().string().substr(stage.size() + 1)));
-            };
-            const Strings stages{"test", "logs", "fork", "reset"};
-            if (std::any_of(stages.begin(), stages.end(), is_log_of)) fs::remove(file);
-            const fs::path logs = name.starts_with("shard-") ? file / "cluster-logs" : file;
-            if ((logs.filename() == "cluster-logs" || name == "kci-" + lane_.provider()) && holds_collected_logs(logs))
-                remove_tree(logs);
+            static const std::regex of_stage(R"((setup|test|logs|fork|reset)(-\d+)?(-retry-\d+)?\.log)"),
+                of_attempt(R"((shard|retry)-\d+)");
+            if (folder == artifacts_ && std::regex_match(name, of_stage)) fs::remove(file);
+            if (std::regex_match(name, of_attempt)) remove_earlier_reports(file);
+            if ((name == "cluster-logs" || name == "kci-" + lane_.provider()) && holds_collected_logs(file))
+                remove_tree(file);
         }
     }
 
-    void test(const std::string& suffix, const Environment& environment) {
-        const StageResult outcome =
-            take({"test" + suffix, {"bash", "-eo", "pipefail", "-c", lane_.command}, lane_.timeout}, environment);
-        if (outcome.problem.empty() || outcome.interrupted) return;
+    /// Runs the setup and the command once. Returns the stage that came last.
+    StageResult attempt(const std::string& suffix, const Environment& environment) {
+        const auto script = [&](const std::string& stage, const std::string& text) {
+            return take({stage + suffix, {"bash", "-eo", "pipefail", "-c", text}, lane_.timeout}, environment);
+        };
+        const fs::path folder = environment.at("ARTIFACTS"), logs = folder / "cluster-logs";
+        std::error_code shows_in_the_test;
+        fs::create_directories(folder, shows_in_the_test);
+        StageResult outcome = lane_.setup.empty() ? StageResult() : script("setup", lane_.setup);
+        if (outcome.problem.empty()) outcome = script("test", lane_.command);
+        if (outcome.problem.empty() || outcome.interrupted) return outcome;
+        take({"logs" + suffix, {places_.kci, "logs", logs}, housekeeping_limit}, environment);
+        if (const std::string pending = read_file_or_empty(logs / pending_pods_file); !pending.empty())
+            amend(outcome.name, [&](StageResult& stage) { stage.output += "\n" + pending; });
+        return outcome;
+    }
+
+    void amend(const std::string& name, const std::function<void(StageResult&)>& change) {
+        const std::scoped_lock lock(guard_);
+        for (auto& stage : result_.stages) {
+            if (stage.name == name) change(stage);
+        }
+    }
+
+    bool resets(const std::string& suffix, const Environment& environment) {
+        return take({"reset" + suffix, {places_.kci, "reset"}}, environment).problem.empty();
+    }
+
+    /// Each retry gets the cluster as `up` left it. False if the cluster must be left alone from now on.
+    bool test(const std::string& suffix, Environment environment) {
+        const fs::path artifacts = environment.at("ARTIFACTS");
+        Strings failed;
+        StageResult outcome = attempt(suffix, environment);
+        for (int retry = 1; retry <= lane_.retries && !outcome.problem.empty() && !interrupted_; ++retry) {
+            const std::string name = fmt::format("retry-{}", retry);
+            if (!resets(suffix + "-" + name, environment)) break;
+            failed.push_back(outcome.name);
+            environment["ARTIFACTS"] = artifacts / name;
+            environment["KCI_RETRY"] = std::to_string(retry);
+            outcome = attempt(suffix + "-" + name, environment);
+        }
+        if (outcome.problem.empty()) {
+            for (const auto& name : failed) amend(name, [](StageResult& stage) { stage.made_good = true; });
+            if (!failed.empty()) flaky_ = true;
+            return true;
+        }
+        if (outcome.name.starts_with("setup")) conclude("setup-failed", lane_not_provisioned);
         conclude(outcome.timed_out ? "timed-out" : "failed", outcome.status);
-        take({"logs" + suffix,
-              {places_.kci, "logs", fs::path(environment.at("ARTIFACTS")) / "cluster-logs"},
-              housekeeping_limit},
-             environment);
+        if (places_.retain && !interrupted_) retain(environment);
+        return !places_.retain;
     }
 
     [[nodiscard]] Environment of_copy(const std::string& name) const {
@@ -132,11 +202,8 @@ class LaneRun {
                 const std::string suffix = fmt::format("-{}", shard);
                 environment["KCI_SHARD"] = std::to_string(shard);
                 environment["ARTIFACTS"] = artifacts_ / ("shard" + suffix);
-                if (served > 0 && !take({"reset" + suffix, {places_.kci, "reset"}}, environment).problem.empty())
-                    return conclude("up-failed", lane_not_provisioned);
-                std::error_code shows_in_the_test;
-                fs::create_directories(environment["ARTIFACTS"], shows_in_the_test);
-                test(suffix, environment);
+                if (served > 0 && !resets(suffix, environment)) return conclude("up-failed", lane_not_provisioned);
+                if (!test(suffix, environment)) return;
             }
         };
         std::vector<std::jthread> threads;
@@ -146,7 +213,7 @@ class LaneRun {
 
     void remove_copies() const {
         for (const auto& folder : list_directory(scope_)) {
-            if (const std::string name = folder.filename(); name.starts_with(copy_prefix))
+            if (const std::string name = folder.filename(); name.starts_with(copy_prefix) && !includes(retained_, name))
                 run_checked({.argv = {places_.kci, "down"}, .environment = of_copy(name)}, [] {});
         }
     }
@@ -154,14 +221,15 @@ class LaneRun {
     void tear_down() {
         const Strings down{places_.kci, "down"};
         try {
-            if (!passes({"down", down, housekeeping_limit, false})) {
+            if (!retained_.empty()) write_file(scope_ / retained_marker, join(retained_, "\n"));
+            if (!includes(retained_, lane_.provider()) && !passes({"down", down, housekeeping_limit, false})) {
                 // With the artifacts' disk full there is no log to write to, and the cluster must go all the same.
                 run_checked({.argv = down, .environment = environment_}, [] {});
                 result_.stages.back().problem.clear();
                 result_.stages.back().status = 0;
             }
             remove_copies();
-            remove_tree(scope_);
+            if (retained_.empty()) remove_tree(scope_);
         } catch (const std::exception& error) {
             note(fmt::format("[{}] {}\nRemove the cluster with: KUBEVIRTCI_CONFIG_PATH={} kci --prefix {} down",
                              lane_.name, error.what(), scope_.string(), lane_.provider()));
@@ -189,7 +257,8 @@ class LaneRun {
     fs::path artifacts_, scope_;
     std::optional<Lock> lock_;
     Environment environment_;
-    std::atomic<bool> interrupted_ = false;
+    std::atomic<bool> interrupted_ = false, flaky_ = false;
+    Strings retained_;  // the clusters' names
     std::mutex guard_;  // of the result
     LaneResult result_;
 };

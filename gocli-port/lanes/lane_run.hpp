@@ -6,12 +6,13 @@
 namespace kci {
 
 struct LanePlaces {
-    fs::path kci;        // the program that makes and removes the clusters
-    fs::path scratch;    // holds a folder for each running lane
-    fs::path artifacts;  // gets a folder for each lane
+    fs::path kci;         // the program that makes and removes the clusters
+    fs::path scratch;     // holds a folder for each running lane
+    fs::path artifacts;   // gets a folder for each lane
+    bool retain = false;  // keeps the cluster of a lane that has failed
 };
 
-/// Runs up, the command, logs if it failed, and always down. A failure or a signal ends in a result, not an exception.
+/// Runs up, setup, the command, logs if it failed, and down. A failure or a signal ends in a result, not an exception.
 LaneResult run_lane(const Lane& lane, const LanePlaces& places, int clusters);
 
 }  // namespace kci

@@ -7,7 +7,7 @@ namespace kci {
 /// Exit statuses of a lane that are not its command's own. timeout(1) uses the same two.
 inline constexpr int lane_timed_out = 124, lane_not_provisioned = 125;
 
-/// One of up, test, logs and down. With shards, also fork and reset, and each has a number: test-2.
+/// One of up, setup, test, logs, fork, reset and down. A shard or a retry adds its number: test-2, test-2-retry-1.
 struct StageResult {
     std::string name;
     double seconds = 0;
@@ -15,14 +15,17 @@ struct StageResult {
     std::string problem;  // empty if it passed
     std::string output;   // the end of what it printed
     bool timed_out = false, interrupted = false;
+    bool made_good = false;  // by a retry
 };
 
 struct LaneResult {
     std::string name;
-    /// passed, failed, timed-out, up-failed, down-failed, interrupted or skipped
+    /// passed, flaky, failed, timed-out, up-failed, setup-failed, down-failed, interrupted or skipped
     std::string verdict = "skipped";
     int status = 0;
     std::vector<StageResult> stages;
+    bool optional = false;
+    Strings retained;  // for each cluster that is kept, the shell command that selects it
 
     [[nodiscard]] double seconds() const {
         double total = 0;

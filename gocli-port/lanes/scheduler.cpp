@@ -57,7 +57,9 @@ std::vector<LaneResult> run_lanes(const Lanes& lanes, const std::vector<LaneDema
     }
     std::vector<LaneResult> results;
     for (std::size_t index = 0; index < lanes.size(); ++index) {
-        results.push_back(index < started.size() ? started[index].get() : LaneResult{.name = lanes[index].name});
+        results.push_back(index < started.size()
+                              ? started[index].get()
+                              : LaneResult{.name = lanes[index].name, .optional = lanes[index].optional});
     }
     return results;
 }

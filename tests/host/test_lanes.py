@@ -23,7 +23,8 @@ up)
     mkdir "$cluster" && mkdir -p "${KUBECONFIG%/*}" || exit 99
     printf '#!/bin/sh\\necho kubectl of %s\\n' "$KCI_LANE" | install /dev/stdin "${KUBECONFIG%/*}/.kubectl"
     eval "${ON_UP:-}" ;;
-logs) mkdir "$2" && echo journal >"$2/journal" ;;
+logs) mkdir "$2" && echo journal >"$2/journal" && eval "${ON_LOGS:-}" ;;
+status) [[ -d $cluster ]] || exit 4 ;;
 down) eval "${ON_DOWN:-}"; rm -rf "$cluster" ;;
 esac
 """
