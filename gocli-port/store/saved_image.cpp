@@ -79,8 +79,9 @@ void SavedImage::check_mapped_files() const {
 void SavedImage::blaming_damage(const std::function<void()>& use) const {
     try {
         use();
-    } catch (const Error&) {
-        check_mapped_files();
+    } catch (const std::exception&) {
+        throw_if_interrupted();
+        check_mapped_files();  // damage can also make a VM hang
         throw;
     }
 }

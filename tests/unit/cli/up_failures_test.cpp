@@ -67,6 +67,15 @@ TEST_CASE_METHOD(FakeLab, "only proven damage deletes a warm entry") {
     CHECK(fs::exists(entry) != damaged);
 }
 
+TEST_CASE_METHOD(FakeLab, "a restore that runs out of time still finds the entry's damage") {
+    up(request());
+    const auto image = SavedImage::lease(list_directory(folders.warm()).at(0));
+    const auto hang = [&] { image->blaming_damage([] { throw TimedOut(1s, "a VM that hangs"); }); };
+    CHECK_THROWS_AS(hang(), TimedOut);
+    write_file(image->folder / "node01/pc.ram.map", "other");
+    CHECK_THROWS_AS(hang(), Damaged);
+}
+
 TEST_CASE_METHOD(FakeLab, "a wait does not count the time for which the host has kept a guest from its CPUs") {
     up(request());
     const Cluster slow = cluster(), limited = cluster(1s);
