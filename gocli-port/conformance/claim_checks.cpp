@@ -38,7 +38,7 @@ std::set<std::string> marks_of(const Trial& trial, const OfferedDevice& device) 
 
 void gets_what_it_claimed(Trial& trial) {
     const Holder& holder = trial.holder();
-    const std::string pod = trial.share(holder.name, true);
+    const std::string pod = trial.share(holder.name, PodForm::with_witness);
     trial.await_running(pod);
     const ContainerView without = trial.look(pod, "witness");
     trial.delete_pod(pod);
@@ -122,8 +122,7 @@ void expect_sharing(Trial& trial) {
     trial.await_running(pod);
     const Strings lacking = only_in(holder.view, trial.look(pod));
     if (!lacking.empty()) fail<Violation>("a second pod with the claim lacks {}", join(lacking, ", "));
-    trial.delete_pod(pod);
-    trial.await_gone(pod);
+    trial.dismiss(pod);
     std::ignore = trial.look(holder.name);
 }
 

@@ -40,6 +40,8 @@ void notices_failure(Trial& trial) {
         fail<Inapplicable>("the device to fail might be one that your pods hold");
     if (name.empty()) name = of_kind(trial.cluster().record.node(node).devices, kind).at(0).name();
     const Strings before = usable_devices(trial);
+    const std::string watcher = trial.share(holder.name, PodForm::showing_health);
+    trial.await_running(watcher);
     {
         const std::shared_ptr<void> heal(nullptr, [&](void*) {
             const Uninterruptible finish_first("healing the device");
@@ -49,12 +51,13 @@ void notices_failure(Trial& trial) {
         });
         set_device_failed(trial.cluster(), node, name, true);
         trial.expect([&] {
-            const bool noticed = usable_devices(trial).size() < before.size() ||
-                                 includes(health_of(trial.pod(holder.name)), "Unhealthy");
+            const bool noticed =
+                usable_devices(trial).size() < before.size() || includes(health_of(trial.pod(watcher)), "Unhealthy");
             return noticed ? ""
                            : name + " has failed, but is still offered without a taint, and is not shown as Unhealthy";
         });
     }
+    trial.dismiss(watcher);
     expect_offer(trial, before, 0);
     std::ignore = trial.look(holder.name);
 }

@@ -7,11 +7,14 @@ namespace kci {
 namespace {
 
 void health_is_right(Trial& trial) {
-    const std::string pod = trial.holder().name;
     if (!trial.cluster().spec.provider.resource_health)
         fail<Inapplicable>("this Kubernetes shows no health of devices");
+    const std::string pod = trial.share(trial.holder().name, PodForm::showing_health);
+    trial.await_running(pod);
     Strings health;
-    if (trial.happens_soon([&] { return includes(health = health_of(trial.pod(pod)), "Healthy"); })) return;
+    const bool healthy = trial.happens_soon([&] { return includes(health = health_of(trial.pod(pod)), "Healthy"); });
+    trial.dismiss(pod);
+    if (healthy) return;
     if (includes(health, "Unhealthy")) fail<Violation>("the pod's status shows a device that works as Unhealthy");
     fail<Inapplicable>("the pod's status shows no health, so the driver or the kubelet reports none");
 }

@@ -79,12 +79,17 @@ std::string Trial::request(std::size_t count) {
     return share(name);
 }
 
-std::string Trial::share(const std::string& claim, bool witness) {
+std::string Trial::share(const std::string& claim, PodForm form) {
     std::string name = fmt::format("check-{}", ++made_);
-    Json object = render_template(
-        "manifests/driver-check.yaml",
-        {{"name", name}, {"claim", claim}, {"node", node_name(subject.node)}, {"image", subject.image}})[0]["pod"];
-    if (Json& containers = object["spec"]["containers"]; witness)
+    // The kubelet of 1.34 shows health only for an entry with the claim's name. It then lists a device once for each
+    // prepare, under its first CDI name, and the API server refuses a status in which a name is repeated.
+    const std::string entry = form == PodForm::showing_health ? claim : "device";
+    Json object = render_template("manifests/driver-check.yaml", {{"name", name},
+                                                                  {"claim", claim},
+                                                                  {"entry", entry},
+                                                                  {"node", node_name(subject.node)},
+                                                                  {"image", subject.image}})[0]["pod"];
+    if (Json& containers = object["spec"]["containers"]; form == PodForm::with_witness)
         containers.emplace_back(Json(containers.front())).update({{"name", "witness"}, {"resources", Json::object()}});
     cluster().api().create(pods_path, object);
     return name;
@@ -175,9 +180,14 @@ void Trial::await_gone(const std::string& name) const {
     });
 }
 
+void Trial::dismiss(const std::string& name) const {
+    delete_pod(name);
+    await_gone(name);
+}
+
 Strings Trial::traces(const std::string& claim_uid) const {
     const std::string script = R"(shopt -s nullglob
-for file in /var/run/cdi/* /etc/cdi/*; do
+for file in {/var/run,/etc}/cdi/*.{json,yaml}; do
     [[ -f $file && $(<"$file") == *"$1"* ]] && echo "the CDI file $file, which names the claim" || echo "the CDI file $file"
 done
 find /var/lib/kubelet/plugins -name "*$1*" -printf 'the file %p\n'
@@ -192,8 +202,7 @@ void Trial::release(const std::string& name) {
     const std::string uid = text_at(claim(own), "/metadata/uid");
     if (holder_ && holder_->name == own) holder_.reset();
     std::erase(claims_, own);
-    delete_pod(own);
-    await_gone(own);
+    dismiss(own);
     expect([&]() -> std::string {
         const Json status = dig(claim(own), "/status");
         if (status.contains("allocation") || status.contains("devices"))

@@ -28,6 +28,12 @@ struct Holder {
     [[nodiscard]] std::vector<AllocatedDevice> devices() const { return allocated_devices(claim); }
 };
 
+enum class PodForm {
+    plain,
+    with_witness,   // a second container, called witness, has no claim
+    showing_health  // on 1.34 such a pod can lose its status for good, so it must not meet a restart
+};
+
 inline const std::string check_namespace = "kci-check";
 
 /// The claims and pods through which the checks use a driver.
@@ -49,8 +55,8 @@ class Trial {
     const Holder& holder();
     /// Makes a claim for `count` devices, and a pod for it. Returns their name.
     std::string request(std::size_t count = 1);
-    /// Makes a pod with a claim that exists. With `witness`, it also has a container of that name without the claim.
-    std::string share(const std::string& claim, bool witness = false);
+    /// Makes a pod with a claim that exists.
+    std::string share(const std::string& claim, PodForm form = PodForm::plain);
     void await_running(const std::string& pod, int restarts = 0) const;
     [[nodiscard]] Json pod(const std::string& name) const;
     [[nodiscard]] Json claim(const std::string& name) const;
@@ -62,6 +68,8 @@ class Trial {
 
     void delete_pod(const std::string& name) const;
     void await_gone(const std::string& pod) const;
+    /// Ends a pod that shares the claim of another.
+    void dismiss(const std::string& pod) const;
     /// Ends a pod and its claim, and expects that nothing of them is left.
     void release(const std::string& name);
     /// Removes all pods and claims, by force if they do not go.

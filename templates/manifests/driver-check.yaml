@@ -20,12 +20,11 @@ pod:
     terminationGracePeriodSeconds: 1
     nodeSelector: {kubernetes.io/hostname: "${node}"}
     tolerations: [{operator: Exists}]
-    # The kubelet of 1.34 shows a device's health only if the entry has the claim's name.
-    resourceClaims: [{name: "${claim}", resourceClaimName: "${claim}"}]
+    resourceClaims: [{name: "${entry}", resourceClaimName: "${claim}"}]
     containers:
       - name: main
         image: "${image}"
         imagePullPolicy: IfNotPresent
         command: [sh, -c, "trap 'exit 0' TERM; sleep 86400 & wait"]
         resources:
-          claims: [{name: "${claim}"}]
+          claims: [{name: "${entry}"}]
