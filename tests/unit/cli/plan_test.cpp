@@ -122,6 +122,12 @@ TEST_CASE("features compose into one flag for each component") {
     CHECK(kubelet.at("featureGates") == Json{{dra_gate, true}, {"Extra", true}, {"ResourceHealthStatus", true}});
 }
 
+TEST_CASE("the gate for the health of devices can be turned off") {
+    const Plan plan = plan_for({{"KUBEVIRTCI_DRA", "true"}, {"K8S_FEATURE_GATES", "ResourceHealthStatus=false"}});
+    CHECK_THAT(flag(plan, "apiServer", "feature-gates"), has_text("ResourceHealthStatus=false"));
+    CHECK(dig(kubelet_configuration(plan, 1), "/featureGates/ResourceHealthStatus") == false);
+}
+
 TEST_CASE("a conflict names both sources") {
     CHECK_THAT(refusal([] {
                    plan_for({{"KUBEVIRTCI_DRA", "true"}, {"K8S_FEATURE_GATES", dra_gate + "=false"}});
