@@ -20,6 +20,12 @@ def applies_from(first, minor):
         pytest.skip(f"it applies from Kubernetes 1.{first}")
 
 
+def assert_check_passes(cluster, name):
+    """`kci driver check` needs Kubernetes 1.31, so a test that uses it has a way of its own for 1.30."""
+    report = cluster.report("driver", "check", "--only", name, timeout=1800)
+    assert [check["result"] for check in report["checks"] if check["name"] == name] == ["passed"]
+
+
 def await_unallocated(kube, claim):
     def is_free():
         status = kube.get("resourceclaim", claim).get("status", {})
@@ -209,7 +215,9 @@ class TestBehaviours:
                 cluster.restart_kubelet()
         assert len(serials(*kube.results("meanwhile", timeout=waiting.AFTER_RETRY))) == 1
 
-    def test_19_a_restarted_driver_registers_again(self, cluster, kube, make):
+    def test_19_a_restarted_driver_registers_again(self, cluster, kube, make, minor):
+        if minor > 30:
+            return assert_check_passes(cluster, "driver-restart")
         driver.restart(cluster)
         kube.await_offered(*BOTH_DEVICES)
         [said] = kube.complete(make.template("disk"), make.pod("after", "nvme-probe", templates=["disk"]))
@@ -221,10 +229,13 @@ class TestBehaviours:
         driver.restart_process(cluster)
         waiting.throughout("the slice is the same", lambda: slice_uids(kube) == before, WIPING_DELAY)
 
-    def test_20_the_slices_of_a_stopped_driver_are_deleted_and_return_whole(self, cluster, kube):
+    def test_20_the_slices_of_a_stopped_driver_are_deleted_and_return_whole(self, cluster, kube, minor):
         before = kube.until("the slice", kube.published)
-        with driver.stopped(cluster):
-            kube.until("the slices to go", lambda: not slice_uids(kube))
+        if minor > 30:
+            assert_check_passes(cluster, "removal")
+        else:
+            with driver.stopped(cluster):
+                kube.until("the slices to go", lambda: not slice_uids(kube))
         assert kube.until("the slice", kube.published) == before
 
     def test_21_a_quota_limits_claims(self, kube, make, minor):
