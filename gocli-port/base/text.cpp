@@ -71,8 +71,8 @@ std::string last_lines(std::string_view text, std::size_t count) {
 
 std::string indent(std::string_view text) { return "  " + join(split(text, '\n'), "\n  "); }
 
-std::string printable(std::string_view text) {
-    std::size_t shown = std::min<std::size_t>(text.size(), 200);
+std::string printable(std::string_view text, std::size_t longest) {
+    std::size_t shown = std::min(text.size(), longest);
     while (shown > 0 && shown < text.size() && (text[shown] & 0xc0) == 0x80) --shown;  // not within a character
     std::string result;
     for (const unsigned char c : text.substr(0, shown)) {

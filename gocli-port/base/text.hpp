@@ -25,7 +25,7 @@ std::string join(const Strings& pieces, std::string_view separator);
 std::string last_lines(std::string_view text, std::size_t count);
 std::string indent(std::string_view text);
 /// Escapes control characters, so that a bad value can be shown in a message.
-std::string printable(std::string_view text);
+std::string printable(std::string_view text, std::size_t longest = 200);
 std::optional<std::int64_t> to_integer(std::string_view text);
 /// The largest unit that divides the size, such as 500M or 1G.
 std::string size_text(std::uint64_t bytes);

@@ -1,4 +1,5 @@
 #include "cli/command.hpp"
+#include "devices/kinds.hpp"
 #include "documents/yaml.hpp"
 #include "inspect/status.hpp"
 #include "lanes/isolation.hpp"
@@ -27,11 +28,18 @@ Lanes chosen_lanes(const Invocation& call) {
 }
 
 /// Refuses whatever `plan` would.
+bool can_be_copied(const GuestSpec& guest) { return !unsavable(guest.devices) && guest.machine.qemu_arguments.empty(); }
+
 Request checked_request(const Lane& lane, const Invocation& call) {
     Request request = make_request(lane_settings(lane, call.environment), call.folders);
     std::optional<ImageFacts> facts;
     breakage_of([&] { facts = request.images.cached_facts(); });
     if (facts) request.check_against(*facts);
+    if ((lane.shards > 1 || lane.retries > 0) && !request.plan.addons.empty() &&
+        !(request.settings.on("KUBEVIRTCI_WARM") && can_be_copied(request.plan.guest)))
+        refuse(
+            "shards and retries reset the cluster, which brings add-ons back only from a saved start. Set "
+            "KUBEVIRTCI_WARM=true, and use neither --gpu nor --qemu-args.");
     return request;
 }
 
@@ -84,19 +92,21 @@ int lane_run(Invocation& call) {
     LaneBudget budget{.lanes = lanes_at_once(call)};
     // Every lane is planned first, so that a mistake in the last one does not show after an hour.
     std::vector<LaneDemand> demands;
+    std::vector<int> most_clusters;
     for (const auto& lane : lanes) {
         in_lane(lane, [&] {
             const Request request = checked_request(lane, call);
             const GuestSpec& guest = request.plan.guest;
             demands.push_back({guest.total(&Machine::cpus), guest.total(&Machine::memory)});
             for (const auto& port : request.plan.fixed_ports) demands.back().ports.push_back(port.second);
+            most_clusters.push_back(can_be_copied(guest) ? lane.shards : 1);
             budget.cpus = request.host.cpus;
             budget.memory = request.host.memory / 8 * 7;  // the rest is for QEMU itself and the tests
         });
     }
     budget.memory -= std::min(budget.memory, running_clusters(call.folders.clusters()).memory);
     for (std::size_t index = 0; index < lanes.size(); ++index)
-        demands[index] = with_copies(demands[index], lanes[index].shards, budget);
+        demands[index] = with_copies(demands[index], most_clusters[index], budget);
     const LanePlaces places = lane_places(call);
     const Strings withheld = withheld_variables(call.environment);
     if (!withheld.empty())

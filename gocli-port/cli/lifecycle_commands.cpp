@@ -7,6 +7,7 @@
 #include "lifecycle/up.hpp"
 #include "model/addressing.hpp"
 #include "settings/values.hpp"
+#include "store/saved_image.hpp"
 #include "system/progress.hpp"
 
 namespace kci {
@@ -85,7 +86,11 @@ int stop(Invocation& call) {
 }
 
 int start(Invocation& call) {
-    reconcile(call.finished_cluster());
+    const Cluster cluster = call.finished_cluster();
+    // It starts all the same, or its data could not be rescued.
+    if (const auto damage = breakage_of([&] { check_layers(cluster.paths); }))
+        warn(*damage + ". Copy out what you need, and then make the cluster again.");
+    reconcile(cluster);
     note(fmt::format("The cluster {} is ready.", call.location.name));
     return 0;
 }
@@ -114,6 +119,10 @@ int fork_copy(Invocation& call) {
     const auto began = Clock::now();
     const std::string name = parse_value(setting_named("KUBEVIRTCI_PREFIX"), call.operand(0), "NAME");
     const ClusterLocation place = sibling_of(call.location, name);
+    // Where no scope is set, --prefix finds a cluster without one first.
+    if (!call.settings.is_set("KUBEVIRTCI_CONFIG_PATH") && !place.config_path.empty() &&
+        fs::exists(call.folders.clusters() / name))
+        fail("the cluster {0} exists. Choose another name, or run `kci --prefix {0} down`.", name);
     const Cluster found = call.finished_cluster();
     fork_cluster(found.record.stage == Stage::stopped ? found : call.whole_cluster(), place,
                  call.arguments.flag("boot") ? ForkFrom::disks : ForkFrom::memory);

@@ -86,6 +86,7 @@ std::string pod_path(const Json& pod) {
 }
 
 std::string log_tail(const Cluster& cluster, const Json& pod, int lines) {
+    constexpr std::size_t longest_line = 2000;  // a Go program's error has its cause at the end
     std::string text;
     for (const char* list : {"/status/initContainerStatuses", "/status/containerStatuses"}) {
         for (const auto& container : dig(pod, list)) {
@@ -95,7 +96,8 @@ std::string log_tail(const Cluster& cluster, const Json& pod, int lines) {
                 const auto log =
                     cluster.api().get_text(fmt::format("{}/log?container={}&tailLines={}", pod_path(pod), name, lines));
                 for (const auto& line : split(log.value_or(""), '\n'))
-                    text += fmt::format("[{}/{}] {}\n", text_at(pod, "/metadata/name"), name, printable(line));
+                    text += fmt::format("[{}/{}] {}\n", text_at(pod, "/metadata/name"), name,
+                                        printable(line, longest_line));
             });
         }
     }

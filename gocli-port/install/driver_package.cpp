@@ -12,13 +12,6 @@ const Strings kustomization_files{"kustomization.yaml", "kustomization.yml", "Ku
 
 enum class Form { manifests, kustomization, chart };
 
-/// To name the file that marks a folder is to name the folder.
-fs::path place_of(const DriverSource& source) {
-    const fs::path path = fs::path(source.path).lexically_normal();
-    const std::string name = path.filename();
-    return name.empty() || name == "Chart.yaml" || includes(kustomization_files, name) ? path.parent_path() : path;
-}
-
 Form form_of(const DriverSource& source) {
     if (source.is_remote()) return Form::chart;
     if (!fs::exists(source.path)) {
@@ -27,7 +20,7 @@ Form form_of(const DriverSource& source) {
             "manifests.",
             source.path);
     }
-    const fs::path place = place_of(source);
+    const fs::path place = driver_place(source);
     if (!fs::is_directory(place)) return has_archive_suffix(place) ? Form::chart : Form::manifests;
     if (fs::exists(place / "Chart.yaml")) return Form::chart;
     const auto is_there = [&](const std::string& name) { return fs::exists(place / name); };
@@ -108,6 +101,12 @@ Form checked_form(const DriverSource& source) {
 
 }  // namespace
 
+fs::path driver_place(const DriverSource& source) {
+    const fs::path path = fs::path(source.path).lexically_normal();
+    const std::string name = path.filename();
+    return name.empty() || name == "Chart.yaml" || includes(kustomization_files, name) ? path.parent_path() : path;
+}
+
 Json containers_of(const Json& object) {
     const Json& pod = dig(object, text_at(object, "/kind") == "Pod" ? "/spec" : "/spec/template/spec");
     Json containers = Json::array();
@@ -119,7 +118,7 @@ Json containers_of(const Json& object) {
 
 DriverPackage read_driver(const DriverSource& source, const Provider& provider, const fs::path& kubectl) {
     const Form form = checked_form(source);
-    const fs::path place = source.is_remote() ? fs::path() : place_of(source);
+    const fs::path place = source.is_remote() ? fs::path() : driver_place(source);
     DriverPackage package;
     if (form == Form::manifests) read_plain(place, package);
     if (form == Form::kustomization && !kubectl.empty()) package.objects = kustomize(place, kubectl);

@@ -12,6 +12,9 @@ struct DriverPackage {
     std::optional<DriverChart> chart;
 };
 
+/// The same for each spelling of its path. To name the file that marks a folder is to name the folder.
+fs::path driver_place(const DriverSource& source);
+
 /// Refuses whatever is wrong with it. A kustomization is rendered by `kubectl`, and is left empty without one.
 DriverPackage read_driver(const DriverSource& source, const Provider& provider, const fs::path& kubectl);
 /// As much of that as needs no network.

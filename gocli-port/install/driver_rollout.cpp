@@ -5,6 +5,7 @@
 #include "install/workloads.hpp"
 #include "kube/slices.hpp"
 #include "model/addressing.hpp"
+#include "system/progress.hpp"
 
 namespace kci {
 namespace {
@@ -26,6 +27,37 @@ void require_not_crashing(const Cluster& cluster, const Json& pod) {
                  text_at(container, "/lastState/terminated/message"), indent(log_tail(cluster, pod, shown_lines)));
         }
     }
+}
+
+/// A first install may wait for a registry to recover. A reload may not, since the old pods are gone meanwhile.
+void require_pulled(const Json& pod) {
+    for (const char* list : {"/status/initContainerStatuses", "/status/containerStatuses"}) {
+        for (const auto& container : dig(pod, list)) {
+            if (text_at(container, "/state/waiting/reason") == "ImagePullBackOff")
+                fail("the pod {} cannot pull its image: {}\nLoad the image with `kci image load` or --image.",
+                     qualified_name(pod), text_at(container, "/state/waiting/message"));
+        }
+    }
+}
+
+/// The warnings about the workloads and their pods, and the ends of the pods' logs.
+std::string last_words(const Cluster& cluster, const Json& workloads) {
+    std::string text;
+    for (const auto& workload : workloads) {
+        const Json current = live(cluster, workload);
+        for (const auto& event :
+             cluster.api().list(fmt::format("/api/v1/namespaces/{}/events?fieldSelector=type%3DWarning",
+                                            url_encode(text_at(current, "/metadata/namespace"))))) {
+            const std::string name = text_at(event, "/involvedObject/name");
+            if (name.starts_with(text_at(workload, "/metadata/name")))
+                text += fmt::format("[event of {}] {}\n", name, text_at(event, "/message"));
+        }
+        text = last_lines(text, shown_lines) + "\n";
+    }
+    for (const auto& workload : workloads) {
+        for (const auto& pod : pods_of(cluster, live(cluster, workload))) text += log_tail(cluster, pod, shown_lines);
+    }
+    return text;
 }
 
 /// By custom a plugin's socket is named after its driver. Where it is not, any driver but ours is taken to be the one.
@@ -67,6 +99,7 @@ std::string DriverRollout::pods_gap(const Cluster& cluster, const Json& workload
     for (const auto& pod : pods) {
         if (is_old(pod)) return fmt::format("the old pod {} is still there", text_at(pod, "/metadata/name"));
         require_not_crashing(cluster, pod);
+        if (!old_pods_.empty()) require_pulled(pod);
     }
     // The workload's status can still be that of the old pods.
     const Json& wanted =
@@ -78,8 +111,13 @@ std::string DriverRollout::pods_gap(const Cluster& cluster, const Json& workload
 }
 
 void DriverRollout::await_pods(const Cluster& cluster) const {
-    for (const auto& workload : workloads_)
-        await_no_gap(cluster, object_title(workload), [&] { return pods_gap(cluster, workload); });
+    for (const auto& workload : workloads_) {
+        try {
+            await_no_gap(cluster, object_title(workload), [&] { return pods_gap(cluster, workload); });
+        } catch (const TimedOut& late) {
+            fail("{}\n{}", late.what(), indent(last_words(cluster.for_repair(), Json::array({workload}))));
+        }
+    }
 }
 
 void DriverRollout::await_service(const Cluster& cluster) const {
@@ -95,6 +133,12 @@ void DriverRollout::await_service(const Cluster& cluster) const {
         }
         return pods;
     };
+    if (!plugins.empty() && all_pods(plugins).empty()) {
+        const std::string problem =
+            fmt::format("no node matches the selector, affinity and tolerations of {}", object_title(plugins[0]));
+        if (!old_pods_.empty()) fail("{}. Label the nodes first, or change those.", problem);
+        return warn(problem + ", so the driver does not run yet.");
+    }
     std::string gap;
     const auto current_gap = [&]() -> std::string {
         Strings sockets;
@@ -113,10 +157,7 @@ void DriverRollout::await_service(const Cluster& cluster) const {
         await_no_gap(cluster.briefly(), "the driver to serve", [&] { return gap = current_gap(); });
     } catch (const TimedOut&) {
         const Cluster later = cluster.for_repair();
-        std::string logs;
-        for (const auto& workload : workloads_) {
-            for (const auto& pod : pods_of(later, live(later, workload))) logs += log_tail(later, pod, shown_lines);
-        }
+        std::string logs = last_words(later, workloads_);
         logs += later.guest(1)
                     .try_run(
                         "journalctl --unit kubelet --since -10min --output cat --grep "

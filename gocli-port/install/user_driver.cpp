@@ -51,7 +51,8 @@ void require_images(const Cluster& cluster, const Json& objects, const Strings& 
         for (const auto& container : runs_at_once(object) ? containers_of(object) : Json()) {
             const auto image = ImageName::parse(text_at(container, "/image"));
             const bool may_pull = text_at(container, "/imagePullPolicy") != "Never";
-            if (!image || includes(loaded, image->in_full()) || (may_pull && !cluster.spec.machine.offline)) continue;
+            if (!image || includes(loaded, image->in_full())) continue;
+            if (may_pull && !cluster.spec.machine.offline && image->registry != "localhost") continue;
             if (includes(images_on_nodes(cluster), image->in_full()) ||
                 (may_pull && is_in_own_registry(cluster, *image)))
                 continue;
@@ -66,17 +67,26 @@ void require_images(const Cluster& cluster, const Json& objects, const Strings& 
 
 /// A driver's pods are privileged, and must be let in under KUBEVIRT_PSA too.
 void make_namespaces(const Cluster& cluster, const DriverPackage& package) {
-    std::set<std::string> spaces;
-    for (const auto& object : package.objects) spaces.insert(text_at(object, "/metadata/namespace"));
+    const std::string of_release = package.chart ? package.chart->release().space : "";
+    std::set<std::string> spaces{of_release}, defined;
     for (const auto& object : package.objects) {
-        if (text_at(object, "/kind") == "Namespace") spaces.erase(text_at(object, "/metadata/name"));
+        spaces.insert(text_at(object, "/metadata/namespace"));
+        if (text_at(object, "/kind") == "Namespace") defined.insert(text_at(object, "/metadata/name"));
     }
-    if (package.chart) spaces.insert(package.chart->release().space);
     for (const auto& space : spaces) {
-        if (space.empty() || !cluster.api().get("/api/v1/namespaces/" + url_encode(space)).is_null()) continue;
-        cluster.api().create(
-            "/api/v1/namespaces",
-            {{"metadata", {{"name", space}, {"labels", {{"pod-security.kubernetes.io/enforce", "privileged"}}}}}});
+        if (space.empty() || (defined.contains(space) && space != of_release) ||
+            !cluster.api().get("/api/v1/namespaces/" + url_encode(space)).is_null())
+            continue;
+        Json metadata{{"name", space}};
+        if (package.chart && defined.contains(space)) {
+            // Helm needs it before the release, and takes over only what is marked as the release's.
+            metadata["labels"]["app.kubernetes.io/managed-by"] = "Helm";
+            metadata["annotations"] = {{"meta.helm.sh/release-name", package.chart->release().name},
+                                       {"meta.helm.sh/release-namespace", space}};
+        } else {
+            metadata["labels"]["pod-security.kubernetes.io/enforce"] = "privileged";
+        }
+        cluster.api().create("/api/v1/namespaces", {{"metadata", metadata}});
     }
 }
 
@@ -85,11 +95,19 @@ bool holds_others(const Json& object) {
     return includes(Strings{"Namespace", "CustomResourceDefinition"}, text_at(object, "/kind"));
 }
 
+/// Its version, or a namespace that is left out or has no effect, does not make it another object.
+bool is_among(const Cluster& cluster, const Json& object, const Json& others) {
+    return std::any_of(others.begin(), others.end(), [&](const Json& other) {
+        if (other.at("kind") != object.at("kind")) return false;
+        Json respelt = object;
+        respelt["apiVersion"] = other.at("apiVersion");
+        return cluster.api().path_of(respelt) == cluster.api().path_of(other);
+    });
+}
+
 void remove_all_but(const Cluster& cluster, const Json& objects, const Json& kept) {
-    const auto identity = [](const Json& object) { return Json{object.at("kind"), object.at("metadata")}; };
     for (const auto& object : objects) {
-        const auto same = [&](const Json& other) { return identity(other) == identity(object); };
-        if (!holds_others(object) && std::none_of(kept.begin(), kept.end(), same))
+        if (!holds_others(object) && !is_among(cluster, object, kept))
             cluster.api().remove(cluster.api().path_of(object));
     }
 }
@@ -207,7 +225,7 @@ class DriverChange {
             cluster.api().apply(Json::array({object}));
         }
         for (const auto& object : before_.objects) {
-            if (std::find(applied_.begin(), applied_.end(), object) == applied_.end()) remember(cluster, object);
+            if (!is_among(cluster, object, applied_)) remember(cluster, object);
         }
         remove_all_but(cluster, before_.objects, applied_);
     }

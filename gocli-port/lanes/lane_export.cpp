@@ -51,7 +51,7 @@ Json render_for(const LaneExport& source, const std::string& name, Json variable
     // Without a shared cache, a job would save a warm entry that no other job sees.
     const bool warm =
         !source.cache_from.empty() || std::any_of(source.lanes.begin(), source.lanes.end(), [](const Lane& lane) {
-            return lane.shards > 1 || lane.settings.contains("KUBEVIRTCI_CACHE_FROM");
+            return lane.shards > 1 || lane.retries > 0 || lane.settings.contains("KUBEVIRTCI_CACHE_FROM");
         });
     variables.update({{"file", source.file},
                       {"image", source.image},
@@ -75,9 +75,14 @@ Json github_workflow(const LaneExport& source) {
     for (const auto& lane : source.lanes)
         matrix.push_back({{"lane", lane.name}, {"provider", lane.provider()}, {"minutes", grant_of(lane).minutes}});
     Json workflow = render_for(source, "github.yaml", {{"name", label_of(source.file)}, {"matrix", matrix}});
+    Json& job = workflow["jobs"]["lane"];
+    // An image that one run had built would fit no shared entry in any later run.
+    std::erase_if(job["steps"].get_ref<Json::array_t&>(), [&](const Json& step) {
+        return !source.cache_from.empty() &&
+               includes(Strings{"Identify kci", "Cache the node image"}, text_at(step, "/name"));
+    });
     if (std::none_of(source.lanes.begin(), source.lanes.end(), std::mem_fn(&Lane::optional))) return workflow;
     // The engine is to see the failure, and to know that it does not count.
-    Json& job = workflow["jobs"]["lane"];
     job["continue-on-error"] = "${{ matrix.optional }}";
     for (std::size_t index = 0; index < source.lanes.size(); ++index)
         job["strategy"]["matrix"]["include"][index]["optional"] = source.lanes[index].optional;

@@ -16,7 +16,13 @@ JunitSuite suite_of(const LaneResult& lane) {
         const auto result = stage.problem.empty() ? passed : stage.made_good ? flaky : of_test ? failed : error;
         suite.cases.push_back({stage.name, stage.seconds, result, stage.name + " " + stage.problem, stage.output});
     }
-    if (!tested) suite.cases.push_back({"test", 0, skipped, "there was no cluster to test"});
+    const std::string reason = lane.verdict == "setup-failed" ? "the setup failed" : "there was no cluster to test";
+    if (!tested) suite.cases.push_back({"test", 0, skipped, reason});
+    for (int shard = 1; tested && lane.shards > 1 && shard <= lane.shards; ++shard) {
+        const std::string name = fmt::format("test-{}", shard);
+        if (std::none_of(lane.stages.begin(), lane.stages.end(), [&](const auto& stage) { return stage.name == name; }))
+            suite.cases.push_back({name, 0, skipped, reason});
+    }
     return suite;
 }
 

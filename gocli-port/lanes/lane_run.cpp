@@ -7,6 +7,7 @@
 #include "inspect/logs.hpp"
 #include "lanes/isolation.hpp"
 #include "lanes/lane_stage.hpp"
+#include "request/driver_request.hpp"
 #include "system/lock.hpp"
 #include "system/process.hpp"
 #include "system/progress.hpp"
@@ -18,6 +19,17 @@ constexpr std::chrono::seconds housekeeping_limit = 10min;
 const std::string copy_prefix = "copy-", retained_marker = "retained";
 constexpr int no_such_cluster = 4;
 
+/// A bare name in these settings can be a path too.
+void add_driver_paths(const Settings& settings, Environment& environment) {
+    const DriverSource driver = asked_driver(settings);
+    if (driver.is_given()) environment["KUBEVIRTCI_DRA_DRIVER"] = driver.path;
+    for (const auto& [name, list] :
+         {std::pair{"KUBEVIRTCI_DRA_DRIVER_VALUES", driver.values}, {"KUBEVIRTCI_DRA_DRIVER_IMAGES", driver.images}}) {
+        // A list cannot hold a path with a comma.
+        if (!list.empty() && !contains(join(list, ""), ",")) environment[name] = join(list, ",");
+    }
+}
+
 class LaneRun {
   public:
     LaneRun(const Lane& lane, const LanePlaces& places, int clusters)
@@ -25,6 +37,7 @@ class LaneRun {
         result_.name = lane.name;
         result_.verdict = "passed";
         result_.optional = lane.optional;
+        result_.shards = lane.shards;
     }
 
     LaneResult run() {
@@ -91,6 +104,7 @@ class LaneRun {
         }
         const fs::path files = scope_ / lane_.provider(), programs = scope_ / "bin";
         environment_ = lane_setting_variables(lane_, process_environment());
+        add_driver_paths(lane_settings(lane_, process_environment()), environment_);
         environment_.insert(lane_.variables.begin(), lane_.variables.end());
         environment_.insert({{"KUBEVIRTCI_CONFIG_PATH", scope_},
                              {"KUBEVIRTCI_BINARY", places_.kci},

@@ -25,6 +25,7 @@ struct LaneResult {
     int status = 0;
     std::vector<StageResult> stages;
     bool optional = false;
+    int shards = 1;
     Strings retained;  // for each cluster that is kept, the shell command that selects it
 
     [[nodiscard]] double seconds() const {

@@ -17,7 +17,14 @@ std::string name_of_entry(const std::string& family, const fs::path& entry) {
 
 const std::string family_with_addons = "addons";
 
-bool has_expired(std::int64_t created) { return std::chrono::seconds(unix_time() - created) > warm_lifetime; }
+/// An expired entry makes way for a shared one.
+bool is_at_hand(const WarmEntry& entry) {
+    breakage_of([&] {
+        if (entry.exists() && has_expired(read_saved_contents(entry.folder()).created))
+            SavedImage::remove(entry.folder());
+    });
+    return entry.exists();
+}
 
 /// Other layers are parts of these, or are made in a moment.
 bool is_worth_sharing(const CacheEntry& entry, Pushing what) {
@@ -78,7 +85,13 @@ std::vector<Pushed> push_cache(const Folders& folders, const SharedCache& shared
         bool was_there = false;
         if (includes(present, label.name))
             breakage_of([&] {
-                was_there = shared.notes_of(label.name)["id"] == label.notes.at("id") && shared.is_whole(label.name);
+                const bool same = shared.notes_of(label.name)["id"] == label.notes.at("id");
+                if (!same && entry.kind == CacheEntry::Kind::image)
+                    warn(fmt::format(
+                        "this replaces another build of {}, whose shared entries then fit no job. To add to them "
+                        "instead, set KUBEVIRTCI_CACHE_FROM for the `up` before a push.",
+                        title));
+                was_there = same && shared.is_whole(label.name);
             });
         if (!was_there) in_phase("Pushing " + title, [&] { shared.push(label.name, entry.folder, label.notes); });
         pushed.push_back({entry, was_there});
@@ -106,6 +119,7 @@ bool CacheSource::take(const std::string& name, const fs::path& folder, const st
         const Lock lock(lock_of(folder), title);
         const bool is_layer = folder.parent_path() == request_.folders.images();
         if (fs::exists(folder) && !(is_layer && damage_in_layer(folder))) return;  // another `up` was first
+        if (!is_layer && has_expired(to_integer(shared.notes_of(name)["created"]).value_or(0))) fail("it has expired");
         in_phase(fmt::format("Taking {} from the shared cache", title), [&] {
             StagedDirectory staged(folder);
             shared.pull(name, staged.path());
@@ -156,11 +170,11 @@ std::optional<std::string> CacheSource::nearest_to(const WarmEntry& wanted) {
 
 void CacheSource::take_warm_entry(const WarmEntry& bare, const std::optional<WarmEntry>& whole) {
     const std::string title = "a warm entry";
-    if (!shared_ || (whole && whole->exists())) return;
+    if (!shared_ || (whole && is_at_hand(*whole))) return;
     if (whole && take(name_of_entry(family_with_addons, whole->folder()), whole->folder(), title))
         return whole->make_room();
     const std::string& family = bare.traits().family;
-    if (bare.exists()) return;
+    if (is_at_hand(bare)) return;
     const std::string exact = name_of_entry(family, bare.folder());
     if (take(exact, bare.folder(), title)) return bare.make_room();
     if (const auto name = nearest_to(bare); name && name != exact) {

@@ -14,7 +14,7 @@ namespace kci {
 namespace {
 
 DriverSource amended(DriverSource source, const DriverSource& given) {
-    if (given.is_given() && given.path != source.path) return given;
+    if (given.is_given() && driver_place(given) != driver_place(source)) return given;
     if (!given.values.empty()) source.values = given.values;
     if (!given.set.empty()) source.set = given.set;
     if (!given.space.empty()) source.space = given.space;

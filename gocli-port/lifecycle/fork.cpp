@@ -24,6 +24,7 @@ void require_free(const ClusterLocation& place) {
 
 void require_forkable(const Cluster& parent) {
     require_own_disks(parent.record);
+    check_layers(parent.paths);  // the copy would get a new checksum for a damaged one
     for (const auto& node : parent.record.nodes) {
         if (const auto device = unsavable(node.devices))
             fail(

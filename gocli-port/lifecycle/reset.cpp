@@ -39,7 +39,7 @@ void require_resettable(const Cluster& cluster, const ClusterRecord& made) {
     if (const std::string irreplaceable = only_in_origin(made); !irreplaceable.empty()) {
         const auto problem = breakage_of([&] {
             if (!origin) fail("its start was not saved");
-            origin->check_mapped_files();
+            origin->check_whole();
         });
         if (problem) {
             fail(

@@ -99,6 +99,7 @@ void load_snapshot(const Cluster& cluster, const std::string& name) {
 }
 
 void restore_snapshot(const Cluster& cluster, const std::string& name) {
+    check_layers(cluster.paths);  // the snapshot's root disks lie on them
     load_snapshot(cluster, name);
     reconcile(cluster);
 }

@@ -27,7 +27,7 @@ bool out_of_time_or_space(const Cluster& cluster) {
 void require_current(const SavedContents& saved) {
     const std::chrono::seconds age(unix_time() - saved.created);
     if (age < -1min) fail("it was saved at {}, which is ahead of this host's clock", time_text(saved.created));
-    if (age > warm_lifetime) fail<Damaged>("it was saved at {}, and has expired", time_text(saved.created));
+    if (has_expired(saved.created)) fail<Damaged>("it was saved at {}, and has expired", time_text(saved.created));
 }
 
 void link_image(const fs::path& from, const fs::path& to) {

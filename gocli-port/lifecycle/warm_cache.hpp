@@ -7,9 +7,6 @@
 
 namespace kci {
 
-/// Keeps a restored cluster's certificates far from their end, which is a year after the save.
-inline constexpr std::chrono::days warm_lifetime{30};
-
 /// One plan's entry in the warm cache. A bad entry and a failed save cost only time: each says so, and returns.
 class WarmEntry {
   public:

@@ -108,11 +108,14 @@ std::string plan_cpu_model(const Settings& settings, const HostFacts& host) {
         refuse("{} is not a named model.{} Give one of those that `{} -cpu help` lists, such as Nehalem.", quoted,
                suggestion(words[0], models), host.qemu);
     }
-    if (nested && !includes(words, "+vmx") && !includes(words, "+svm"))
-        refuse("{} offers no virtualisation, which {} needs. Add ,+vmx or ,+svm.", quoted,
-               settings.quote("KUBEVIRTCI_NESTED"));
+    const BooleanSetting demand =
+        nested ? BooleanSetting("KUBEVIRTCI_NESTED") : BooleanSetting("KUBEVIRT_NESTED_VIRTUALIZATION_REQUIRED");
+    const bool kvm = host.accel == Accel::kvm;  // QEMU emulates only AMD's virtualisation
+    if (settings.on(demand) && !(kvm && includes(words, "+vmx")) && !includes(words, "+svm"))
+        refuse("{} offers no virtualisation, which {} needs. Add {}.", quoted, settings.quote(demand),
+               kvm ? ",+vmx or ,+svm" : ",+svm");
     // KVM would otherwise drop what this host lacks, and the guest would differ from one host to the next.
-    return join(words, ",") + (host.accel == Accel::kvm ? ",enforce" : "");
+    return join(words, ",") + (kvm ? ",enforce" : "");
 }
 
 }  // namespace

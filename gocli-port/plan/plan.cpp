@@ -171,8 +171,9 @@ void plan_ports(const Settings& settings, Plan& plan) {
 }
 
 void plan_addons(const Settings& settings, const HostFacts& host, const std::vector<AddonFolder>& own, Plan& plan) {
+    const Machine& machine = plan.guest.machine;
     const AddonCatalogue catalogue(
-        own, addon_variables(settings, plan.guest, plan.guest.machine.nested || host.nested_kvm()));
+        own, addon_variables(settings, plan.guest, machine.nested || (host.nested_kvm() && !machine.hides_kvm())));
     Strings wanted = catalogue.enabled();
     for (const auto& given : asked_addons(settings)) wanted.push_back(addon_name(given));
     plan.addons = catalogue.in_order(wanted, settings.quote("KUBEVIRTCI_ADDONS"), plan.warnings);

@@ -36,6 +36,10 @@ std::string copy_into(const fs::path& from, const fs::path& to, const fs::path& 
 
 bool is_ram_file(const fs::path& file) { return file.filename() == ram_file(file.stem()); }
 
+void require_sum(const fs::path& file, const std::string& sum, const std::function<std::string(const fs::path&)>& of) {
+    if (!fs::exists(file) || of(file) != sum) fail<Damaged>("{} is damaged: its checksum is wrong", file.string());
+}
+
 }  // namespace
 
 MemoryHost MemoryHost::of(const HostFacts& host) {
@@ -47,6 +51,14 @@ SavedContents read_saved_contents(const fs::path& folder) {
 }
 
 int saved_image_version() { return saved_format.version(); }
+
+void check_layers(const ClusterPaths& cluster) {
+    if (!fs::exists(cluster.origin() / "saved.json")) return;
+    for (const auto& [name, checksum] : read_saved_contents(cluster.origin()).mapped) {
+        if (const fs::path file = cluster.root / name; file.parent_path() == cluster.layers() && fs::exists(file))
+            require_sum(file, checksum, quick_checksum);
+    }
+}
 
 fs::path memory_file(const fs::path& folder, int node) { return folder / (node_name(node) + "-memory.zst"); }
 
@@ -63,17 +75,18 @@ bool SavedImage::remove(const fs::path& folder) {
 }
 
 void SavedImage::copy_disks_to(const fs::path& destination) const {
-    for (const auto& [disk, digest] : contents.disks) {
-        if (!fs::exists(folder / disk) || copy_into(folder, destination, disk) != digest)
-            fail<Damaged>("{} is damaged: its checksum is wrong", (folder / disk).string());
-    }
+    for (const auto& disk : contents.disks)
+        require_sum(folder / disk.first, disk.second,
+                    [&](auto&) { return copy_into(folder, destination, disk.first); });
 }
 
 void SavedImage::check_mapped_files() const {
-    for (const auto& [name, checksum] : contents.mapped) {
-        if (!fs::exists(folder / name) || quick_checksum(folder / name) != checksum)
-            fail<Damaged>("{} is damaged: its checksum is wrong", (folder / name).string());
-    }
+    for (const auto& [name, checksum] : contents.mapped) require_sum(folder / name, checksum, quick_checksum);
+}
+
+void SavedImage::check_whole() const {
+    check_mapped_files();
+    for (const auto& [disk, digest] : contents.disks) require_sum(folder / disk, digest, disk_digest);
 }
 
 void SavedImage::blaming_damage(const std::function<void()>& use) const {

@@ -36,6 +36,8 @@ enum class SavedForm { packed, mapped };
 
 SavedContents read_saved_contents(const fs::path& folder);
 int saved_image_version();
+/// A cluster shares the layers of its root disks with others. One that differs from its origin's is `Damaged`.
+void check_layers(const ClusterPaths& cluster);
 fs::path memory_file(const fs::path& folder, int node);
 
 /// A lease on an image. Any number of commands may hold one, and while they do nothing removes or replaces it.
@@ -53,6 +55,8 @@ class SavedImage {
     void copy_disks_to(const fs::path& destination) const;
     /// So is a mapped file.
     void check_mapped_files() const;
+    /// Checks both, and copies nothing.
+    void check_whole() const;
     /// If `use` fails and a mapped file is damaged, the error is that damage.
     void blaming_damage(const std::function<void()>& use) const;
     [[nodiscard]] bool is_mapped() const { return !contents.roots.empty(); }

@@ -2,6 +2,7 @@
 
 #include "base/digest.hpp"
 #include "store/format.hpp"
+#include "store/saved_image.hpp"
 #include "system/waiting.hpp"
 
 namespace kci {
@@ -59,11 +60,17 @@ WarmTraits parse_warm_traits(const std::string& text, const std::string& origin)
     return traits;
 }
 
+bool has_expired(std::int64_t created) { return std::chrono::seconds(unix_time() - created) > warm_lifetime; }
+
 std::map<fs::path, WarmTraits> stored_warm_traits(const Folders& folders, const std::string& provider) {
     std::map<fs::path, WarmTraits> found;
     for (const auto& entry : list_directory(folders.warm())) {
-        if (entry.filename().string().starts_with(provider + "-") && entry.extension() != StagedDirectory::suffix)
-            breakage_of([&] { found.emplace(entry, traits_format.read<WarmTraits>(entry / traits_file)); });
+        if (!entry.filename().string().starts_with(provider + "-") || entry.extension() == StagedDirectory::suffix)
+            continue;
+        breakage_of([&] {
+            if (!has_expired(read_saved_contents(entry).created))
+                found.emplace(entry, traits_format.read<WarmTraits>(entry / traits_file));
+        });
     }
     return found;
 }
@@ -77,7 +84,9 @@ std::string why_no_entry(const Folders& folders, const std::string& provider, co
     const auto closest = std::min_element(stored.begin(), stored.end(), [&](const auto& one, const auto& other) {
         return differing_traits(wanted, one.second).size() < differing_traits(wanted, other.second).size();
     });
-    if (stored.empty()) return fmt::format("the cache has no warm entry of {} that this kci has saved", provider);
+    if (stored.empty())
+        return fmt::format("the cache has no warm entry of {} that this kci has saved in the last {} days", provider,
+                           warm_lifetime.count());
     return "the nearest warm entry differs in " + differences(wanted, closest->second);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <map>
 
 #include "base/json.hpp"
@@ -23,13 +24,17 @@ struct WarmTraits {
     [[nodiscard]] std::optional<int> distance_to(const WarmTraits& wanted) const;
 };
 
+/// Keeps a restored cluster's certificates far from their end, which is a year after the save.
+inline constexpr std::chrono::days warm_lifetime{30};
+bool has_expired(std::int64_t created);
+
 /// The trait that covers the whole plan. It is named only if no other differs.
 inline const std::string any_setting = "a setting";
 inline const std::string traits_file = "traits.json";
 
 void write_warm_traits(const fs::path& entry, const WarmTraits& traits);
 WarmTraits parse_warm_traits(const std::string& text, const std::string& origin);
-/// By folder, those of the provider's entries in the cache that can be read.
+/// By folder, those of the provider's entries in the cache that can be read and have not expired.
 std::map<fs::path, WarmTraits> stored_warm_traits(const Folders& folders, const std::string& provider);
 
 /// Completes "... differs in".

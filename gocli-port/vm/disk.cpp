@@ -8,12 +8,12 @@
 
 namespace kci {
 
-std::string copy_disk(const fs::path& from, const fs::path& to) {
+namespace {
+
+std::string digest_blocks(const fs::path& from, const std::function<void(off_t, std::string_view)>& take) {
     constexpr off_t block = 64 * KiB;
     static const std::string zeros(block, '\0');
     const Fd source = open_file(from, O_RDONLY);
-    create_sparse_file(to, fs::file_size(from));
-    const Fd target = open_file(to, O_WRONLY);
     Sha256 digest;
     digest.add(std::to_string(fs::file_size(from)));
     std::string buffer(block, '\0');
@@ -26,11 +26,25 @@ std::string copy_disk(const fs::path& from, const fs::path& to) {
         if (zeros.starts_with(data)) continue;
         digest.add(fmt::format("@{}:", at));
         digest.add(data);
-        ::lseek(target.get(), at, SEEK_SET);
-        write_all(target.get(), data, to);
+        take(at, data);
     }
     if (errno != ENXIO) fail_errno("read", from);
     return digest.hex();
+}
+
+}  // namespace
+
+std::string disk_digest(const fs::path& disk) {
+    return digest_blocks(disk, [](off_t, std::string_view) {});
+}
+
+std::string copy_disk(const fs::path& from, const fs::path& to) {
+    create_sparse_file(to, fs::file_size(from));
+    const Fd target = open_file(to, O_WRONLY);
+    return digest_blocks(from, [&](off_t at, std::string_view data) {
+        ::lseek(target.get(), at, SEEK_SET);
+        write_all(target.get(), data, to);
+    });
 }
 
 void create_overlay(const fs::path& disk, const std::string& backing) {

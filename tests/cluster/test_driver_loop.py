@@ -80,7 +80,7 @@ def test_reload_returns_with_the_new_build_registered_and_logs_follows_it(author
         assert next(line for line in logs.stdout if driver.REGISTERED in line).startswith(f"[{old}/plugin] ")
         (author.folder / "image.tar").unlink()
         author.build("two", author.chart / "inside.tar", bulk=BULK)
-        author.reload()
+        author.reload(f"{author.folder}/./chart/")  # another spelling, which must keep the values
         assert json.loads(author.cluster.ssh("cat /var/lib/kci/driver/devices.json"))["registered"]
         assert (author.cluster.kube.offered(), author.running()) == (BOTH_DEVICES, "two file set")
         new = driver.pod(author.cluster)["metadata"]["name"]
@@ -104,6 +104,18 @@ def test_a_build_that_never_registers_is_replaced_by_the_one_before(author):
     assert "the kubelet of node01 has not registered it" in said and "nothing to say" in said
     assert (author.cluster.kube.offered(), author.running()) == (BOTH_DEVICES, "two file set")
     assert author.releases()[0][2] == "deployed"
+
+
+@pytest.mark.parametrize("line, complaint", [
+    ("nodeSelector: {absent: label}", "no node matches the selector"), ("runtimeClassName: absent", 'RuntimeClass "absent" not found')])
+def test_a_change_that_leaves_no_pod_says_why_and_is_undone(author, line, complaint):
+    template = author.chart / "templates/common.yaml"
+    before = template.read_text()
+    template.write_text(before.replace("      containers:\n", f"      {line}\n      containers:\n"))
+    said = author.reload("--timeout", "40", status=1)
+    template.write_text(before)
+    assert complaint in said
+    assert (author.cluster.kube.offered(), author.running()) == (BOTH_DEVICES, "two file set")
 
 
 def test_a_packaged_chart_comes_from_a_registry_and_its_image_from_standard_input(author, tmp_path):
@@ -141,6 +153,24 @@ def test_a_kustomization_takes_the_chart_s_place_with_an_image_from_an_engine_s_
     author.reload(tmp_path / "deploy", "--image", "localhost/own/driver:kustomized",
                   variables={"PATH": f"{tmp_path}/bin:{author.cluster.environment['PATH']}"})
     assert (author.cluster.kube.offered(), author.running(), author.releases()) == (BOTH_DEVICES, "stored", [])
+
+
+def test_an_object_whose_needless_namespace_changes_is_kept(author, tmp_path):
+    files = own_driver.manifests("localhost/own/driver:kustomized")
+    files["class.yaml"] = files["class.yaml"].replace("metadata:\n", "metadata:\n  namespace: stray\n")
+    assert "stray" in files["class.yaml"]
+    host.write_files(tmp_path, files)
+    author.reload(tmp_path)
+    assert len(author.cluster.kube.get("deviceclasses")["items"]) == 1
+
+
+def test_a_chart_may_define_its_own_namespace(author, tmp_path):
+    host.write_files(tmp_path, {"Chart.yaml": "{apiVersion: v2, name: homely, version: 1.0.0}",
+                                "templates/home.yaml": "{apiVersion: v1, kind: Namespace, metadata: {name: homely, labels: {own: label}}}",
+                                **{f"templates/{name}": text for name, text in own_driver.manifests("localhost/own/driver:kustomized").items()}})
+    author.reload(tmp_path)
+    assert author.cluster.kube.get("namespace", "homely")["metadata"]["labels"]["own"] == "label"
+    assert author.releases() == [("homely", "homely-1.0.0", "deployed")]
 
 
 def bytes_received(cluster):

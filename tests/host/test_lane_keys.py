@@ -108,3 +108,33 @@ def test_retain_keeps_only_a_failed_lane_s_cluster_until_the_user_removes_it(pro
 def test_why_pods_are_pending_goes_into_the_junit_file(project):
     project.lane("{command: exit 1, lanes: [{name: one}]}", "run", status=1, ON_LOGS='echo "No device is large enough." >"$2/pending.txt"')
     assert "No device is large enough." in project.junit()["one", "test"].text
+
+
+def test_shards_that_a_retained_failure_keeps_from_running_are_skipped(project):
+    project.lane("{command: exit 7, lanes: [{name: one, shards: 2}]}", "run", "--retain", "--jobs=1", status=7)
+    assert {name: problem.tag for (_, name), problem in project.junit().items()} == {"test-1": "failure", "test-2": "skipped"}
+
+
+def test_shards_of_a_cluster_that_cannot_be_forked_run_in_turn(project):
+    settings = "{KUBEVIRT_MEMORY_SIZE: 2G, KUBEVIRT_PROVIDER_EXTRA_ARGS: --qemu-args=-no-hpet}"
+    project.lane(f"{{command: 'true', lanes: [{{name: one, shards: 2, settings: {settings}}}]}}", "run", "--jobs=2")
+    assert verbs(project) == ["up", "reset", "down"]
+
+
+@pytest.mark.parametrize("key", ["shards: 2", "retries: 1"])
+def test_a_lane_that_resets_needs_a_saved_start_for_its_add_ons(project, key):
+    text = f"{{command: 'true', lanes: [{{name: one, {key}, settings: {{KUBEVIRTCI_ADDONS: nfs}}}}]}}"
+    project.lane(text, "list", status=2, KUBEVIRTCI_WARM="false")
+    assert "Set KUBEVIRTCI_WARM=true" in project.stderr
+    assert yaml.safe_load(project.lane(text, "export", "--format=github"))["jobs"]["lane"]["steps"][3]["env"]["KUBEVIRTCI_WARM"] == "true"
+
+
+def test_a_workflow_with_a_shared_cache_keeps_no_image_of_its_own(project):
+    text = "{command: 'true', lanes: [{name: one}]}"
+    assert "actions/cache" in project.lane(text, "export", "--format=github")
+    assert "actions/cache" not in project.lane(text, "export", "--format=github", "--cache-from=registry.example/ci/kci")
+
+
+def test_a_driver_s_paths_hold_in_another_folder(project):
+    (project.root / "driver.yaml").write_text("{apiVersion: v1, kind: Namespace, metadata: {name: own}}")
+    project.lane("""{command: cd / && kci plan, lanes: [{name: one, settings: {KUBEVIRTCI_DRA: true, KUBEVIRTCI_DRA_DRIVER: driver.yaml}}]}""", "run")

@@ -91,6 +91,12 @@ def test_a_push_mends_a_damaged_folder_and_skips_a_damaged_image(pusher):
     assert TAKEN in pusher.failed_up(**job(pusher, "shared"))
 
 
+def test_a_push_that_replaces_another_build_warns_of_its_entries(pusher):
+    assert "replaces another build" not in pusher.run("cache", "push", "shared").stderr
+    make_large(pusher, 1)
+    assert "replaces another build" in pusher.run("cache", "push", "shared").stderr
+
+
 def test_a_manifest_names_no_file_outside_its_folder(pusher):
     pusher.run("cache", "push", "shared")
     file = next(pusher.root.glob("shared/*/manifest.json"))

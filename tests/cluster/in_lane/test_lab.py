@@ -39,7 +39,7 @@ class TestHardware:
     def test_a_pending_pod_starts_after_add_and_then_blocks_remove(self, cluster, kube, make):
         kube.create(make.claim("third", serial="nvme-2"), make.pod("waiting", claims=["third"]))
         kube.await_unschedulable("waiting")
-        assert "2 of 2 devices are free, but" in cluster.report("devices", "--pod", "default/waiting")["pending"]
+        assert "Its selector is false for every device" in cluster.report("devices", "--pod", "default/waiting")["pending"]
         with driver.added_devices(cluster, 1, "--size", "32M") as added:
             assert added == ["nvme-2"]
             kube.await_phase("Running", "waiting")

@@ -78,10 +78,21 @@ TEST_CASE_METHOD(ForkingLab, "while a device is held, a fork names the holder an
 
 TEST_CASE_METHOD(ForkingLab, "a fork whose origin is damaged is not reset, and loses nothing") {
     fork();
-    write_file(place.paths.origin() / "node01/pc.ram.map", "other");
+    const std::string file = GENERATE("node01/pc.ram.map", "node01/nvme-0.raw");
+    write_file(place.paths.origin() / file, "other");
     write_file(place.paths.node(1) / "nvme-0.raw", "later");
-    CHECK_THROWS_WITH(reset_cluster(copy()), has_text("pc.ram.map is damaged") && has_text("Nothing was changed"));
+    CHECK_THROWS_WITH(reset_cluster(copy()), has_text(file + " is damaged") && has_text("Nothing was changed"));
     CHECK(copied().back() == "later");
+    CHECK(copy_backend.world.machines.at("node01").state == "running");
+}
+
+TEST_CASE_METHOD(ForkingLab, "a damaged layer of a root disk is neither forked nor restored onto") {
+    fork();
+    save_snapshot(copy(), "early");
+    write_file(list_directory(place.paths.layers()).at(0), "other");
+    FakeBackend third;
+    CHECK_THROWS_AS(fork_cluster(copy(), sibling_of(location, "third"), ForkFrom::memory, third), Damaged);
+    CHECK_THROWS_AS(restore_snapshot(copy(), "early"), Damaged);
     CHECK(copy_backend.world.machines.at("node01").state == "running");
 }
 
@@ -148,6 +159,18 @@ TEST_CASE_METHOD(FakeLab, "other nodes, disks or drivers start from the nearest 
     remove_cluster(paths, backend);
     remove_tree(first_entry);
     CHECK(up(wanted) == StartKind::warm);
+}
+
+TEST_CASE_METHOD(FakeLab, "an expired entry is not the nearest") {
+    up(request("2"));
+    remove_cluster(paths, backend);
+    const fs::path closer = list_directory(folders.warm()).at(0) / "saved.json";
+    up(request("1", {}, "2M"));
+    remove_cluster(paths, backend);
+    Json saved = Json::parse(read_file(closer));
+    saved["created"] = 1;
+    write_file(closer, saved.dump());
+    CHECK(up(request("3")) == StartKind::nearest);
 }
 
 TEST_CASE_METHOD(FakeLab, "a change to the control plane or to the nodes' files starts cold") {

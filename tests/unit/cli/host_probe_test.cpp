@@ -98,6 +98,11 @@ TEST_CASE("a CPU model that QEMU lacks, or that is more than a model and flags, 
     CHECK_THAT(refused({{"KUBEVIRTCI_CPU_MODEL", "host"}}), has_text("not a named model"));
     CHECK_THAT(refused({{"KUBEVIRTCI_CPU_MODEL", "Nehalem,level=4"}}), has_text("is not valid"));
     CHECK_THAT(refused({{"KUBEVIRTCI_CPU_MODEL", "Nehalem"}, {"KUBEVIRTCI_NESTED", "true"}}), has_text("+svm"));
+    CHECK_THAT(refused({{"KUBEVIRTCI_CPU_MODEL", "Nehalem"}, {"KUBEVIRT_NESTED_VIRTUALIZATION_REQUIRED", "true"}}),
+               has_text("+svm"));
+    host.accel = Accel::tcg;
+    CHECK_THAT(refused({{"KUBEVIRTCI_CPU_MODEL", "Nehalem,+vmx"}, {"KUBEVIRTCI_NESTED", "true"}}),
+               has_text("Add ,+svm."));
 }
 
 TEST_CASE_METHOD(ScratchFolder, "the tightest cgroup above kci limits its CPUs and memory") {
