@@ -6,6 +6,7 @@
 #include "lifecycle/nearest_start.hpp"
 #include "lifecycle/power.hpp"
 #include "lifecycle/saving.hpp"
+#include "lifecycle/start_turn.hpp"
 #include "store/cache.hpp"
 #include "system/progress.hpp"
 #include "system/sparse_file.hpp"
@@ -111,6 +112,7 @@ bool WarmEntry::start(const Cluster& cluster, Plugging plugging, const std::func
         note(fmt::format("Starting cold, because {}.",
                          why_no_entry(request_.folders, cluster.spec.provider.name, traits_)));
     return try_entry(cluster, folder_, [&](const SavedImage& image) {
+        const auto turn = await_turn(request_, cluster.asked.timeout.value_or(4min) / 4);
         in_phase("Restoring a warm cluster", [&] {
             restore_disks(cluster, image, [] {});
             // From another file system it is a copy, for which there may be no room.

@@ -3,6 +3,7 @@
 #include "cluster/readiness.hpp"
 #include "lifecycle/power.hpp"
 #include "plan/examples.hpp"
+#include "plan/manifests.hpp"
 #include "system/progress.hpp"
 
 namespace kci::bench {
@@ -109,6 +110,16 @@ Json Bench::conditions() const {
             {"Accelerator", name_of(machine.accel)},
             {"Kubernetes", request.plan.guest.provider.kubernetes},
             {"Node", fmt::format("{} CPUs, {}", machine.cpus, size_text(machine.memory))}};
+}
+
+Json driver_manifests(const GuestSpec& guest) {
+    GuestSpec without = guest;
+    without.builtin_driver = false;
+    const Json others = cluster_manifests(without, false);
+    Json objects = cluster_manifests(guest, false);
+    std::erase_if(objects.get_ref<Json::array_t&>(),
+                  [&](const Json& object) { return std::find(others.begin(), others.end(), object) != others.end(); });
+    return objects;
 }
 
 void run_claiming_pod(const Cluster& cluster) {

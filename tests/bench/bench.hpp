@@ -40,6 +40,8 @@ class Bench {
     Samples samples;
 };
 
+/// The objects of kci's driver, and no others.
+Json driver_manifests(const GuestSpec& guest);
 void run_claiming_pod(const Cluster& cluster);
 /// Of all the cluster's QEMUs. A page that several processes map counts for each as its share.
 double pss_mib(const Cluster& cluster);

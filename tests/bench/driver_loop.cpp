@@ -1,7 +1,6 @@
 #include "cluster/readiness.hpp"
 #include "documents/yaml.hpp"
 #include "image/oci.hpp"
-#include "plan/manifests.hpp"
 #include "scenarios.hpp"
 #include "system/archive.hpp"
 
@@ -16,14 +15,9 @@ class OwnDriver {
     explicit OwnDriver(const Bench& bench) : folder(bench.scratch / "driver"), layers_(bench.scratch / "layers") {
         const Cluster cluster = bench.cluster();
         unpack_files(cluster.paths.image() / "driver.tar", [&](const std::string& name) { return layers_ / name; });
-        GuestSpec without = cluster.spec;
-        without.builtin_driver = false;
-        const Json others = cluster_manifests(without, false);
-        Json objects = Json::array();
-        for (Json object : cluster_manifests(cluster.spec, false)) {
-            if (std::find(others.begin(), others.end(), object) != others.end()) continue;
+        Json objects = driver_manifests(cluster.spec);
+        for (Json& object : objects) {
             if (object["kind"] == "DaemonSet") object["spec"]["template"]["spec"]["containers"][0]["image"] = own_image;
-            objects.push_back(std::move(object));
         }
         write_file(manifests(), to_yaml_documents(objects));
     }

@@ -13,13 +13,13 @@ int run_benchmark(const Strings& words) {
                                  arguments.value("runs").value_or("1"), "--runs");
     const std::string stock_arguments = arguments.value("stock-kernel-args").value_or("");
     const std::vector<std::pair<std::string, std::function<void(Bench&)>>> scenarios{
-        {"first-run", measure_first_runs},
         {"starts", [&](Bench& bench) { measure_starts(bench, stock_arguments); }},
         {"copies", measure_copies},
         {"crowds", measure_crowds},
         {"shared-cache", measure_shared_cache},
+        {"driver", measure_driver_loop},
         {"sizes", measure_other_sizes},
-        {"driver", measure_driver_loop}};
+        {"first-run", measure_first_runs}};  // last, because it empties the cache
     const Strings skipped = split(arguments.value("skip").value_or(""), ',');
     for (const auto& name : skipped)
         parse_value({.type = ValueType::choice, .choices = "first-run|copies|crowds|shared-cache|sizes|driver"}, name,
@@ -30,6 +30,11 @@ int run_benchmark(const Strings& words) {
     const Lock lock(lock_of(scratch), "the benchmark");
     Bench bench(scratch);
     bench.clear();
+    Json conditions = bench.conditions();
+    conditions.update(
+        {{"Runs", runs}, {"Kernel arguments added to stock", stock_arguments.empty() ? "None" : stock_arguments}});
+    const fs::path output = arguments.value("output").value_or("benchmark");
+    bool met = false;
     for (int run = 0; run < runs; ++run) {
         for (const auto& scenario : scenarios) {
             if (includes(skipped, scenario.first)) continue;
@@ -37,12 +42,10 @@ int run_benchmark(const Strings& words) {
             if (const auto failure = failure_of([&] { scenario.second(bench); }))
                 warn(fmt::format("the scenario {} failed: {}", scenario.first, *failure));
             bench.clear();
+            met = write_report(output, bench.samples, conditions);  // so that Ctrl-C loses only one scenario
         }
     }
-    Json conditions = bench.conditions();
-    conditions.update(
-        {{"Runs", runs}, {"Kernel arguments added to stock", stock_arguments.empty() ? "None" : stock_arguments}});
-    const bool met = write_report(arguments.value("output").value_or("benchmark"), bench.samples, conditions);
+    fmt::print("{}", read_file(output / "results.md"));
     remove_tree(scratch);
     return met ? 0 : 1;
 }

@@ -184,7 +184,6 @@ bool write_report(const fs::path& folder, const Samples& samples, const Json& co
     write_file(folder / "results.json", pretty(report), 0644);
     write_file(folder / "results.md", markdown(report), 0644);
     if (results.contains("warm")) write_file(folder / "chart.svg", chart(results), 0644);
-    fmt::print("{}", markdown(report));
     return std::all_of(report["targets"].begin(), report["targets"].end(),
                        [](const Json& target) { return target["met"] == true; });
 }

@@ -21,14 +21,6 @@ const Json corefile{{"data",
                        ".:53 {\n errors\n health\n ready\n kubernetes cluster.local in-addr.arpa ip6.arpa\n prometheus "
                        ":9153\n cache 30\n reload\n}\n"}}}};
 
-Json driver_manifests(const GuestSpec& guest) {
-    const Json variables{
-        {"draApiVersion", name_of(guest.provider.dra_api)}, {"deviceMode", "dra"}, {"kubevirtLegacy", false}};
-    Json manifests = render_template("driver/common.yaml", variables);
-    for (const auto& object : render_template("driver/dra.yaml", variables)) manifests.push_back(object);
-    return manifests;
-}
-
 void start(const Cluster& cluster, const Json& versions) {
     in_phase("Booting the stock node", [&] {
         create_ssh_keys(cluster.paths);

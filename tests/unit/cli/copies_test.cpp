@@ -5,6 +5,7 @@
 #include "lifecycle/power.hpp"
 #include "lifecycle/reset.hpp"
 #include "lifecycle/snapshots.hpp"
+#include "lifecycle/start_turn.hpp"
 
 using namespace kci;
 
@@ -159,6 +160,17 @@ TEST_CASE_METHOD(FakeLab, "other nodes, disks or drivers start from the nearest 
     remove_cluster(paths, backend);
     remove_tree(first_entry);
     CHECK(up(wanted) == StartKind::warm);
+}
+
+TEST_CASE_METHOD(FakeLab, "only as many emulated clusters wake at once as the host has CPUs for") {
+    Request wanted = request();
+    wanted.plan.guest.machine.accel = Accel::tcg;
+    wanted.host.cpus = 2 * wanted.plan.guest.machine.cpus + 1;
+    auto first = await_turn(wanted, 0s);
+    const auto second = await_turn(wanted, 0s);
+    CHECK((first && second && !await_turn(wanted, 0s)));
+    first.reset();
+    CHECK(await_turn(wanted, 0s));
 }
 
 TEST_CASE_METHOD(FakeLab, "an expired entry is not the nearest") {

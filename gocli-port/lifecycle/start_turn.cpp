@@ -1,0 +1,24 @@
+#include "lifecycle/start_turn.hpp"
+
+#include <thread>
+
+#include "system/progress.hpp"
+
+namespace kci {
+
+std::optional<Lock> await_turn(const Request& request, Duration patience) {
+    const GuestSpec& guest = request.plan.guest;
+    if (guest.machine.accel == Accel::kvm) return std::nullopt;
+    const int turns = std::max(1, request.host.cpus / guest.total(&Machine::cpus));
+    bool said = false;
+    for (const auto start = Clock::now();; std::this_thread::sleep_for(20ms)) {
+        for (int turn = 1; turn <= turns; ++turn) {
+            if (auto lock = Lock::if_free(lock_of(request.folders.cache / fmt::format("turn-{}", turn)))) return lock;
+        }
+        if (Clock::now() - start >= patience) return std::nullopt;
+        if (!std::exchange(said, true)) note("Waiting for another warm start, because the host has no CPUs to spare.");
+        throw_if_interrupted();
+    }
+}
+
+}  // namespace kci
