@@ -28,15 +28,13 @@ Lanes chosen_lanes(const Invocation& call) {
 }
 
 /// Refuses whatever `plan` would.
-bool can_be_copied(const GuestSpec& guest) { return !unsavable(guest.devices) && guest.machine.qemu_arguments.empty(); }
-
 Request checked_request(const Lane& lane, const Invocation& call) {
     Request request = make_request(lane_settings(lane, call.environment), call.folders);
     std::optional<ImageFacts> facts;
     breakage_of([&] { facts = request.images.cached_facts(); });
     if (facts) request.check_against(*facts);
     if ((lane.shards > 1 || lane.retries > 0) && !request.plan.addons.empty() &&
-        !(request.settings.on("KUBEVIRTCI_WARM") && can_be_copied(request.plan.guest)))
+        !(request.settings.on("KUBEVIRTCI_WARM") && can_be_saved(request.plan.guest)))
         refuse(
             "shards and retries reset the cluster, which brings add-ons back only from a saved start. Set "
             "KUBEVIRTCI_WARM=true, and use neither --gpu nor --qemu-args.");
@@ -99,7 +97,7 @@ int lane_run(Invocation& call) {
             const GuestSpec& guest = request.plan.guest;
             demands.push_back({guest.total(&Machine::cpus), guest.total(&Machine::memory)});
             for (const auto& port : request.plan.fixed_ports) demands.back().ports.push_back(port.second);
-            most_clusters.push_back(can_be_copied(guest) ? lane.shards : 1);
+            most_clusters.push_back(can_be_saved(guest) ? lane.shards : 1);
             budget.cpus = request.host.cpus;
             budget.memory = request.host.memory / 8 * 7;  // the rest is for QEMU itself and the tests
         });

@@ -68,6 +68,8 @@ std::optional<Device> unsavable(const Devices& devices) {
     return std::nullopt;
 }
 
+bool can_be_saved(const GuestSpec& guest) { return !unsavable(guest.devices) && guest.machine.qemu_arguments.empty(); }
+
 Strings node_arguments(const Machine& machine, const Devices& devices, PciLayout& layout, const NodeLaunch& launch) {
     QemuCommand command(machine, layout, launch);
     return command.build([&] {

@@ -23,6 +23,8 @@ Strings parts_of(const Device& device, const Offering& offering);
 std::string title_of(const Devices& devices);
 /// The first device with which memory cannot be saved.
 std::optional<Device> unsavable(const Devices& devices);
+/// kci cannot tell what a user's own QEMU arguments make a VM depend on.
+bool can_be_saved(const GuestSpec& guest);
 
 /// Takes each PCI place from `layout`, and enters those that it lacks.
 Strings node_arguments(const Machine& machine, const Devices& devices, PciLayout& layout, const NodeLaunch& launch);

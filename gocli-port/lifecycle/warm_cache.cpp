@@ -54,7 +54,8 @@ std::optional<WarmEntry> WarmEntry::of(const Request& request, const NodeImage& 
         note(fmt::format("Starting cold, because of {}.", request.settings.quote("KUBEVIRTCI_WARM")));
         return std::nullopt;
     }
-    if (const auto device = unsavable(guest.devices); device || !guest.machine.qemu_arguments.empty()) {
+    if (!can_be_saved(guest)) {
+        const auto device = unsavable(guest.devices);
         note(fmt::format("Not using the warm cache: with {} a VM may depend on things that kci cannot save.",
                          device ? kind_called(device->kind).setting : "--qemu-args"));
         return std::nullopt;
