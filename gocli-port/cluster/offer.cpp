@@ -99,13 +99,17 @@ Devices leaving_devices(const Cluster& cluster, int node) {
     return devices_taken_by(*pending, cluster.record.node(node));
 }
 
-void publish_devices(const Cluster& cluster) {
+void describe_devices(const Cluster& cluster) {
     if (cluster.spec.has_topology()) {
         cluster.on_each_node([](const Cluster& job, int node) {
             write_slots(job.guest(node), hot_plugged(job.record.node(node).devices), job.record.node(node).pci);
         });
     }
     if (cluster.spec.device_api != DeviceApi::none) cluster.on_each_node(report_unavailable);
+}
+
+void publish_devices(const Cluster& cluster) {
+    describe_devices(cluster);
     await_devices(cluster);
 }
 

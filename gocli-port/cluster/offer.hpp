@@ -10,6 +10,8 @@ namespace kci {
 Devices devices_taken_by(const Operation& operation, const NodeRecord& node);
 /// Those of a node's devices that the pending operation has withdrawn, in order to unplug them.
 Devices leaving_devices(const Cluster& cluster, int node);
+/// Tells each node what its devices are and which of them are unavailable.
+void describe_devices(const Cluster& cluster);
 /// Tells the driver which devices have failed or are leaving, and waits until the cluster shows the rest.
 void publish_devices(const Cluster& cluster);
 /// Plugs in those of the recorded devices that the running nodes lack.

@@ -43,7 +43,7 @@ void survives_reboot(Trial& trial) {
     expect_return(trial, [&] {
         const Cluster cluster = trial.cluster().unhurried();
         shut_down_node(cluster.guest(trial.subject.node));
-        reconcile(cluster);
+        reconcile(cluster, DriverWait::left_out);
     });
     trial.await_running(pod, 1);
     std::ignore = trial.look(pod);

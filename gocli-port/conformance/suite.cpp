@@ -121,7 +121,7 @@ CheckReport check_installed_driver(const Cluster& cluster, const CheckWishes& wi
         const Uninterruptible finish_first("putting the cluster back as it was");
         const auto problem = failure_of([&] {
             if (cluster.record.pending || cluster.running_nodes() < std::ssize(cluster.record.nodes))
-                reconcile(cluster.unhurried());
+                reconcile(cluster.unhurried(), DriverWait::left_out);
             remove_own_changes(cluster.for_repair());
         });
         if (problem)

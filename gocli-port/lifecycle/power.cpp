@@ -85,7 +85,7 @@ void resume_nodes(const Cluster& cluster) {
     cluster.on_each_node([](const Cluster& job, int node) { job.guest(node).wake(); });
 }
 
-void await_usable(const Cluster& cluster) {
+void await_usable(const Cluster& cluster, DriverWait wait) {
     in_phase("Waiting for Kubernetes", [&] {
         fetch_credentials(cluster);
         write_client_files(cluster);
@@ -95,8 +95,13 @@ void await_usable(const Cluster& cluster) {
         require_gates(read_gates(cluster));
     });
     in_phase("Waiting for the devices", [&] {
-        await_driver(cluster);
-        attach_devices(cluster);
+        if (wait == DriverWait::included) {
+            await_driver(cluster);
+            attach_devices(cluster);
+        } else {
+            plug_recorded_devices(cluster);
+            describe_devices(cluster);
+        }
     });
 }
 

@@ -11,8 +11,11 @@ HostFacts adapt_to_host(const Cluster& cluster);
 void start_nodes(const Cluster& cluster);
 /// For nodes that are all paused or running.
 void resume_nodes(const Cluster& cluster);
+/// `driver check` waits for the driver itself, since one that does not return is its finding.
+enum class DriverWait { included, left_out };
+
 /// The waits that end the start of nodes that have been in a cluster before, or have just joined.
-void await_usable(const Cluster& cluster);
+void await_usable(const Cluster& cluster, DriverWait wait = DriverWait::included);
 
 void shut_down_nodes(const Cluster& cluster);
 /// Ends its VMs and deletes its folder. It needs no record, so it works on a damaged cluster, and where there is none.

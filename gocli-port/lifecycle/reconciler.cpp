@@ -4,7 +4,6 @@
 #include "cluster/offer.hpp"
 #include "devices/plugging.hpp"
 #include "lifecycle/nodes.hpp"
-#include "lifecycle/power.hpp"
 #include "lifecycle/reset.hpp"
 #include "lifecycle/snapshots.hpp"
 #include "request/doctor.hpp"
@@ -94,7 +93,7 @@ void carry_out(const Cluster& cluster, Operation operation, const std::function<
     set_pending(cluster, std::nullopt);
 }
 
-void reconcile(const Cluster& cluster) {
+void reconcile(const Cluster& cluster, DriverWait wait) {
     ClusterRecord& record = cluster.record;
     // A node that an interrupted `stop` has told to shut down may still look well.
     if (record.stage == Stage::stopped && cluster.running_nodes() > 0) stop_cluster(cluster);
@@ -110,7 +109,7 @@ void reconcile(const Cluster& cluster) {
         const Cluster adapted = cluster.afresh();
         in_phase("Starting the nodes", [&] { start_nodes(adapted); });
         save_record(adapted);
-        await_usable(adapted);
+        await_usable(adapted, wait);
         forget_dropped_nodes(adapted);
     } catch (const Interrupted&) {
         save_record(cluster);  // with the ports of the nodes that are booting

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cluster/cluster.hpp"
+#include "lifecycle/power.hpp"
 
 /// Every change is an `Operation` in the record before it is made, and this is the one place that finishes one that
 /// failed or was killed. docs/architecture.md draws the states. The caller holds the cluster's lock.
@@ -15,7 +15,7 @@ void finish_creating(const Cluster& cluster);
 void carry_out(const Cluster& cluster, Operation operation, const std::function<void()>& work);
 
 /// Brings a cluster to a usable state from any other: stopped, partly dead, paused, or left by a killed command.
-void reconcile(const Cluster& cluster);
+void reconcile(const Cluster& cluster, DriverWait wait = DriverWait::included);
 
 /// Fails while an unfinished restore or reset has left the disks half replaced.
 void require_own_disks(const ClusterRecord& record);

@@ -23,7 +23,7 @@ DEFECTS = {
     "hot-plug": ("ignores-new-devices", "nvme-2"),
     "driver-restart": ("forgets-claims", "CDI"),
     "kubelet-restart": ("publishes-once", "the slices list []"),
-    "node-restart": ("crashes-after-reboot", "driver"),
+    "node-restart": ("crashes-after-reboot", "has not rolled out"),
     "delete-while-down": ("unprepares-own-only", "is still there"),
     "kill-during-prepare": ("stale-lock", "prepare.lock is taken"),
     "rolling-update": ("forgets-claims", "CDI")}
