@@ -1,11 +1,16 @@
 #include "cluster/diagnosis.hpp"
 
+#include "base/shell.hpp"
 #include "model/addressing.hpp"
 
 namespace kci {
 
 std::string node_diagnosis(const Guest& guest, const Tick& tick) {
     return trim(guest.try_run("kci-diagnose", {}, tick).out);
+}
+
+void excuse_restarts(const Guest& guest, const std::string& container, int count) {
+    guest.run(fmt::format("echo {} >{}", count, shell_quote("/run/kci-first-log-" + container)));
 }
 
 Tick failing_on_diagnosis(const Cluster& cluster, std::vector<int> nodes) {

@@ -85,21 +85,27 @@ std::string pod_path(const Json& pod) {
                        text_at(pod, "/metadata/name"));
 }
 
+Json container_statuses(const Json& pod) {
+    Json statuses = Json::array();
+    for (const char* list : {"/status/initContainerStatuses", "/status/containerStatuses"}) {
+        for (const auto& status : dig(pod, list)) statuses.push_back(status);
+    }
+    return statuses;
+}
+
 std::string log_tail(const Cluster& cluster, const Json& pod, int lines) {
     constexpr std::size_t longest_line = 2000;  // a Go program's error has its cause at the end
     std::string text;
-    for (const char* list : {"/status/initContainerStatuses", "/status/containerStatuses"}) {
-        for (const auto& container : dig(pod, list)) {
-            const std::string name = text_at(container, "/name");
-            // One that has never started has no log.
-            failure_of([&] {
-                const auto log =
-                    cluster.api().get_text(fmt::format("{}/log?container={}&tailLines={}", pod_path(pod), name, lines));
-                for (const auto& line : split(log.value_or(""), '\n'))
-                    text += fmt::format("[{}/{}] {}\n", text_at(pod, "/metadata/name"), name,
-                                        printable(line, longest_line));
-            });
-        }
+    for (const auto& container : container_statuses(pod)) {
+        const std::string name = text_at(container, "/name");
+        // One that has never started has no log.
+        failure_of([&] {
+            const auto log =
+                cluster.api().get_text(fmt::format("{}/log?container={}&tailLines={}", pod_path(pod), name, lines));
+            for (const auto& line : split(log.value_or(""), '\n'))
+                text +=
+                    fmt::format("[{}/{}] {}\n", text_at(pod, "/metadata/name"), name, printable(line, longest_line));
+        });
     }
     return text;
 }

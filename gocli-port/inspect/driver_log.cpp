@@ -1,5 +1,6 @@
 #include "inspect/driver_log.hpp"
 
+#include <set>
 #include <thread>
 
 #include "cluster/driver_pods.hpp"
@@ -21,12 +22,12 @@ Json driver_pods(const Cluster& cluster) {
     return pods;
 }
 
-/// One run of one container.
+/// All runs of one container share it, since the kubelet may answer with a newer run than the pod's status names.
 struct LogStream {
     std::string label;
     std::string shown_until;  // the time stamp of the last line, since a stream that is opened again repeats some
     std::atomic<bool> open = false;
-    bool whole = false;
+    std::set<std::string> whole;  // the IDs of the runs that have been read to their end
     std::jthread reader;
 };
 
@@ -43,14 +44,12 @@ class LogFollower {
         for (const auto& pod : driver_pods(cluster_.allowing(60s))) {
             if (!options_.node.empty() && text_at(pod, "/spec/nodeName") != options_.node) continue;
             ++count;
-            for (const char* list : {"/status/initContainerStatuses", "/status/containerStatuses"}) {
-                for (const auto& container : dig(pod, list)) {
-                    const std::string id = text_at(container, "/containerID"),
-                                      last = text_at(container, "/lastState/terminated/containerID");
-                    if (!last.empty() && last != id) open(pod, container, last, Run::previous);
-                    if (!id.empty())
-                        open(pod, container, id, dig(container, "/state/running").is_null() ? Run::ended : Run::live);
-                }
+            for (const auto& container : container_statuses(pod)) {
+                const std::string id = text_at(container, "/containerID"),
+                                  last = text_at(container, "/lastState/terminated/containerID");
+                if (!last.empty() && last != id) open(pod, container, last, Run::previous);
+                if (!id.empty())
+                    open(pod, container, id, dig(container, "/state/running").is_null() ? Run::ended : Run::live);
             }
         }
         return count;
@@ -65,14 +64,15 @@ class LogFollower {
     enum class Run { previous, ended, live };
 
     void open(const Json& pod, const Json& container, const std::string& id, Run run) {
-        LogStream& stream = streams_[id];
-        if (stream.open || stream.whole) return;
         const std::string name = text_at(container, "/name");
+        LogStream& stream = streams_[text_at(pod, "/metadata/uid") + "/" + name];
+        if (stream.open || stream.whole.contains(id)) return;
         const bool follow = options_.follow && run == Run::live;
         const std::string path = fmt::format("{}/log?container={}&timestamps=true&previous={}&follow={}", pod_path(pod),
                                              name, run == Run::previous, follow);
-        stream.label = fmt::format("[{}/{}] ", text_at(pod, "/metadata/name"), name);
-        stream.whole = !follow;
+        stream.label =
+            fmt::format("[{}/{}{}] ", text_at(pod, "/metadata/name"), name, run == Run::previous ? ", previous" : "");
+        if (!follow) stream.whole.insert(id);
         stream.open = true;
         stream.reader = std::jthread([this, &stream, path](const std::stop_token& stop) {
             // A stream breaks with its kubelet, and the next look opens it again.
@@ -110,7 +110,7 @@ class LogFollower {
     const std::function<void(const std::string&)>& show_;
     std::mutex guard_;
     std::optional<std::string> output_failure_;
-    std::map<std::string, LogStream> streams_;  // by container ID; last, so that the readers end first
+    std::map<std::string, LogStream> streams_;  // by pod and container; last, so that the readers end first
 };
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "install/driver_rollout.hpp"
 
+#include "cluster/diagnosis.hpp"
 #include "cluster/driver_pods.hpp"
 #include "cluster/readiness.hpp"
 #include "install/workloads.hpp"
@@ -14,29 +15,45 @@ constexpr int shown_lines = 20;
 
 Json live(const Cluster& cluster, const Json& workload) { return cluster.api().get(cluster.api().path_of(workload)); }
 
+Json revision_of(const Json& workload) {
+    return {dig(workload, "/metadata/uid"), dig(workload, "/metadata/generation")};
+}
+
+Json status_in(const Json& pod, const Json& container) {
+    for (const auto& status : container_statuses(pod)) {
+        if (dig(status, "/name") == dig(container, "/name")) return status;
+    }
+    return Json::object();
+}
+
+bool still_runs_as(const Json& pod, const Json& earlier) {
+    const Json containers = container_statuses(pod);
+    return std::any_of(containers.begin(), containers.end(), [&](const Json& container) {
+        return !dig(container, "/state/running").is_null() &&
+               dig(container, "/containerID") == dig(status_in(earlier, container), "/containerID");
+    });
+}
+
 /// One or two crashes may only mean that a role or a webhook was not in effect yet.
-void require_not_crashing(const Cluster& cluster, const Json& pod) {
+void require_not_crashing(const Cluster& cluster, const Json& pod, const Json& earlier) {
     constexpr int crashes = 2;
-    for (const char* list : {"/status/initContainerStatuses", "/status/containerStatuses"}) {
-        for (const auto& container : dig(pod, list)) {
-            if (text_at(container, "/state/waiting/reason") != "CrashLoopBackOff" ||
-                dig(container, "/restartCount") < crashes)
-                continue;
-            fail("the container {} of the pod {} keeps exiting, with status {}. {}\n{}", text_at(container, "/name"),
-                 qualified_name(pod), text_at(container, "/lastState/terminated/exitCode"),
-                 text_at(container, "/lastState/terminated/message"), indent(log_tail(cluster, pod, shown_lines)));
-        }
+    for (const auto& container : container_statuses(pod)) {
+        const int at_start = status_in(earlier, container).value("restartCount", 0);
+        if (text_at(container, "/state/waiting/reason") != "CrashLoopBackOff" ||
+            dig(container, "/restartCount") < at_start + crashes)
+            continue;
+        fail("the container {} of the pod {} keeps exiting, with status {}. {}\n{}", text_at(container, "/name"),
+             qualified_name(pod), text_at(container, "/lastState/terminated/exitCode"),
+             text_at(container, "/lastState/terminated/message"), indent(log_tail(cluster, pod, shown_lines)));
     }
 }
 
 /// A first install may wait for a registry to recover. A reload may not, since the old pods are gone meanwhile.
 void require_pulled(const Json& pod) {
-    for (const char* list : {"/status/initContainerStatuses", "/status/containerStatuses"}) {
-        for (const auto& container : dig(pod, list)) {
-            if (text_at(container, "/state/waiting/reason") == "ImagePullBackOff")
-                fail("the pod {} cannot pull its image: {}\nLoad the image with `kci image load` or --image.",
-                     qualified_name(pod), text_at(container, "/state/waiting/message"));
-        }
+    for (const auto& container : container_statuses(pod)) {
+        if (text_at(container, "/state/waiting/reason") == "ImagePullBackOff")
+            fail("the pod {} cannot pull its image: {}\nLoad the image with `kci image load` or --image.",
+                 qualified_name(pod), text_at(container, "/state/waiting/message"));
     }
 }
 
@@ -77,43 +94,75 @@ std::string slices_gap(const Cluster& cluster, const Strings& sockets, bool has_
 
 DriverRollout::DriverRollout(const Cluster& cluster, Json workloads) : workloads_(std::move(workloads)) {
     for (const auto& workload : workloads_) {
-        for (auto& pod : pods_of(cluster, live(cluster, workload))) old_pods_.push_back(std::move(pod));
+        const Json current = live(cluster, workload);
+        revisions_.push_back(has_rolled_out(current) ? revision_of(current) : Json());
+        for (auto& pod : pods_of(cluster, current)) old_pods_.push_back(std::move(pod));
     }
     for (const int node : cluster.record.node_numbers()) began_[node] = node_time(cluster.guest(node));
 }
 
-bool DriverRollout::is_old(const Json& pod) const {
-    return std::any_of(old_pods_.begin(), old_pods_.end(),
-                       [&](const Json& old) { return dig(old, "/metadata/uid") == dig(pod, "/metadata/uid"); });
+Json DriverRollout::earlier(const Json& pod) const {
+    for (const auto& old : old_pods_) {
+        if (dig(old, "/metadata/uid") == dig(pod, "/metadata/uid")) return old;
+    }
+    return {};
 }
 
-void DriverRollout::end_old_pods(const Cluster& cluster) const {
-    for (const auto& pod : old_pods_) {
+void DriverRollout::renew_old_pods(const Cluster& cluster, const DriverBuilds& builds) {
+    Json revisions = Json::array();
+    for (const auto& workload : workloads_) revisions.push_back(revision_of(live(cluster, workload)));
+    for (Json& old : old_pods_) {
         // A StatefulSet's new pod has the old one's name.
-        if (is_old(cluster.api().get(pod_path(pod)))) cluster.api().remove(pod_path(pod));
+        const Json pod = cluster.api().get(pod_path(old));
+        if (earlier(pod).is_null()) continue;
+        old = pod;  // a container that has restarted meanwhile is no new one
+        const Json containers = revisions == revisions_ ? builds.renewed_containers(pod) : Json();
+        // An admission policy may forbid the change.
+        if (containers.is_null() || failure_of([&] { restart_as(cluster, pod, containers); }))
+            cluster.api().remove(pod_path(pod));
     }
+}
+
+void DriverRollout::restart_as(const Cluster& cluster, const Json& pod, const Json& containers) {
+    const int node = cluster.record.node_called(text_at(pod, "/spec/nodeName"));
+    for (const auto& status : container_statuses(pod))
+        excuse_restarts(cluster.guest(node), text_at(status, "/name"), status.value("restartCount", 0) + 1);
+    if (is_kubelet_plugin({{"spec", {{"template", pod}}}})) began_[node] = node_time(cluster.guest(node));
+    cluster.api().merge_patch(pod_path(pod), {{"spec", {{"containers", containers}}}});
 }
 
 std::string DriverRollout::pods_gap(const Cluster& cluster, const Json& workload) const {
-    const Json current = live(cluster, workload), pods = pods_of(cluster, current);
+    const Json pods = pods_of(cluster, workload);
     for (const auto& pod : pods) {
-        if (is_old(pod)) return fmt::format("the old pod {} is still there", text_at(pod, "/metadata/name"));
-        require_not_crashing(cluster, pod);
+        const Json old = earlier(pod);
+        if (!old.is_null() && (!dig(pod, "/metadata/deletionTimestamp").is_null() || still_runs_as(pod, old)))
+            return fmt::format("the old build in the pod {} has not ended", text_at(pod, "/metadata/name"));
+        require_not_crashing(cluster, pod, old);
         if (!old_pods_.empty()) require_pulled(pod);
     }
+    const Json current = live(cluster, workload);
     // The workload's status can still be that of the old pods.
     const Json& wanted =
         dig(current, text_at(workload, "/kind") == "DaemonSet" ? "/status/desiredNumberScheduled" : "/spec/replicas");
     const auto ready =
         std::count_if(pods.begin(), pods.end(), [](const Json& pod) { return has_condition(pod, "Ready"); });
-    const std::string gap = object_gap(cluster, workload);
+    const std::string gap = rollout_gap(cluster, current);
     return gap.empty() && wanted > ready ? "its pods are not ready" : gap;
+}
+
+void DriverRollout::await(const Cluster& cluster) const {
+    await_pods(cluster);
+    await_service(cluster);
+    // Without a readiness probe, a controller beside the plugin may have been seen in the moment before its crash.
+    if (workloads_.size() > 1) await_pods(cluster);
 }
 
 void DriverRollout::await_pods(const Cluster& cluster) const {
     for (const auto& workload : workloads_) {
+        const Json with_selector = live(cluster, workload);
+        if (with_selector.is_null()) fail("{} was deleted while it was installed.", object_title(workload));
         try {
-            await_no_gap(cluster, object_title(workload), [&] { return pods_gap(cluster, workload); });
+            await_no_gap(cluster, object_title(workload), [&] { return pods_gap(cluster, with_selector); });
         } catch (const TimedOut& late) {
             fail("{}\n{}", late.what(), indent(last_words(cluster.for_repair(), Json::array({workload}))));
         }
@@ -143,7 +192,7 @@ void DriverRollout::await_service(const Cluster& cluster) const {
     const auto current_gap = [&]() -> std::string {
         Strings sockets;
         for (const auto& pod : all_pods(plugins)) {
-            require_not_crashing(cluster, pod);
+            require_not_crashing(cluster, pod, earlier(pod));
             const std::string node = text_at(pod, "/spec/nodeName");
             const int number = node_number(node).value_or(0);
             if (!began_.contains(number)) continue;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cluster/cluster.hpp"
+#include "install/driver_builds.hpp"
 
 namespace kci {
 
@@ -12,19 +12,24 @@ class DriverRollout {
 
     /// The pods that ran before the change.
     [[nodiscard]] const Json& old_pods() const { return old_pods_; }
-    /// A new build may keep its image's name, and then nothing else would replace them.
-    void end_old_pods(const Cluster& cluster) const;
-    /// Only new pods run, and are ready. A pod that cannot start or keeps crashing is an error, which has its log.
+    /// A new build may keep its image's name, and then nothing else would renew them. Where the build is all that
+    /// has changed, a pod stays and restarts its containers, which is quicker. Any other is deleted.
+    void renew_old_pods(const Cluster& cluster, const DriverBuilds& builds);
+    void await(const Cluster& cluster) const;
+
+  private:
+    void restart_as(const Cluster& cluster, const Json& pod, const Json& containers);
+    /// Only new containers run, and are ready. A pod that cannot start or keeps crashing is an error, with its log.
     void await_pods(const Cluster& cluster) const;
     /// Each node's kubelet has registered a new plugin, and its slices are whole.
     void await_service(const Cluster& cluster) const;
-
-  private:
-    [[nodiscard]] bool is_old(const Json& pod) const;
+    /// The pod as it was before the change, or null for a new one.
+    [[nodiscard]] Json earlier(const Json& pod) const;
     [[nodiscard]] std::string pods_gap(const Cluster& cluster, const Json& workload) const;
 
     Json workloads_, old_pods_ = Json::array();
-    std::map<int, double> began_;  // by each node's clock
+    Json revisions_ = Json::array();  // of the workloads before the change, or null where one had not rolled out
+    std::map<int, double> began_;     // by each node's clock
 };
 
 }  // namespace kci

@@ -2,7 +2,6 @@
 
 #include <set>
 
-#include "base/digest.hpp"
 #include "base/shell.hpp"
 #include "cluster/driver_pods.hpp"
 #include "install/driver_rollout.hpp"
@@ -125,10 +124,12 @@ class DriverChange {
     }
 
     void run(const Cluster& cluster) {
-        const DriverRollout rollout(cluster, workloads_among(after_.objects));
-        if (!package_.images.empty()) keep_images(cluster, rollout.old_pods());
+        DriverRollout rollout(cluster, workloads_among(after_.objects));
+        builds_.keep_those_of(cluster, rollout.old_pods());
         const Strings loaded =
             package_.images.empty() ? Strings() : load_images(cluster, package_.images, cluster.record.node_numbers());
+        // Early, because the runtime takes a moment to show a new name to the kubelet.
+        builds_.name_new(cluster, loaded);
         require_images(cluster, package_.objects, loaded);
         make_namespaces(cluster, package_);
         if (!before_.objects.empty() && (before_.release != after_.release || before_.space != after_.space))
@@ -136,68 +137,41 @@ class DriverChange {
         old_pods_ = rollout.old_pods();
         package_.chart ? upgrade_release(cluster) : apply_objects(cluster);
         after_.write(cluster);
-        rollout.end_old_pods(cluster);
-        rollout.await_pods(cluster);
-        rollout.await_service(cluster);
+        rollout.renew_old_pods(cluster, builds_);
+        rollout.await(cluster);
     }
 
     void undo(const Cluster& cluster) const {
-        for (const auto& [node, image] : kept_images_)
-            name_image(cluster.guest(node), cluster, spare_name(image), image);
-        if (!revision_ && !replaced_) return;
+        if (!revision_ && !replaced_) return builds_.restore_overwritten(cluster);
+        builds_.restore(cluster);
         // Those of a driver that an older kci installed are recorded nowhere.
-        const DriverRollout rollout(cluster, workloads_among(replaced_ ? *replaced_ : before_.objects));
+        DriverRollout rollout(cluster, workloads_among(replaced_ ? *replaced_ : before_.objects));
         if (revision_) package_.chart->release().return_to(cluster, *revision_);
         if (replaced_) {
             remove_all_but(cluster, applied_, references_to(*replaced_));
             apply_manifests(cluster, *replaced_);
         }
         before_.write(cluster);
-        const auto uids = [](const Json& pods) {
-            std::set<std::string> living;
+        const auto living = [](const Json& pods) {
+            std::map<std::string, Json> containers;
             for (const auto& pod : pods) {
-                if (dig(pod, "/metadata/deletionTimestamp").is_null()) living.insert(text_at(pod, "/metadata/uid"));
+                if (dig(pod, "/metadata/deletionTimestamp").is_null())
+                    containers[text_at(pod, "/metadata/uid")] = dig(pod, "/spec/containers");
             }
-            return living;
+            return containers;
         };
-        if (old_pods_.empty() || has_removed_earlier || uids(rollout.old_pods()) == uids(old_pods_)) return;
-        rollout.end_old_pods(cluster);
-        rollout.await_pods(cluster);
-        rollout.await_service(cluster);
+        if (old_pods_.empty() || has_removed_earlier || living(rollout.old_pods()) == living(old_pods_)) return;
+        rollout.renew_old_pods(cluster, {});
+        rollout.await(cluster);
     }
 
     bool has_removed_earlier = false;
 
   private:
-    static std::string spare_name(const std::string& image) { return "localhost/kci/previous:" + short_digest(image); }
-
-    static bool name_image(const Guest& guest, const Cluster& cluster, const std::string& image,
-                           const std::string& name) {
-        return guest.try_run(script_command(runtime_called(cluster.spec.runtime).name_image, {image, name})).status ==
-               0;
-    }
-
     static Json references_to(const Json& objects) {
         Json references = Json::array();
         for (const auto& object : objects) references.push_back(reference_to(object));
         return references;
-    }
-
-    /// A new build usually takes the name of the one that runs.
-    void keep_images(const Cluster& cluster, const Json& pods) {
-        std::set<std::string> images;
-        for (Json pod : pods) {
-            pod["kind"] = "Pod";
-            for (const auto& container : containers_of(pod)) {
-                if (const auto image = ImageName::parse(text_at(container, "/image"))) images.insert(image->in_full());
-            }
-        }
-        for (const int node : cluster.record.node_numbers()) {
-            for (const auto& image : images) {
-                if (name_image(cluster.guest(node), cluster, image, spare_name(image)))
-                    kept_images_.emplace_back(node, image);
-            }
-        }
     }
 
     /// Helm would refuse the objects that the two have in common.
@@ -243,7 +217,7 @@ class DriverChange {
     const DriverPackage& package_;
     InstalledDriver before_, after_;
     // What `undo` needs. Each is set before the step that it undoes.
-    std::vector<std::pair<int, std::string>> kept_images_;
+    DriverBuilds builds_;
     std::optional<int> revision_;
     std::optional<Json> replaced_;
     Json applied_ = Json::array(), old_pods_;

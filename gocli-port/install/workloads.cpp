@@ -1,10 +1,20 @@
 #include "install/workloads.hpp"
 
 #include "base/digest.hpp"
+#include "cluster/driver_pods.hpp"
 #include "cluster/readiness.hpp"
 
 namespace kci {
 namespace {
+
+/// What a registry says that no later attempt will change.
+bool is_final_refusal(const std::string& message) {
+    const Strings refusals{": not found", "manifest unknown", "pull access denied"};
+    return std::any_of(refusals.begin(), refusals.end(),
+                       [&](const std::string& text) { return contains(message, text); });
+}
+
+}  // namespace
 
 bool has_rolled_out(const Json& live) {
     const auto count = [&](const std::string& pointer) {
@@ -30,15 +40,6 @@ std::string rollout_gap(const Cluster& cluster, const Json& live) {
     return reason.empty() ? "its pods are not ready" : reason;
 }
 
-/// What a registry says that no later attempt will change.
-bool is_final_refusal(const std::string& message) {
-    const Strings refusals{": not found", "manifest unknown", "pull access denied"};
-    return std::any_of(refusals.begin(), refusals.end(),
-                       [&](const std::string& text) { return contains(message, text); });
-}
-
-}  // namespace
-
 bool is_workload(const Json& object) {
     return text_at(object, "/apiVersion") == "apps/v1" &&
            includes(Strings{"DaemonSet", "Deployment", "StatefulSet"}, text_at(object, "/kind"));
@@ -49,9 +50,7 @@ std::string waiting_reason(const Cluster& cluster, const std::string& space, con
     for (const auto& pod : cluster.api().list(
              fmt::format("/api/v1/namespaces/{}/pods?labelSelector={}", url_encode(space), url_encode(selector)))) {
         // While an init container waits, the others say only that the pod is initialising.
-        Json containers = dig(pod, "/status/initContainerStatuses");
-        for (const auto& container : dig(pod, "/status/containerStatuses")) containers.push_back(container);
-        for (const auto& container : containers) {
+        for (const auto& container : container_statuses(pod)) {
             const std::string reason = text_at(container, "/state/waiting/reason");
             if (reason.empty()) continue;
             const auto detail = fmt::format("the pod {} is in {}: {}", text_at(pod, "/metadata/name"), reason,

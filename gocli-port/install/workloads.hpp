@@ -17,6 +17,9 @@ Json reference_to(const Json& object);
 Json workloads_among(const Json& objects);
 std::string object_title(const Json& object);
 
+/// These two take a workload as the API server has it.
+bool has_rolled_out(const Json& live);
+std::string rollout_gap(const Cluster& cluster, const Json& live);
 /// What an object lacks. `awaited` names it, and may give a `condition` and fields of its `status`. Without a
 /// condition, a workload must have rolled out.
 std::string object_gap(const Cluster& cluster, const Json& awaited);

@@ -10,6 +10,7 @@ import pytest
 
 from harness import driver, host, images, own_driver, waiting
 from harness.cluster import BOTH_DEVICES, CHECKOUT, DRA
+from harness.kube import main_status
 from harness.manifests import ABSENT_IMAGE, DRIVER_NAMESPACE
 
 pytestmark = pytest.mark.skipif(not shutil.which("helm"), reason="it needs helm on PATH")
@@ -83,9 +84,45 @@ def test_reload_returns_with_the_new_build_registered_and_logs_follows_it(author
         author.reload(f"{author.folder}/./chart/")  # another spelling, which must keep the values
         assert json.loads(author.cluster.ssh("cat /var/lib/kci/driver/devices.json"))["registered"]
         assert (author.cluster.kube.offered(), author.running()) == (BOTH_DEVICES, "two file set")
+        assert driver.pod(author.cluster)["metadata"]["name"] == old
+        assert next(line for line in logs.stdout if driver.REGISTERED in line).startswith(f"[{old}/plugin] ")
+        author.reload("--set", "second=set,first=changed")
         new = driver.pod(author.cluster)["metadata"]["name"]
+        assert (new != old, author.running()) == (True, "two changed set")
         assert next(line for line in logs.stdout if driver.REGISTERED in line).startswith(f"[{new}/plugin] ")
     (author.chart / "inside.tar").unlink()
+    author.reload("--set", "second=set")
+
+
+def test_a_pod_that_mounts_settings_is_replaced(author):
+    template = author.chart / "templates/common.yaml"
+    before = template.read_text()
+    template.write_text(before.replace("      volumes:\n", "      volumes:\n        - {name: settings, configMap: {name: any, optional: true}}\n"))
+    author.reload()
+    old = driver.pod(author.cluster)["metadata"]["name"]
+    author.reload("--image", author.build("two", author.cluster.scratch / "again.tar"))
+    assert driver.pod(author.cluster)["metadata"]["name"] != old
+    template.write_text(before)
+    author.reload()
+
+
+def test_reloads_in_one_pod_are_not_taken_for_crashes(author):
+    for _ in range(3):
+        author.reload()
+        assert "keeps exiting" not in author.cluster.kci("status").stdout
+    pod = driver.pod(author.cluster)
+    assert main_status(pod)["restartCount"] == 3
+    labels = {line.partition("] ")[0] for line in author.cluster.kci("driver", "logs", "--no-follow").stdout.splitlines()}
+    assert labels == {f"[{pod['metadata']['name']}/plugin{run}" for run in ("", ", previous")}
+
+
+def test_a_build_that_crashes_in_the_pod_that_stayed_is_replaced_by_the_one_before(author):
+    cluster = author.cluster
+    stayed = driver.pod(cluster)
+    broken = author.build("broken", cluster.scratch / "broken.tar", **{"usr/bin/kci-dra-driver": b"#!/bin/sh\necho my last words; exit 3\n"})
+    said = author.reload("--image", broken, status=1)
+    assert f"{stayed['metadata']['name']} keeps exiting, with status 3" in said and "my last words" in said
+    assert (cluster.kube.offered(), author.running()) == (BOTH_DEVICES, "two file set")
 
 
 @pytest.mark.parametrize("words, status, complaint", [
