@@ -8,6 +8,7 @@ namespace kci::bench {
 namespace {
 
 const std::string own_image = "localhost/bench/driver:dev";
+const Environment no_driver{{"KUBEVIRTCI_DRA_DRIVER", "none"}};
 
 /// Our driver as another author's: a folder with its manifests, and an image whose top layer is small.
 class OwnDriver {
@@ -45,16 +46,7 @@ class OwnDriver {
     fs::path layers_;
 };
 
-}  // namespace
-
-void measure_driver_loop(Bench& bench) {
-    std::ignore = bench.up("warm");
-    const OwnDriver driver(bench);
-    bench.clear();
-    const Environment no_driver{{"KUBEVIRTCI_DRA_DRIVER", "none"}};
-    std::ignore = bench.up("nearest", no_driver);
-
-    driver.build(0);
+double seconds_by_hand(const Bench& bench, const OwnDriver& driver) {
     const auto began = Clock::now();
     std::ignore = bench.kci({"down"});
     std::ignore = bench.up("warm", no_driver);
@@ -65,12 +57,30 @@ void measure_driver_loop(Bench& bench) {
         return cluster.api().list(dra_path(cluster.spec.provider.dra_api, "resourceslices")).empty() ? "there is none"
                                                                                                      : "";
     });
-    bench.record("driver", "byHandSeconds", seconds_since(began));
+    return seconds_since(began);
+}
 
-    for (int version = 1; version <= 3; ++version) {
+}  // namespace
+
+void measure_driver_loop(Bench& bench) {
+    std::ignore = bench.up("warm");
+    const OwnDriver driver(bench);
+    bench.clear();
+    std::ignore = bench.up("nearest", no_driver);
+
+    for (int version = 0; version < 3; ++version) {
+        driver.build(version);
+        bench.record("driver", "byHandSeconds", seconds_by_hand(bench, driver));
+    }
+    for (int version = 3; version < 6; ++version) {
         driver.build(version);
         bench.record("driver", "reloadSeconds", bench.kci({"driver", "reload", driver.folder}).seconds);
     }
+}
+
+void measure_driver_check(Bench& bench) {
+    std::ignore = bench.up("warm");
+    bench.record("check", "seconds", bench.kci({"driver", "check"}).seconds);
 }
 
 }  // namespace kci::bench

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "base/text.hpp"
+#include "base/error.hpp"
 
 namespace kci::bench {
 namespace {
@@ -115,6 +115,7 @@ std::string other_figures(const Json& results) {
           {"`up` from that registry (s)", "/shared/upSeconds"},
           {"`driver reload` after a change to one small layer (s)", "/driver/reloadSeconds"},
           {"`down`, `up` and installing that driver by hand (s)", "/driver/byHandSeconds"},
+          {"`driver check` of kci's driver, with every check (s)", "/check/seconds"},
           {"First `make cluster-up` (s)", "/current/firstRunSeconds"},
           {"The same at a7959a6 (s)", "/released/firstRunSeconds"}})
         text += fmt::format("| {} | {} |\n", title, cell(dig(results, pointer), 1));
@@ -174,6 +175,29 @@ std::string chart(const Json& results) {
 }
 
 }  // namespace
+
+Samples resume_report(const fs::path& folder, const Strings& again, Json& conditions) {
+    const fs::path file = folder / "results.json";
+    const Json report = parse_json(read_file(file), file.string());
+    for (const auto& condition : conditions.items()) {
+        const Json& before = dig(report, "/conditions/" + condition.key());
+        if (before != condition.value())
+            refuse("--again cannot add to {}, where \"{}\" is {} and not {}. Run the whole benchmark.", file.string(),
+                   condition.key(), before.dump(), condition.value().dump());
+    }
+    const std::string later = "Scenarios from a later run";
+    Strings names = split(text_at(report, "/conditions/" + later), ' ');
+    for (const auto& name : again) {
+        if (!includes(names, name)) names.push_back(name);
+    }
+    conditions[later] = join(names, " ");
+    Samples samples;
+    for (const auto& subject : report.at("results").items()) {
+        for (const auto& metric : subject.value().items())
+            metric.value().at("runs").get_to(samples[subject.key()][metric.key()]);
+    }
+    return samples;
+}
 
 bool write_report(const fs::path& folder, const Samples& samples, const Json& conditions) {
     Json results;

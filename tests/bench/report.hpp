@@ -4,6 +4,7 @@
 
 #include "base/files.hpp"
 #include "base/json.hpp"
+#include "base/text.hpp"
 
 namespace kci::bench {
 
@@ -12,5 +13,7 @@ using Samples = std::map<std::string, std::map<std::string, std::vector<double>>
 
 /// Writes results.json, results.md and chart.svg. Tells whether every required target holds.
 bool write_report(const fs::path& folder, const Samples& samples, const Json& conditions);
+/// The samples of the folder's report, which must have the same conditions. These gain the scenarios that run `again`.
+Samples resume_report(const fs::path& folder, const Strings& again, Json& conditions);
 
 }  // namespace kci::bench

@@ -14,7 +14,7 @@ void measure_crowds(Bench& bench);
 void measure_shared_cache(Bench& bench);
 /// Other numbers of nodes and devices: cold, from the nearest entry, and warm.
 void measure_other_sizes(Bench& bench);
-/// It comes last, since it leaves an entry without our driver.
 void measure_driver_loop(Bench& bench);
+void measure_driver_check(Bench& bench);
 
 }  // namespace kci::bench
