@@ -56,11 +56,11 @@ struct Machine {
 
     /// Only with a NUMA node does the guest show a device of a topology as being on node 0.
     [[nodiscard]] bool has_numa_nodes() const { return numa_nodes > 1 || !ports.empty(); }
-    /// Whether the guest sees the same CPU on every host.
     /// A named model has no virtualisation unless it is given the flag.
     [[nodiscard]] bool hides_kvm() const {
         return cpu_is_chosen && !contains(cpu_model, "+vmx") && !contains(cpu_model, "+svm");
     }
+    /// Whether the guest sees the same CPU on every host.
     [[nodiscard]] bool has_named_cpu() const { return cpu_model != "host" && !cpu_model.starts_with("host,"); }
     /// Those of the hub that the node is on. Segment 0 is eth0, and segment N is ethN.
     [[nodiscard]] std::vector<int> segments() const {

@@ -108,8 +108,7 @@ std::string plan_cpu_model(const Settings& settings, const HostFacts& host) {
         refuse("{} is not a named model.{} Give one of those that `{} -cpu help` lists, such as Nehalem.", quoted,
                suggestion(words[0], models), host.qemu);
     }
-    const BooleanSetting demand =
-        nested ? BooleanSetting("KUBEVIRTCI_NESTED") : BooleanSetting("KUBEVIRT_NESTED_VIRTUALIZATION_REQUIRED");
+    const BooleanSetting demand = nesting_demand(settings);
     const bool kvm = host.accel == Accel::kvm;  // QEMU emulates only AMD's virtualisation
     if (settings.on(demand) && !(kvm && includes(words, "+vmx")) && !includes(words, "+svm"))
         refuse("{} offers no virtualisation, which {} needs. Add {}.", quoted, settings.quote(demand),
@@ -119,6 +118,11 @@ std::string plan_cpu_model(const Settings& settings, const HostFacts& host) {
 }
 
 }  // namespace
+
+BooleanSetting nesting_demand(const Settings& settings) {
+    return settings.on("KUBEVIRTCI_NESTED") ? BooleanSetting("KUBEVIRTCI_NESTED")
+                                            : BooleanSetting("KUBEVIRT_NESTED_VIRTUALIZATION_REQUIRED");
+}
 
 void plan_machines(const Settings& settings, const HostFacts& host, const Topology& topology, GuestSpec& guest,
                    Strings& notes) {

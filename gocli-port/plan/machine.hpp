@@ -10,5 +10,7 @@ namespace kci {
 /// host, with a note.
 void plan_machines(const Settings& settings, const HostFacts& host, const Topology& topology, GuestSpec& guest,
                    Strings& notes);
+/// Of the two settings that make nested virtualisation a must, the one that counts.
+BooleanSetting nesting_demand(const Settings& settings);
 
 }  // namespace kci

@@ -6,6 +6,7 @@
 #include "image/base_layer.hpp"
 #include "inspect/status.hpp"
 #include "model/ports.hpp"
+#include "plan/machine.hpp"
 #include "system/loopback.hpp"
 #include "vm/allowance.hpp"
 #include "vm/qemu_vm.hpp"
@@ -54,8 +55,7 @@ Check qemu_devices(const Request& request) {
 Check accelerator(const Request& request) {
     const HostFacts& host = request.host;
     const bool asked = request.plan.guest.machine.nested, kvm = host.accel == Accel::kvm;
-    const BooleanSetting demand =
-        asked ? BooleanSetting("KUBEVIRTCI_NESTED") : BooleanSetting("KUBEVIRT_NESTED_VIRTUALIZATION_REQUIRED");
+    const BooleanSetting demand = nesting_demand(request.settings);
     if (request.settings.on(demand) && !(kvm ? host.kvm_nests : asked)) {
         return {"accelerator", error,
                 fmt::format("{}, but {}.", request.settings.quote(demand),

@@ -99,18 +99,24 @@ TEST_CASE("an add-on's disks and features reach every node") {
 }
 
 TEST_CASE("KubeVirt emulates only where nodes lack KVM, and uses image volumes only where they work") {
-    const auto configured = [](Environment environment) {
+    HostFacts host = roomy_host();
+    const auto configured = [&](Environment environment) {
         environment["KUBEVIRTCI_ADDONS"] = "kubevirt";
         Json objects = read_manifests(
             "{apiVersion: v1, kind: KubeVirt, metadata: {name: kubevirt}}\n---\n"
             "{apiVersion: apps/v1, kind: Deployment, metadata: {name: virt-operator}}",
             "test");
-        customise(objects, plan_for(environment).addons.at(0));
+        customise(objects, plan_for(environment, {}, {}, host).addons.at(0));
         return dig(objects, "/0/spec/configuration/developerConfiguration");
     };
     CHECK(configured({{"KUBEVIRTCI_DRA", "true"}}) == Json::parse(R"({"useEmulation": true,
         "featureGates": ["GPUsWithDRA", "HostDevicesWithDRA", "HostDevices"], "disabledFeatureGates": ["ImageVolume"]})"));
     CHECK(configured({{"KUBEVIRTCI_NESTED", "true"}, {"KUBEVIRT_PROVIDER", "k8s-1.36"}}).is_null());
+    host.accel = Accel::kvm;
+    host.kvm_nests = true;
+    CHECK_FALSE(configured({}).contains("useEmulation"));
+    CHECK_FALSE(configured({{"KUBEVIRTCI_CPU_MODEL", "Nehalem,+vmx"}}).contains("useEmulation"));
+    CHECK(configured({{"KUBEVIRTCI_CPU_MODEL", "Nehalem"}}).contains("useEmulation"));
 }
 
 TEST_CASE("patches merge named items, run JSON Patch and remove objects") {
