@@ -43,14 +43,15 @@ CheckResult run_check(Trial& trial, const DriverCheck& check) {
     Phase phase("Checking " + check.name);
     try {
         check.run(trial);
+        phase.finish();
     } catch (const Inapplicable& reason) {
+        phase.skip();
         result = {check, CheckVerdict::skipped, reason.what()};
     } catch (const Interrupted&) {
         throw;
     } catch (const std::exception& seen) {
         result = {check, CheckVerdict::failed, seen.what(), evidence(trial, warnings_before)};
     }
-    if (result.verdict != CheckVerdict::failed) phase.finish();
     result.seconds = seconds_since(start);
     return result;
 }

@@ -64,7 +64,7 @@ Phase::~Phase() {
     const double seconds = seconds_since(start_);
     const std::scoped_lock lock(terminal);
     timings.push_back({title_, seconds});
-    show(fmt::format(" {} {} ({:.1f} s)\n", finished_ ? "✓" : "✗", title_, seconds));
+    show(fmt::format(" {} {} ({:.1f} s)\n", mark_, title_, seconds));
 }
 
 void Phase::detail(const std::string& text) {

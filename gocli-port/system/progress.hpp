@@ -20,20 +20,21 @@ struct Timing {
 /// The phases that this process has finished, in order.
 std::vector<Timing> phase_timings();
 
-/// One timed line, with a spinner on a terminal. It reads as failed unless it is finished.
+/// One timed line, with a spinner on a terminal. It reads as failed unless it is finished or skipped.
 class Phase {
   public:
     explicit Phase(std::string title);
     Phase(const Phase&) = delete;
     ~Phase();
-    void finish() { finished_ = true; }
+    void finish() { mark_ = "✓"; }
+    void skip() { mark_ = "-"; }
     /// Shown beside the spinner.
     static void detail(const std::string& text);
 
   private:
     std::string title_;
     Clock::time_point start_ = Clock::now();
-    bool finished_ = false;
+    const char* mark_ = "✗";
     std::jthread spinner_;
 };
 
