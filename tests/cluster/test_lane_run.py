@@ -1,6 +1,7 @@
 """Lanes with real clusters, and an exported Job before a real API server."""
 
 import json
+import shlex
 from xml.etree import ElementTree
 
 import yaml
@@ -20,6 +21,20 @@ lanes:
     settings: {KUBEVIRTCI_DRA: true}
     command: kubectl create configmap evidence && exit 3
 """
+# Making the ConfigMap a second time fails unless the cluster was reset.
+FOR_DEBUGGING = """
+settings: {KUBEVIRTCI_DRA: true}
+lanes:
+  - name: flaky
+    providers: [k8s-1.33, k8s-1.34]
+    exclude: [{provider: k8s-1.33}]
+    setup: kubectl create configmap prepared
+    command: kubectl get configmap prepared --output name && [[ ${KCI_RETRY:-0} == 1 ]]
+    retries: 1
+  - name: stuck
+    command: kubectl apply --filename waiting.yaml && exit 3
+    optional: true
+"""
 
 
 def test_three_lanes_give_their_statuses_reports_and_logs_and_leave_nothing(new_cluster, tmp_path):
@@ -38,6 +53,21 @@ def test_three_lanes_give_their_statuses_reports_and_logs_and_leave_nothing(new_
     assert (tmp_path / "plain/test.log").read_text() == "node/node01\nNo resources found\n"
     assert [logs.parent.name for logs in tmp_path.glob("*/cluster-logs")] == ["failing"]
     assert "kubelet" in (tmp_path / "failing/cluster-logs/node01/journal.log").read_text()
+    assert runner.leftovers() == []
+
+
+def test_a_retry_gets_a_reset_cluster_and_a_failed_optional_lane_is_retained(new_cluster, tmp_path):
+    runner = new_cluster(DRA, ARTIFACTS=tmp_path)
+    waiting = [*runner.make.claim("wish", device_class="absent.example.test"), runner.make.pod("waiting", claims=["wish"])]
+    write_files(runner.scratch, {"lanes.yaml": FOR_DEBUGGING, "waiting.yaml": yaml.safe_dump_all(waiting)})
+    flaky, stuck = runner.report("lane", "run", "lanes.yaml", "--retain", "--jobs=1", timeout=3600)
+    [selection] = stuck["retained"]
+    with runner.sibling(None) as kept:
+        kept.environment.update(word.split("=", 1) for word in shlex.split(selection)[1:])
+        assert kept.kube.get("pod", "waiting")["status"]["phase"] == "Pending"
+    assert [(lane["result"], lane["status"]) for lane in (flaky, stuck)] == [("flaky", 0), ("failed", 3)]
+    assert (tmp_path / flaky["name"] / "test-retry-1.log").read_text() == "configmap/prepared\n"
+    assert "no DeviceClass absent.example.test" in ElementTree.parse(tmp_path / "junit.lanes.xml").find(".//failure").text
     assert runner.leftovers() == []
 
 
