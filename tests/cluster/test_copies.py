@@ -123,6 +123,18 @@ def test_without_an_origin_reset_starts_cold_under_the_same_ca(parent):
     assert markers.read(parent) == markers.everywhere("")
 
 
+def test_a_damaged_layer_is_named_and_the_cluster_starts_all_the_same(parent):
+    parent.kci("stop")
+    layer = next((parent.folder / "layers").iterdir())
+    own = Path(shutil.copy(layer, parent.scratch))  # the cache has the same file
+    own.chmod(0o600)
+    with own.open("ab") as file:
+        file.write(b"damage".ljust(65536))
+    own.replace(layer)
+    said = parent.kci("start", timeout=3600).stderr
+    assert f"{layer} is damaged" in said and "Copy out what you need" in said
+
+
 def test_a_paused_cluster_uses_no_cpu_and_goes_on(parent):
     boot = parent.boot_id()
     parent.kci("pause")

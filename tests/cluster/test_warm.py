@@ -1,7 +1,9 @@
 """A warm cluster is a new cluster, and a bad warm entry costs only time."""
 
 import hashlib
+import itertools
 import json
+import re
 import shutil
 import signal
 import time
@@ -171,6 +173,15 @@ class TestEntry:
         running = cluster.ssh("sha256sum </proc/$(pidof kci-dra-driver)/exe").split()[0]
         assert running == hashlib.sha256((cluster.scratch / "kci-dra-driver").read_bytes()).hexdigest()
         assert cluster.verify()["ok"]
+
+    def test_an_expired_entry_of_a_shared_cache_is_left_there(self, cluster, entry):
+        cluster.kci("cache", "push", "shared")
+        for file in cluster.scratch.glob("shared/warm-*/manifest.json"):
+            file.write_text(re.sub(r'(created": ?)"\d+"', r'\1"1"', file.read_text()))
+        cluster.environment.update(KUBEVIRTCI_CACHE_DIR=str(cluster.scratch / "empty"), KUBEVIRTCI_CACHE_FROM="shared")
+        with cluster.in_background("up") as up:
+            said = "".join(itertools.takewhile(lambda line: "Starting cold" not in line, up.stdout))
+        assert "it has expired" in said and list(cluster.scratch.glob("empty/warm/*/")) == []
 
     def test_a_job_with_an_empty_cache_starts_warm_from_a_pushed_one(self, cluster, entry):
         assert "holds its cluster's CA" not in cluster.kci("cache", "push", "--only-images", "shared").stderr

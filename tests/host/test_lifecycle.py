@@ -232,6 +232,14 @@ def test_a_checkout_without_a_cluster_does_not_reach_that_of_the_binarys_checkou
     assert "is removed" in lab.run("down").stderr
 
 
+def test_a_checkout_s_fork_does_not_take_a_name_that_would_lead_to_another_cluster(lab):
+    for folder in ("cluster-up", "_ci-configs"):
+        (lab.root / folder).mkdir()
+    lab.failed_up("--retain", KUBEVIRTCI_CONFIG_PATH="_ci-configs")
+    lab.failed_up("--retain", "--prefix", "taken")
+    assert "the cluster taken exists" in lab.run("fork", "taken", status=1).stderr
+
+
 def test_logs_overwrite_only_their_own_files(lab):
     lab.failed_up("--retain")
     lab.end_processes()
