@@ -21,16 +21,21 @@ class OwnDriver {
             if (object["kind"] == "DaemonSet") object["spec"]["template"]["spec"]["containers"][0]["image"] = own_image;
         }
         write_file(manifests(), to_yaml_documents(objects));
-    }
 
-    void build(int version) const {
         const auto blob = [&](const Json& descriptor) {
             return layers_ / "blobs/sha256" / split(text_at(descriptor, "/digest"), ':').back();
         };
         const Json index = Json::parse(read_file(layers_ / "index.json")),
                    manifest = Json::parse(read_file(blob(dig(index, "/manifests/0"))));
-        ContainerImage image{own_image};
-        for (const auto& layer : manifest.at("layers")) image.layers.push_back(blob(layer));
+        // A new node has our driver's layers, and would have none of another author's. Padding changes the digest.
+        constexpr std::size_t tar_block = 512;
+        for (const auto& layer : manifest.at("layers")) {
+            fs::resize_file(base_.emplace_back(blob(layer)), layer.at("size").get<std::size_t>() + tar_block);
+        }
+    }
+
+    void build(int version) const {
+        ContainerImage image{own_image, base_};
         ArchiveWriter top(image.layers.emplace_back(layers_ / "top.tar"));
         top.add("version", std::to_string(version));
         top.close();
@@ -44,6 +49,7 @@ class OwnDriver {
 
   private:
     fs::path layers_;
+    std::vector<fs::path> base_;
 };
 
 double seconds_by_hand(const Bench& bench, const OwnDriver& driver) {
