@@ -90,7 +90,8 @@ int load(Invocation& call) {
         chosen.push_back(cluster.record.node_called(name));
     if (chosen.empty()) chosen = cluster.record.node_numbers();
     Strings names;
-    in_phase("Loading the images", [&] { names = load_images(cluster, call.arguments.operands, chosen, given_name); });
+    in_phase("Loading the images",
+             [&] { names = load_images(cluster, call.arguments.operands, chosen, {given_name}); });
     call.report(names, join(names, "\n") + "\n");
     return 0;
 }

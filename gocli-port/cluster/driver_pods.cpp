@@ -1,5 +1,7 @@
 #include "cluster/driver_pods.hpp"
 
+#include <thread>
+
 #include "kube/slices.hpp"
 #include "store/format.hpp"
 
@@ -16,6 +18,19 @@ namespace {
 const std::string registry_folder = "/var/lib/kubelet/plugins_registry";
 const std::string installed_key = "installed.json";
 const Format installed_format;
+
+/// In seconds and by path, of the plugins' sockets that were made since that time of the node's.
+std::map<std::string, double> socket_ages(const Guest& guest, double since) {
+    const Strings lines = split(
+        guest.run(fmt::format("echo $EPOCHREALTIME; find {} -type s -printf '%T@ %p\\n' || true", registry_folder)),
+        '\n');
+    std::map<std::string, double> ages;
+    for (std::size_t index = 1; index < lines.size(); ++index) {
+        if (const double made = std::stod(lines[index]); made >= since)
+            ages[lines[index].substr(lines[index].find(' ') + 1)] = std::stod(lines.front()) - made;
+    }
+    return ages;
+}
 
 }  // namespace
 
@@ -116,22 +131,21 @@ Strings registered_plugins(const Cluster& cluster, int node, double since) {
     // The kubelet looks once a second. Until then it lists a socket that has been replaced as registered.
     constexpr double noticing = 1.5;
     const Guest guest = cluster.guest(node);
-    const Strings lines = split(
-        guest.run(fmt::format("echo $EPOCHREALTIME; find {} -type s -printf '%T@ %p\\n' || true", registry_folder)),
-        '\n');
-    Strings sockets;
-    for (std::size_t index = 1; index < lines.size(); ++index) {
-        const double made = std::stod(lines[index]);
-        if (made >= since && made + noticing <= std::stod(lines.front()))
-            sockets.push_back(lines[index].substr(lines[index].find(' ') + 1));
+    auto ages = socket_ages(guest, since);
+    double youngest = noticing;
+    for (const auto& socket : ages) youngest = std::clamp(socket.second, 0.0, youngest);
+    if (youngest < noticing) {
+        std::this_thread::sleep_for(std::chrono::duration<double>(noticing - youngest));
+        ages = socket_ages(guest, since);
     }
-    if (sockets.empty()) return {};
+    std::erase_if(ages, [](const auto& socket) { return socket.second < noticing; });
+    if (ages.empty()) return {};
     const std::string metrics =
         cluster.api().get_text("/api/v1/nodes/" + guest.vm.name() + "/proxy/metrics").value_or("");
     Strings names;
-    for (const auto& socket : sockets) {
-        if (contains(metrics, fmt::format(R"(socket_path="{}",state="actual_state_of_world")", socket)))
-            names.push_back(fs::path(socket).filename());
+    for (const auto& socket : ages) {
+        if (contains(metrics, fmt::format(R"(socket_path="{}",state="actual_state_of_world")", socket.first)))
+            names.push_back(fs::path(socket.first).filename());
     }
     return names;
 }

@@ -4,6 +4,7 @@
 
 #include "base/digest.hpp"
 #include "install/driver_package.hpp"
+#include "install/image_load.hpp"
 #include "model/addressing.hpp"
 #include "model/image_name.hpp"
 
@@ -61,17 +62,19 @@ void DriverBuilds::keep_those_of(const Cluster& cluster, const Json& pods) {
     }
 }
 
-void DriverBuilds::name_new(const Cluster& cluster, const Strings& loaded) {
-    loaded_ = loaded;
-    const auto nodes = cluster.record.node_numbers();
-    for (const auto& image : loaded) {
-        if (std::none_of(kept_.begin(), kept_.end(), [&](const Kept& kept) { return kept.image == image; })) continue;
-        const std::string name = image + build_mark + random_hex(build_digits);
+Strings DriverBuilds::load(const Cluster& cluster, const Strings& sources, const Json& pods) {
+    keep_those_of(cluster, pods);
+    FurtherNames names;
+    for (const auto& kept : kept_) {
+        const std::string name = kept.image + build_mark + random_hex(build_digits);
         const auto parsed = ImageName::parse(name);
-        if (parsed && parsed->digest.empty() && parsed->tag.size() <= longest_tag &&
-            std::all_of(nodes.begin(), nodes.end(), [&](int node) { return name_image(cluster, node, image, name); }))
-            new_names_[image] = name;
+        if (parsed && parsed->digest.empty() && parsed->tag.size() <= longest_tag) names.second[kept.image] = name;
     }
+    loaded_ = sources.empty() ? Strings() : load_images(cluster, sources, cluster.record.node_numbers(), names);
+    for (const auto& [image, name] : names.second) {
+        if (includes(*loaded_, name)) new_names_[image] = name;
+    }
+    return *loaded_;
 }
 
 void DriverBuilds::restore(const Cluster& cluster) const {

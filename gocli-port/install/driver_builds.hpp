@@ -8,9 +8,8 @@ namespace kci {
 /// one to go back to, and the new one so that a pod can change to it without being replaced.
 class DriverBuilds {
   public:
-    /// Before the images are loaded.
-    void keep_those_of(const Cluster& cluster, const Json& pods);
-    void name_new(const Cluster& cluster, const Strings& loaded);
+    /// Loads new builds for the pods that run. Returns their names.
+    Strings load(const Cluster& cluster, const Strings& sources, const Json& pods);
     /// Gives the builds that ran their workloads' names back.
     void restore(const Cluster& cluster) const;
     /// The same, except for a name that this reload has not loaded. `image load` may have given it to a newer build.
@@ -24,6 +23,8 @@ class DriverBuilds {
         int node;
         std::string image, own_name;
     };
+
+    void keep_those_of(const Cluster& cluster, const Json& pods);
 
     std::vector<Kept> kept_;
     std::optional<Strings> loaded_;                 // unknown if the load failed

@@ -38,7 +38,8 @@ bool still_runs_as(const Json& pod, const Json& earlier) {
 void require_not_crashing(const Cluster& cluster, const Json& pod, const Json& earlier) {
     constexpr int crashes = 2;
     for (const auto& container : container_statuses(pod)) {
-        const int at_start = status_in(earlier, container).value("restartCount", 0);
+        // In a pod that has stayed, the new build's first run counts as a restart.
+        const int at_start = earlier.is_null() ? 0 : status_in(earlier, container).value("restartCount", 0) + 1;
         if (text_at(container, "/state/waiting/reason") != "CrashLoopBackOff" ||
             dig(container, "/restartCount") < at_start + crashes)
             continue;
@@ -93,12 +94,29 @@ std::string slices_gap(const Cluster& cluster, const Strings& sockets, bool has_
 }  // namespace
 
 DriverRollout::DriverRollout(const Cluster& cluster, Json workloads) : workloads_(std::move(workloads)) {
+    const auto read_workloads = [&](const Cluster& job) {
+        for (const auto& workload : workloads_) {
+            const Json current = live(job, workload);
+            revisions_.push_back(has_rolled_out(current) ? revision_of(current) : Json());
+            for (auto& pod : pods_of(job, current)) old_pods_.push_back(std::move(pod));
+        }
+    };
+    cluster.at_once({read_workloads, [&](const Cluster& job) { note_time(job); }});
+}
+
+void DriverRollout::note_time(const Cluster& cluster) {
+    for (const int node : cluster.record.node_numbers()) began_[node] = 0;  // so that no thread adds a key
+    cluster.on_each_node([&](const Cluster& job, int node) { began_.at(node) = node_time(job.guest(node)); });
+}
+
+void DriverRollout::note_newcomers(const Cluster& cluster) {
+    const std::size_t known = old_pods_.size();
     for (const auto& workload : workloads_) {
-        const Json current = live(cluster, workload);
-        revisions_.push_back(has_rolled_out(current) ? revision_of(current) : Json());
-        for (auto& pod : pods_of(cluster, current)) old_pods_.push_back(std::move(pod));
+        for (auto& pod : pods_of(cluster, live(cluster, workload))) {
+            if (earlier(pod).is_null()) old_pods_.push_back(std::move(pod));
+        }
     }
-    for (const int node : cluster.record.node_numbers()) began_[node] = node_time(cluster.guest(node));
+    if (old_pods_.size() > known) note_time(cluster);
 }
 
 Json DriverRollout::earlier(const Json& pod) const {
@@ -125,10 +143,10 @@ void DriverRollout::renew_old_pods(const Cluster& cluster, const DriverBuilds& b
 
 void DriverRollout::restart_as(const Cluster& cluster, const Json& pod, const Json& containers) {
     const int node = cluster.record.node_called(text_at(pod, "/spec/nodeName"));
-    for (const auto& status : container_statuses(pod))
-        excuse_restarts(cluster.guest(node), text_at(status, "/name"), status.value("restartCount", 0) + 1);
     if (is_kubelet_plugin({{"spec", {{"template", pod}}}})) began_[node] = node_time(cluster.guest(node));
     cluster.api().merge_patch(pod_path(pod), {{"spec", {{"containers", containers}}}});
+    for (const auto& status : container_statuses(pod))
+        excuse_restarts(cluster.guest(node), text_at(status, "/name"), status.value("restartCount", 0) + 1);
 }
 
 std::string DriverRollout::pods_gap(const Cluster& cluster, const Json& workload) const {

@@ -12,12 +12,15 @@ class DriverRollout {
 
     /// The pods that ran before the change.
     [[nodiscard]] const Json& old_pods() const { return old_pods_; }
+    /// Counts as old, too, the pods that have appeared since. One that started during a load may have the old build.
+    void note_newcomers(const Cluster& cluster);
     /// A new build may keep its image's name, and then nothing else would renew them. Where the build is all that
     /// has changed, a pod stays and restarts its containers, which is quicker. Any other is deleted.
     void renew_old_pods(const Cluster& cluster, const DriverBuilds& builds);
     void await(const Cluster& cluster) const;
 
   private:
+    void note_time(const Cluster& cluster);
     void restart_as(const Cluster& cluster, const Json& pod, const Json& containers);
     /// Only new containers run, and are ready. A pod that cannot start or keeps crashing is an error, with its log.
     void await_pods(const Cluster& cluster) const;

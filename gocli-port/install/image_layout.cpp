@@ -24,6 +24,16 @@ std::string in_full(const std::string& name) {
     return parsed ? parsed->in_full() : name;
 }
 
+/// The image is an entry of an OCI archive's index.
+Strings names_of(const Json& image) {
+    Strings names{in_full(text_at(image, "/annotations/" + name_annotation))};
+    // This one is often a bare tag, which the runtimes do not take for a name.
+    const std::string reference = text_at(image, "/annotations/org.opencontainers.image.ref.name");
+    if (reference.find_first_of("/:") != std::string::npos) names.push_back(in_full(reference));
+    std::erase(names, "");
+    return names;
+}
+
 }  // namespace
 
 Strings image_names_in(const fs::path& archive) {
@@ -41,10 +51,7 @@ Strings image_names_in(const fs::path& archive) {
     for (const auto& image : docker) {
         for (const auto& tag : dig(image, "/RepoTags")) names.push_back(in_full(scalar_text(tag)));
     }
-    for (const auto& image : dig(oci, "/manifests")) {
-        for (const auto& key : Strings{name_annotation, "org.opencontainers.image.ref.name"})
-            names.push_back(in_full(text_at(image, "/annotations/" + key)));
-    }
+    for (const auto& image : dig(oci, "/manifests")) append(names, names_of(image));
     std::erase(names, "");
     return names;
 }
@@ -101,6 +108,19 @@ void ImageLayout::convert_from_docker(const fs::path& archive) {
     }
     members_["index.json"] = store(Json{{"schemaVersion", 2}, {"manifests", manifests}}.dump());
     members_["oci-layout"] = store(Json{{"imageLayoutVersion", "1.0.0"}}.dump());
+}
+
+void ImageLayout::add_names(const std::map<std::string, std::string>& second_names) {
+    if (second_names.empty() || !members_.contains("index.json")) return;
+    const Json index = parse_json(read_file(members_.at("index.json")), "the index of an image's archive");
+    Json longer = index;
+    for (Json image : dig(index, "/manifests")) {
+        const Strings names = names_of(image);
+        if (names.empty() || !second_names.contains(names.front())) continue;
+        image["annotations"] = {{name_annotation, second_names.at(names.front())}};
+        longer["manifests"].push_back(image);
+    }
+    members_["index.json"] = store(longer.dump());
 }
 
 ImageLayout::Amount ImageLayout::write_without(const std::set<std::string>& known, const fs::path& archive) const {

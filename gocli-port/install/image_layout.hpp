@@ -17,6 +17,9 @@ class ImageLayout {
     /// The files go into `folder`, which the caller removes.
     ImageLayout(const fs::path& archive, fs::path folder);
 
+    /// Each image whose full name is a key gets the value as a second name.
+    void add_names(const std::map<std::string, std::string>& second_names);
+
     struct Amount {
         std::uint64_t written = 0, left_out = 0;
     };

@@ -12,8 +12,13 @@ bool has_archive_suffix(const fs::path& file);
 /// Refuses a source that is known to be wrong, without reading standard input or asking an engine.
 void require_image_source(const std::string& source);
 
-/// Sends each of `nodes` the layers that it lacks. `name` is for an archive that holds none. Returns the images' names.
+struct FurtherNames {
+    std::string for_unnamed;                    // an archive that holds none gets it
+    std::map<std::string, std::string> second;  // by an image's full name
+};
+
+/// Sends each of `nodes` the layers that it lacks. Returns the images' names.
 Strings load_images(const Cluster& cluster, const Strings& sources, const std::vector<int>& nodes,
-                    const std::string& name = {});
+                    const FurtherNames& further = {});
 
 }  // namespace kci

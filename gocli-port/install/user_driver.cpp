@@ -5,7 +5,6 @@
 #include "base/shell.hpp"
 #include "cluster/driver_pods.hpp"
 #include "install/driver_rollout.hpp"
-#include "install/image_load.hpp"
 #include "install/workloads.hpp"
 #include "model/image_name.hpp"
 #include "system/progress.hpp"
@@ -111,6 +110,17 @@ void remove_all_but(const Cluster& cluster, const Json& objects, const Json& kep
     }
 }
 
+/// What each living pod is to run, and what it does run.
+std::map<std::string, Json> builds_in(const Json& pods) {
+    std::map<std::string, Json> builds;
+    for (const auto& pod : pods) {
+        if (!dig(pod, "/metadata/deletionTimestamp").is_null()) continue;
+        Json& own = builds[text_at(pod, "/metadata/uid")] = dig(pod, "/spec/containers");
+        for (const auto& status : container_statuses(pod)) own.push_back(dig(status, "/imageID"));
+    }
+    return builds;
+}
+
 class DriverChange {
   public:
     DriverChange(const Cluster& cluster, const DriverPackage& package)
@@ -125,24 +135,24 @@ class DriverChange {
 
     void run(const Cluster& cluster) {
         DriverRollout rollout(cluster, workloads_among(after_.objects));
-        builds_.keep_those_of(cluster, rollout.old_pods());
-        const Strings loaded =
-            package_.images.empty() ? Strings() : load_images(cluster, package_.images, cluster.record.node_numbers());
-        // Early, because the runtime takes a moment to show a new name to the kubelet.
-        builds_.name_new(cluster, loaded);
+        Strings loaded;
+        bool same_objects = false;
+        cluster.at_once({[&](const Cluster& job) { loaded = builds_.load(job, package_.images, rollout.old_pods()); },
+                         [&](const Cluster& job) { same_objects = has_same_objects(job); }});
         require_images(cluster, package_.objects, loaded);
-        make_namespaces(cluster, package_);
-        if (!before_.objects.empty() && (before_.release != after_.release || before_.space != after_.space))
-            remove_earlier(cluster);
+        rollout.note_newcomers(cluster);
+        if (!same_objects) make_room(cluster);
         old_pods_ = rollout.old_pods();
-        package_.chart ? upgrade_release(cluster) : apply_objects(cluster);
-        after_.write(cluster);
+        if (!same_objects) {
+            package_.chart ? upgrade_release(cluster) : apply_objects(cluster);
+            after_.write(cluster);
+        }
         rollout.renew_old_pods(cluster, builds_);
         rollout.await(cluster);
     }
 
     void undo(const Cluster& cluster) const {
-        if (!revision_ && !replaced_) return builds_.restore_overwritten(cluster);
+        if (old_pods_.is_null()) return builds_.restore_overwritten(cluster);
         builds_.restore(cluster);
         // Those of a driver that an older kci installed are recorded nowhere.
         DriverRollout rollout(cluster, workloads_among(replaced_ ? *replaced_ : before_.objects));
@@ -152,15 +162,7 @@ class DriverChange {
             apply_manifests(cluster, *replaced_);
         }
         before_.write(cluster);
-        const auto living = [](const Json& pods) {
-            std::map<std::string, Json> containers;
-            for (const auto& pod : pods) {
-                if (dig(pod, "/metadata/deletionTimestamp").is_null())
-                    containers[text_at(pod, "/metadata/uid")] = dig(pod, "/spec/containers");
-            }
-            return containers;
-        };
-        if (old_pods_.empty() || has_removed_earlier || living(rollout.old_pods()) == living(old_pods_)) return;
+        if (old_pods_.empty() || has_removed_earlier || builds_in(rollout.old_pods()) == builds_in(old_pods_)) return;
         rollout.renew_old_pods(cluster, {});
         rollout.await(cluster);
     }
@@ -174,8 +176,23 @@ class DriverChange {
         return references;
     }
 
-    /// Helm would refuse the objects that the two have in common.
-    void remove_earlier(const Cluster& cluster) {
+    /// A chart is upgraded in any case, because its hooks must run.
+    [[nodiscard]] bool has_same_objects(const Cluster& cluster) const {
+        if (package_.chart || !before_.release.empty() || before_.objects != after_.objects) return false;
+        const Json objects = in_applying_order(package_.objects);
+        bool same = false;
+        // An object that the server refuses is reported when it is applied.
+        breakage_of([&] {
+            same = std::all_of(objects.begin(), objects.end(),
+                               [&](const Json& object) { return cluster.api().is_applied(object); });
+        });
+        return same;
+    }
+
+    void make_room(const Cluster& cluster) {
+        make_namespaces(cluster, package_);
+        // Helm would refuse the objects that two releases have in common.
+        if (before_.objects.empty() || (before_.release == after_.release && before_.space == after_.space)) return;
         has_removed_earlier = true;
         if (before_.release.empty()) {
             remove_all_but(cluster, before_.objects, Json::array());

@@ -85,12 +85,18 @@ std::string KubeApi::path_of(const Json& object) {
     fail<NotServed>("this cluster does not serve {} in {}", kind, version);
 }
 
+HttpResponse KubeApi::send_apply(const Json& object, const std::string& query) {
+    return send({"PATCH", path_of(object) + "?force=true&" + query, "application/apply-patch+yaml", object.dump()},
+                false);
+}
+
 void KubeApi::apply(const Json& objects, const std::string& manager) {
-    for (const auto& object : objects) {
-        send({"PATCH", path_of(object) + "?force=true&fieldManager=" + url_encode(manager),
-              "application/apply-patch+yaml", object.dump()},
-             false);
-    }
+    for (const auto& object : objects) send_apply(object, "fieldManager=" + url_encode(manager));
+}
+
+bool KubeApi::is_applied(const Json& object) {
+    const auto live = get_text(path_of(object));
+    return live && *live == send_apply(object, fmt::format("dryRun=All&fieldManager={}", own_manager)).body;
 }
 
 bool KubeApi::healthy(const std::string& path) { return transport_->send({.path = path}, tick_).status == 200; }

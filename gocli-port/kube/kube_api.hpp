@@ -32,6 +32,8 @@ struct NotServed : Error {
 /// become a `TransportError`.
 class KubeApi {
   public:
+    static constexpr const char* own_manager = "kci";
+
     KubeApi(std::shared_ptr<ApiTransport> transport, const Deadline& deadline);
 
     /// The body, or nothing for 404.
@@ -46,13 +48,16 @@ class KubeApi {
     void remove(const std::string& path);
 
     /// Server-side apply of each object in a list. Objects without a namespace go to `default`.
-    void apply(const Json& objects, const std::string& manager = "kci");
+    void apply(const Json& objects, const std::string& manager = own_manager);
+    /// Whether the object exists, and applying it would change nothing.
+    bool is_applied(const Json& object);
     std::string path_of(const Json& object);
     /// Whether a health endpoint answers 200, at the first try.
     bool healthy(const std::string& path);
 
   private:
     HttpResponse send(const HttpRequest& request, bool may_be_absent);
+    HttpResponse send_apply(const Json& object, const std::string& query);
 
     std::shared_ptr<ApiTransport> transport_;
     Tick tick_;

@@ -11,10 +11,11 @@ import pytest
 from harness import driver, host, images, own_driver, waiting
 from harness.cluster import BOTH_DEVICES, CHECKOUT, DRA
 from harness.kube import main_status
-from harness.manifests import ABSENT_IMAGE, DRIVER_NAMESPACE
+from harness.manifests import ABSENT_IMAGE, DEVICE_CLASS, DRIVER_NAMESPACE
 
 pytestmark = pytest.mark.skipif(not shutil.which("helm"), reason="it needs helm on PATH")
 BULK = random.Random(1).randbytes(6_000_000)
+CRASHING = {"usr/bin/kci-dra-driver": b"#!/bin/sh\necho my last words; exit 3\n"}
 
 
 class Author:
@@ -36,6 +37,12 @@ class Author:
         done = self.cluster.kci("driver", "reload", *words, timeout=900, **options)
         print(done.stderr)
         return done.stderr
+
+    def with_docker(self, script):
+        """No engine may run on the host of these tests, so a script answers as `docker save` does."""
+        host.write_files(self.folder, {"bin/docker": f"#!/bin/sh\n{script}\n"})
+        (self.folder / "bin/docker").chmod(0o755)
+        return {"PATH": f"{self.folder}/bin:{self.cluster.environment['PATH']}"}
 
     def releases(self):
         kubeconfig = self.cluster.folder / "kubeconfig"
@@ -119,7 +126,7 @@ def test_reloads_in_one_pod_are_not_taken_for_crashes(author):
 def test_a_build_that_crashes_in_the_pod_that_stayed_is_replaced_by_the_one_before(author):
     cluster = author.cluster
     stayed = driver.pod(cluster)
-    broken = author.build("broken", cluster.scratch / "broken.tar", **{"usr/bin/kci-dra-driver": b"#!/bin/sh\necho my last words; exit 3\n"})
+    broken = author.build("broken", cluster.scratch / "broken.tar", **CRASHING)
     said = author.reload("--image", broken, status=1)
     assert f"{stayed['metadata']['name']} keeps exiting, with status 3" in said and "my last words" in said
     assert (cluster.kube.offered(), author.running()) == (BOTH_DEVICES, "two file set")
@@ -181,14 +188,11 @@ def test_a_packaged_chart_comes_from_a_registry_and_its_image_from_standard_inpu
 def test_a_kustomization_takes_the_chart_s_place_with_an_image_from_an_engine_s_store(author, tmp_path):
     stored = tmp_path / "stored"
     images.skopeo_copy(author.build("stored", tmp_path / "oci.tar"), f"docker-archive:{stored}:localhost/own/driver:kustomized")
-    # No engine may run on the host of these tests, so a script answers as `docker save` does.
-    host.write_files(tmp_path, {"bin/docker": f'#!/bin/sh\n[ "$1 $2 $4" = "save --output localhost/own/driver:kustomized" ] && cp "{stored}" "$3"\n'})
-    (tmp_path / "bin/docker").chmod(0o755)
+    docker = author.with_docker(f'[ "$1 $2 $4" = "save --output localhost/own/driver:kustomized" ] && cp "{stored}" "$3"')
     files = own_driver.manifests()
     kustomization = {"resources": list(files), "images": [{"name": "localhost/own/driver", "newTag": "kustomized"}]}
     host.write_files(tmp_path / "deploy", {**files, "kustomization.yaml": json.dumps(kustomization)})
-    author.reload(tmp_path / "deploy", "--image", "localhost/own/driver:kustomized",
-                  variables={"PATH": f"{tmp_path}/bin:{author.cluster.environment['PATH']}"})
+    author.reload(tmp_path / "deploy", "--image", "localhost/own/driver:kustomized", variables=docker)
     assert (author.cluster.kube.offered(), author.running(), author.releases()) == (BOTH_DEVICES, "stored", [])
 
 
@@ -199,6 +203,35 @@ def test_an_object_whose_needless_namespace_changes_is_kept(author, tmp_path):
     host.write_files(tmp_path, files)
     author.reload(tmp_path)
     assert len(author.cluster.kube.get("deviceclasses")["items"]) == 1
+
+
+def test_unchanged_manifests_get_a_new_build_lose_a_change_by_hand_and_outlast_a_crash(author, tmp_path):
+    cluster = author.cluster
+    host.write_files(tmp_path, own_driver.manifests())
+    author.build("first", tmp_path / "image.tar")
+    author.reload(tmp_path)
+    old, wanted = driver.pod(cluster)["metadata"]["name"], cluster.kube.get("deviceclass", DEVICE_CLASS)["spec"]
+    author.build("second", tmp_path / "image.tar")
+    author.reload()
+    assert (driver.pod(cluster)["metadata"]["name"], author.running()) == (old, "second")
+
+    cluster.kube.run("patch", "deviceclass", DEVICE_CLASS, "--type=merge", "--patch", '{"spec": {"selectors": [{"cel": {"expression": "false"}}]}}')
+    author.reload()
+    assert cluster.kube.get("deviceclass", DEVICE_CLASS)["spec"] == wanted
+
+    author.build("broken", tmp_path / "image.tar", **CRASHING)
+    assert "my last words" in author.reload(status=1)
+    assert (cluster.kube.offered(), author.running()) == (BOTH_DEVICES, "second")
+
+
+def test_a_pod_that_starts_while_the_image_is_on_its_way_gets_the_new_build(author, tmp_path):
+    cluster = author.cluster
+    host.write_files(tmp_path, own_driver.manifests())
+    late = author.build("late", cluster.scratch / "late.tar")
+    kubectl = f'"{cluster.binary}" kubectl {driver.IN_NAMESPACE}'
+    replace_pod = f"{kubectl} delete pods --all && {kubectl} wait --for=condition=Ready pods --all --timeout=5m"
+    author.reload(tmp_path, "--image", own_driver.IMAGE, variables=author.with_docker(f'{replace_pod} && cp "{late}" "$3"'))
+    assert author.running() == "late"
 
 
 def test_a_chart_may_define_its_own_namespace(author, tmp_path):

@@ -37,3 +37,22 @@ TEST_CASE("a Docker archive becomes an OCI one without the layers that a node ha
     CHECK(layers == Strings{"", top, ""});
     CHECK(manifest.at("layers").at(2) == manifest.at("layers").at(0));
 }
+
+TEST_CASE("a second name goes only to the image that has the first, however the archive spells that") {
+    const ScratchFolder scratch;
+    ArchiveWriter oci(scratch.path / "oci.tar");
+    oci.add_files(std::map<std::string, std::string>{{"oci-layout", "{}"}, {"index.json", R"({"manifests": [
+        {"digest": "sha256:1", "annotations": {"io.containerd.image.name": "app:v1"}},
+        {"digest": "sha256:2", "annotations": {"io.containerd.image.name": "localhost/other:v1"}},
+        {"digest": "sha256:3", "annotations": {"org.opencontainers.image.ref.name": "tag"}}]})"}});
+    oci.close();
+
+    const fs::path sent = scratch.path / "sent.tar";
+    ImageLayout layout(scratch.path / "oci.tar", scratch.path / "files");
+    layout.add_names(
+        {{"docker.io/library/app:v1", "localhost/app:second"}, {"docker.io/library/tag:latest", "localhost/no:v1"}});
+    std::ignore = layout.write_without({}, sent);
+    CHECK(image_names_in(sent) == Strings{"docker.io/library/app:v1", "localhost/other:v1", "localhost/app:second"});
+    CHECK(text_at(Json::parse(read_archived(sent, {"index.json"}, MiB)["index.json"]), "/manifests/3/digest") ==
+          "sha256:1");
+}
