@@ -4,6 +4,7 @@ import json
 import shlex
 from xml.etree import ElementTree
 
+import pytest
 import yaml
 
 from harness.cluster import DRA
@@ -56,8 +57,16 @@ def test_three_lanes_give_their_statuses_reports_and_logs_and_leave_nothing(new_
     assert runner.leftovers() == []
 
 
-def test_a_retry_gets_a_reset_cluster_and_a_failed_optional_lane_is_retained(new_cluster, tmp_path):
+@pytest.fixture
+def retaining_runner(new_cluster, tmp_path):
     runner = new_cluster(DRA, ARTIFACTS=tmp_path)
+    yield runner
+    for left in runner.report("list"):
+        runner.kci("down", "--prefix", left["name"], variables={"KUBEVIRTCI_CONFIG_PATH": left["configPath"]})
+
+
+def test_a_retry_gets_a_reset_cluster_and_a_failed_optional_lane_is_retained(retaining_runner, tmp_path):
+    runner = retaining_runner
     waiting = [*runner.make.claim("wish", device_class="absent.example.test"), runner.make.pod("waiting", claims=["wish"])]
     write_files(runner.scratch, {"lanes.yaml": FOR_DEBUGGING, "waiting.yaml": yaml.safe_dump_all(waiting)})
     flaky, stuck = runner.report("lane", "run", "lanes.yaml", "--retain", "--jobs=1", timeout=3600)
