@@ -179,9 +179,10 @@ std::string chart(const Json& results) {
 Samples resume_report(const fs::path& folder, const Strings& again, Json& conditions) {
     const fs::path file = folder / "results.json";
     const Json report = parse_json(read_file(file), file.string());
-    for (const auto& condition : conditions.items()) {
-        const Json& before = dig(report, "/conditions/" + condition.key());
-        if (before != condition.value())
+    const Json now = std::exchange(conditions, report.at("conditions"));
+    for (const auto& condition : now.items()) {
+        const Json& before = dig(conditions, "/" + condition.key());
+        if (before != condition.value() && condition.key() != "Host")
             refuse("--again cannot add to {}, where \"{}\" is {} and not {}. Run the whole benchmark.", file.string(),
                    condition.key(), before.dump(), condition.value().dump());
     }
@@ -189,6 +190,10 @@ Samples resume_report(const fs::path& folder, const Strings& again, Json& condit
     Strings names = split(text_at(report, "/conditions/" + later), ' ');
     for (const auto& name : again) {
         if (!includes(names, name)) names.push_back(name);
+        // Each of these divides only its own figures, so its ratios hold on another host too.
+        const std::string own_host = "Host of the scenario " + name;
+        conditions.erase(own_host);
+        if (now.at("Host") != conditions.at("Host")) conditions[own_host] = now.at("Host");
     }
     conditions[later] = join(names, " ");
     Samples samples;
