@@ -58,14 +58,22 @@ void require_pulled(const Json& pod) {
     }
 }
 
+/// The scheduler's events have no `lastTimestamp`.
+std::string last_seen(const Json& event) {
+    return std::max(text_at(event, "/lastTimestamp"), text_at(event, "/metadata/creationTimestamp"));
+}
+
 /// The warnings about the workloads and their pods, and the ends of the pods' logs.
 std::string last_words(const Cluster& cluster, const Json& workloads) {
     std::string text;
     for (const auto& workload : workloads) {
-        const Json current = live(cluster, workload);
-        for (const auto& event :
-             cluster.api().list(fmt::format("/api/v1/namespaces/{}/events?fieldSelector=type%3DWarning",
-                                            url_encode(text_at(current, "/metadata/namespace"))))) {
+        Json events =
+            cluster.api().list(fmt::format("/api/v1/namespaces/{}/events?fieldSelector=type%3DWarning",
+                                           url_encode(text_at(live(cluster, workload), "/metadata/namespace"))));
+        // They are listed by name, and the pods of earlier reloads must not crowd out the newest.
+        std::stable_sort(events.begin(), events.end(),
+                         [](const Json& one, const Json& other) { return last_seen(one) < last_seen(other); });
+        for (const auto& event : events) {
             const std::string name = text_at(event, "/involvedObject/name");
             if (name.starts_with(text_at(workload, "/metadata/name")))
                 text += fmt::format("[event of {}] {}\n", name, text_at(event, "/message"));

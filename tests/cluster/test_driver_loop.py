@@ -11,7 +11,7 @@ import pytest
 from harness import driver, host, images, own_driver, waiting
 from harness.cluster import BOTH_DEVICES, CHECKOUT, DRA
 from harness.kube import main_status
-from harness.manifests import ABSENT_IMAGE, DEVICE_CLASS, DRIVER_NAMESPACE
+from harness.manifests import ABSENT_IMAGE, DEVICE_CLASS, DRIVER_DAEMONSET, DRIVER_NAMESPACE, warning
 
 pytestmark = pytest.mark.skipif(not shutil.which("helm"), reason="it needs helm on PATH")
 BULK = random.Random(1).randbytes(6_000_000)
@@ -153,6 +153,7 @@ def test_a_build_that_never_registers_is_replaced_by_the_one_before(author):
 @pytest.mark.parametrize("line, complaint", [
     ("nodeSelector: {absent: label}", "no node matches the selector"), ("runtimeClassName: absent", 'RuntimeClass "absent" not found')])
 def test_a_change_that_leaves_no_pod_says_why_and_is_undone(author, line, complaint):
+    author.cluster.kube.apply(*(warning(DRIVER_NAMESPACE, f"{DRIVER_DAEMONSET}z{number}") for number in range(20)))  # these must not crowd it out
     template = author.chart / "templates/common.yaml"
     before = template.read_text()
     template.write_text(before.replace("      containers:\n", f"      {line}\n      containers:\n"))

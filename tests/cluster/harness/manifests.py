@@ -110,3 +110,9 @@ class Manifests:
     @staticmethod
     def _reference(details):
         return {"apiGroup": "resource.k8s.io", "kind": details["kind"], "name": details["metadata"]["name"]}
+
+
+def warning(namespace, pod):
+    """An event about a pod that need not exist."""
+    place = {"name": pod, "namespace": namespace}
+    return {"apiVersion": "v1", "kind": "Event", "metadata": place, "involvedObject": {"kind": "Pod", **place}, "type": "Warning", "message": "earlier"}
