@@ -24,13 +24,13 @@ void remove_own_changes(const Cluster& cluster) {
                  [&] { return cluster.api().get(namespace_path).is_null() ? "" : "it is still there"; });
 }
 
-Strings evidence(const Trial& trial, std::size_t warnings_before) {
+Strings evidence(const Trial& trial, const Strings& warnings_before) {
     constexpr int log_lines = 15;
     Strings lines;
     failure_of([&] {
-        const Strings warnings = trial.warnings();
-        lines.assign(warnings.begin() + static_cast<std::ptrdiff_t>(std::min(warnings_before, warnings.size())),
-                     warnings.end());
+        lines = trial.warnings();
+        // Events are listed by name, so the new ones need not come last.
+        std::erase_if(lines, [&](const std::string& line) { return includes(warnings_before, line); });
         append(lines, split(log_tail(trial.cluster(), plugin_pod(trial), log_lines), '\n'));
     });
     return lines;
@@ -39,7 +39,7 @@ Strings evidence(const Trial& trial, std::size_t warnings_before) {
 CheckResult run_check(Trial& trial, const DriverCheck& check) {
     CheckResult result{check};
     const auto start = Clock::now();
-    const std::size_t warnings_before = trial.warnings().size();
+    const Strings warnings_before = trial.warnings();
     Phase phase("Checking " + check.name);
     try {
         check.run(trial);

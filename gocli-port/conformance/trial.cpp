@@ -232,9 +232,9 @@ void Trial::clear() {
     traces_at_start_ = traces("no-such-claim");
 }
 
-Strings Trial::warnings(const std::string& name) const {
+Strings Trial::warnings() const {
     Strings lines;
-    for (const auto& event : warning_events(cluster(), name))
+    for (const auto& event : warning_events(cluster(), {}))
         lines.push_back(fmt::format("[event of {}] {}: {}", text_at(event, "/involvedObject/name"),
                                     text_at(event, "/reason"), text_at(event, "/message")));
     return lines;

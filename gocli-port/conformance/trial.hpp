@@ -76,7 +76,7 @@ class Trial {
     void clear();
 
     /// The warnings about the trial's pods.
-    [[nodiscard]] Strings warnings(const std::string& pod = {}) const;
+    [[nodiscard]] Strings warnings() const;
 
   private:
     [[nodiscard]] Strings traces(const std::string& claim_uid) const;

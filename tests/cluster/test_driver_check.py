@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 import pytest
 
 from harness import driver
-from harness.manifests import DRIVER
+from harness.manifests import DRIVER, warning
 
 DEFECTS = {
     "slices-valid": ("incomplete-pool", "announces 2 slices and has 1"),
@@ -70,6 +70,14 @@ class TestDriverCheck:
         spoilt.kube.apply({"apiVersion": "resource.k8s.io/v1", "kind": "ResourceSlice", "metadata": {"name": "stray", "ownerReferences": [owner]},
                            "spec": {"driver": DRIVER, "allNodes": True, "pool": {"name": "stray", "generation": 1, "resourceSliceCount": 1}}})
         assert "the slice stray is still there" in failure_of(spoilt, "removal")["detail"]
+
+    def test_a_failure_shows_the_warnings_of_its_own_check_alone(self, spoilt):
+        spoilt.ssh("touch /var/lib/kci/lab/faults/defect-single-use-claims")
+        with spoilt.in_background("driver", "check", "--only=slices-valid,slices-stable,sharing", "--timeout=60") as check:
+            assert any("Checking slices-valid" in line for line in check.stdout)
+            spoilt.kube.apply(warning("kci-check", "listed-last"))  # during the quiet seconds of slices-stable
+            said = check.stdout.read()
+        assert "sharing failed." in said and "[event of check-2] Failed" in said and "listed-last" not in said
 
     def test_a_user_s_command_and_parameters_reach_the_pod(self, cluster, tmp_path):
         (tmp_path / "check.yaml").write_text("{version: 1, parameters: {wipe: true}, command: 'env | grep WIPE >&2; exit 3'}")
