@@ -4,6 +4,7 @@ project(kci VERSION 0.1.0 LANGUAGES C CXX)
 option(KCI_CLI "Build the kci command" ON)
 option(KCI_DRIVER "Build the driver and nvme-probe" ON)
 option(KCI_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(KCI_SANITIZE_THREADS "Build with ThreadSanitizer" OFF)
 option(KCI_WERROR "Treat compiler warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)

@@ -4,7 +4,7 @@
 BUILD := scripts/build.sh build -DCMAKE_CXX_FLAGS=-O1 $(KCI_CMAKE_ARGS) --
 PYTEST := /usr/bin/python3 -m pytest
 
-.PHONY: build cluster-up cluster-down test-setup test test-full test-releases test-kvm soak bench bench-inputs sanitize fuzz lint format package docs behaviours
+.PHONY: build cluster-up cluster-down test-setup test test-full test-releases test-kvm soak bench bench-inputs sanitize sanitize-threads fuzz lint format package docs behaviours
 .NOTPARALLEL:
 
 build:
@@ -54,6 +54,11 @@ bench-inputs: test-setup build
 sanitize: test-setup
 	@scripts/build.sh build/sanitize -DCMAKE_CXX_FLAGS=-O0 -DKCI_SANITIZE=ON $(KCI_CMAKE_ARGS) -- unit-tests
 	ctest --test-dir build/sanitize --output-on-failure --no-tests=error
+
+# The runtime of GCC 12 cannot cope with the randomised addresses of newer kernels.
+sanitize-threads: test-setup
+	@scripts/build.sh build/threads -DCMAKE_CXX_FLAGS=-O0 -DKCI_SANITIZE_THREADS=ON $(KCI_CMAKE_ARGS) -- unit-tests
+	setarch -R ctest --test-dir build/threads --output-on-failure --no-tests=error
 
 fuzz:
 	scripts/fuzz.sh

@@ -22,13 +22,13 @@ packages_of() {
         echo g++ make cmake ninja-build pkg-config libssh-dev libyaml-cpp-dev libboost-dev libboost-filesystem-dev \
             libcxxopts-dev libgrpc++-dev protobuf-compiler-grpc libprotobuf-dev protobuf-compiler \
             libcurl4-openssl-dev libarchive-dev libssl-dev nlohmann-json3-dev libfmt-dev libzstd-dev \
-            libutfcpp-dev libvalijson-dev libxxhash-dev \
+            libutfcpp-dev libvalijson-dev libxxhash-dev libre2-dev libslirp-dev libglib2.0-dev \
             qemu-system-x86 qemu-utils mmdebstrap gpg uidmap fakeroot e2fsprogs ca-certificates debian-archive-keyring \
             skopeo
         ;;
     test)
         echo "$(catch2_package)" python3-pytest python3-yaml faketime openssh-client openssl dpkg-dev file zsh \
-            git bzip2 xz-utils zstd time
+            git bzip2 xz-utils zstd time iproute2
         ;;
     lint) echo clang-format clang-tidy shellcheck python3 flake8 mypy ;;
     package) echo dpkg-dev file ;;

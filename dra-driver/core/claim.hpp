@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "contract/names.hpp"
 #include "contract/reports.hpp"
 
 namespace kci::driver {

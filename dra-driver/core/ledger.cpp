@@ -107,7 +107,7 @@ Claim Ledger::record(const Attempt& attempt, Claim claim, bool renamed) {
     for (const auto& claimed : claim.devices) {
         // It may have failed or left during a wipe.
         check_available(claim, claimed, devices);
-        if (claimed.is_exclusive()) next.last_holders[claimed.name] = claim.uid;
+        if (claimed.is_exclusive() && !only_borrows(claim.claim_namespace)) next.last_holders[claimed.name] = claim.uid;
     }
     next.claims[claim.uid] = claim;
     reclaim_unheld(devices);
@@ -239,7 +239,8 @@ void Ledger::check_available(const Claim& claim, const ClaimedDevice& claimed, c
 bool Ledger::must_wipe(const Claim& claim, const std::string& device) const {
     const std::lock_guard lock(mutex_);
     const auto last = state_.last_holders.find(device);
-    if (last == state_.last_holders.end() || last->second == claim.uid) return false;
+    if (last == state_.last_holders.end() || last->second == claim.uid || only_borrows(claim.claim_namespace))
+        return false;
     return std::ranges::any_of(claim.devices, [&](const ClaimedDevice& claimed) {
         return claimed.name == device && claimed.wipe && !claimed.admin_access;
     });

@@ -36,7 +36,10 @@ side_channel::ReportedDevice reported(const Device& device, const Holders& holde
 
 Reports::Reports(const Paths& paths)
     : paths_(paths),
-      report_{.boot_id = trim(read_file_or_empty(paths.boot_id())), .instance = random_hex(16), .registered = false} {
+      report_{.boot_id = trim(read_file_or_empty(paths.boot_id())),
+              .instance = random_hex(16),
+              .registered = false,
+              .lends = true} {
     const std::string file = paths.history_report();
     try {
         if (fs::exists(file)) history_ = side_channel::decode_history(parse_json(read_file(file), file), file);
@@ -87,7 +90,7 @@ Checkpoint Reports::reconstruct_checkpoint() const {
     for (const HistoryEntry& entry : history_) {
         const Holder& holder = entry.holder;
         if (holder.claim_uid.empty()) continue;
-        checkpoint.last_holders[entry.name] = holder.claim_uid;
+        if (!only_borrows(holder.claim_namespace)) checkpoint.last_holders[entry.name] = holder.claim_uid;
         if (!is_open(entry)) continue;
         const Claim claim = {.claim_namespace = holder.claim_namespace,
                              .name = holder.claim_name,

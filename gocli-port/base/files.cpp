@@ -40,6 +40,17 @@ fs::path nearest_existing(fs::path path) {
     return path.empty() ? "." : path;
 }
 
+void sync_contents(const fs::path& folder) {
+    std::error_code gone;
+    for (const auto& entry : fs::directory_iterator(folder, gone)) {
+        throw_if_interrupted();
+        const fs::file_type type = entry.symlink_status(gone).type();
+        if (type == fs::file_type::directory) sync_contents(entry);
+        if (type == fs::file_type::regular) sync_path(entry);
+    }
+    sync_path(folder);
+}
+
 fs::path prunable_folder;
 
 }  // namespace
@@ -85,6 +96,18 @@ void write_file(const fs::path& path, std::string_view content, int mode, Durabi
     write_all(fd.get(), content, path);
     if (durability == Durability::on_disk && ::fdatasync(fd.get()) != 0) fail_errno("write", path);
     staged.commit(mode);
+    if (durability == Durability::on_disk) sync_path(fs::absolute(path).parent_path());
+}
+
+void sync_path(const fs::path& path) {
+    // Another command may have removed it, and not every file system can sync a folder.
+    const Fd fd(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    if (fd && ::fsync(fd.get()) != 0 && errno != EINVAL) fail_errno("write", path);
+}
+
+void sync_tree(const fs::path& folder) {
+    sync_contents(folder);
+    sync_path(folder.parent_path());
 }
 
 void create_sparse_file(const fs::path& path, std::uint64_t bytes) {
@@ -184,8 +207,10 @@ StagedDirectory::~StagedDirectory() {
 }
 
 void StagedDirectory::commit() {
+    sync_contents(staging_);
     remove_tree(target_);
     fs::rename(staging_, target_);
+    sync_path(target_.parent_path());
 }
 
 }  // namespace kci

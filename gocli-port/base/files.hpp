@@ -21,11 +21,15 @@ std::size_t read_some(int fd, char* buffer, std::size_t size, const fs::path& na
 
 std::string read_file(const fs::path& path);
 std::string read_file_or_empty(const fs::path& path);
-/// Whether a file's content must reach the disk before the file gets its name.
+/// Whether a file must outlast a crash of the host.
 enum class Durability { cached, on_disk };
 /// Replaces the file by rename, so a reader sees the old content or the new.
 void write_file(const fs::path& path, std::string_view content, int mode = 0600,
                 Durability durability = Durability::on_disk);
+/// Brings a file, or the names in a folder, to the disk.
+void sync_path(const fs::path& path);
+/// The same for a folder, all that it holds, and its own name.
+void sync_tree(const fs::path& folder);
 void create_sparse_file(const fs::path& path, std::uint64_t bytes);
 void link_or_copy(const fs::path& from, const fs::path& to);
 
@@ -59,7 +63,8 @@ class StagedFile {
     fs::path target_, staging_;
 };
 
-/// A folder that becomes `target` only when committed. The caller holds the lock that covers `target`.
+/// A folder that becomes `target` only when committed, and then is whole on the disk. The caller holds the lock that
+/// covers `target`.
 class StagedDirectory {
   public:
     explicit StagedDirectory(fs::path target);

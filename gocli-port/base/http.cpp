@@ -25,7 +25,7 @@ class CurlSession {
         curl_easy_setopt(easy_.get(), option, value);
     }
 
-    void set_pem(CURLoption option, std::string& pem) {
+    void set_pem(CURLoption option, std::string pem) {
         curl_blob blob{pem.data(), pem.size(), CURL_BLOB_COPY};
         if (!pem.empty()) set(option, &blob);
     }
@@ -142,7 +142,7 @@ HttpResponse HttpsConnection::exchange(const HttpRequest& request, const Transfe
     curl.set(CURLOPT_CAPATH, static_cast<const char*>(nullptr));
     curl.set_pem(CURLOPT_CAINFO_BLOB, identity_.authority);
     curl.set_pem(CURLOPT_SSLCERT_BLOB, identity_.certificate);
-    curl.set_pem(CURLOPT_SSLKEY_BLOB, identity_.key);
+    curl.set_pem(CURLOPT_SSLKEY_BLOB, identity_.key.reveal());
     curl.set(CURLOPT_CUSTOMREQUEST, request.method.c_str());
 
     std::vector<std::string> headers{"Expect:"};

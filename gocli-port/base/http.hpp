@@ -7,13 +7,16 @@
 
 #include "base/error.hpp"
 #include "base/interrupt.hpp"
+#include "base/secret.hpp"
 
 /// Every call here throws `TransportError` when it gets no complete answer.
 namespace kci {
 
 /// PEM texts for TLS, and the name that the server must prove.
 struct TlsIdentity {
-    std::string authority, certificate, key, server_name;
+    std::string authority, certificate;
+    Secret key;
+    std::string server_name;
 };
 
 struct HttpRequest {

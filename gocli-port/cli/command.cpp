@@ -1,6 +1,7 @@
 #include "cli/command.hpp"
 
 #include "lifecycle/reconciler.hpp"
+#include "store/secrets.hpp"
 #include "system/progress.hpp"
 
 namespace kci {
@@ -31,6 +32,8 @@ Invocation::Invocation(Arguments given, Scope scope)
       settings(environment, arguments, scope),
       folders(user_folders(settings, environment)),
       location(locate_cluster(settings, folders, likely_checkouts())) {
+    hide_secrets_of(environment);
+    hide_secrets_of(settings);
     set_prunable_folder(folders.cache);
     std::ignore = wants_json();  // a bad format is refused before the work, not after it
 }

@@ -5,6 +5,7 @@
 #include "inspect/health.hpp"
 #include "system/progress.hpp"
 #include "system/prompt_exit.hpp"
+#include "uplink/uplink.hpp"
 
 namespace kci {
 namespace {
@@ -120,8 +121,9 @@ const Subcommands& all_subcommands() {
 }
 
 int run_command_line(const Strings& words) {
-    answer_interrupts_promptly();
     try {
+        if (served_as_uplink(words)) return 0;
+        answer_interrupts_promptly();
         return dispatch(words);
     } catch (const Interrupted& interrupted) {
         note("kci: interrupted");

@@ -24,15 +24,14 @@ Strings listed(const Invocation& call, const std::string& option) {
 }
 
 int reload(Invocation& call) {
-    DriverSource given{.path = call.operand(0),
-                       .values = each_value(call, "values"),
-                       .set = each_value(call, "set"),
-                       .images = each_value(call, "image")};
+    DriverSource given{
+        .path = call.operand(0), .values = each_value(call, "values"), .images = each_value(call, "image")};
+    for (const auto& text : each_value(call, "set")) given.set.emplace_back(text);
     if (const auto space = call.arguments.value("namespace"))
         given.space = parse_value(setting_named("KUBEVIRTCI_DRA_DRIVER_NAMESPACE"), *space, "--namespace");
-    reload_driver(call.whole_cluster(), with_full_paths(given),
-                  call.arguments.flag("retain") ? OnFailure::retain : OnFailure::undo, call.folders,
-                  own_executable().parent_path());
+    given = with_full_paths(given);
+    reload_driver(call.whole_cluster(), given, call.arguments.flag("retain") ? OnFailure::retain : OnFailure::undo,
+                  call.folders, own_executable().parent_path());
     return 0;
 }
 

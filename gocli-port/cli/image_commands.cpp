@@ -119,7 +119,10 @@ int import_file(Invocation& call) {
 
 int push(Invocation& call) {
     const SharedCache shared(call.operand(0), "REF", call.folders);
-    const Pushing what = call.arguments.flag("only-images") ? Pushing::only_images : Pushing::everything;
+    const auto request =
+        call.arguments.flag("all") ? std::nullopt : std::optional(make_request(call.settings, call.folders));
+    const Pushing what{request ? &*request : nullptr, !call.arguments.flag("only-images"),
+                       call.arguments.flag("with-secrets")};
     Json list = Json::array();
     std::vector<Strings> rows{{"KIND", "NAME", "RESULT"}};
     for (const auto& [entry, was_there] : push_cache(call.folders, shared, what)) {
@@ -163,9 +166,14 @@ Subcommands image_commands() {
              {{"all", "", "Delete all images too."}, output_option}},
             {"cache push",
              "REF",
-             "Store the node images and warm entries in a folder or a registry, for KUBEVIRTCI_CACHE_FROM.",
+             "Store the node image and warm entries of these settings in a folder or a registry, for "
+             "KUBEVIRTCI_CACHE_FROM.",
              push,
-             {{"only-images", "", "Leave out the warm entries, which hold their clusters' CAs."}, output_option}}};
+             {{"all", "", "Push all that the cache has, whatever secrets its entries hold."},
+              {"only-images", "", "Leave out the warm entries."},
+              {"with-secrets", "", "Push entries that hold your files or logins too."},
+              output_option},
+             Scope::everything}};
 }
 
 }  // namespace kci

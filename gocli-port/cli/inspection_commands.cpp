@@ -109,8 +109,7 @@ int ports(Invocation& call) {
         add_line(2200 + node.number, "tcp", by_name["ssh-" + node_name(node.number)] = node.ports.at("ssh"));
         by_name.try_emplace("ssh-worker", node.ports.at("ssh"));
     }
-    if (cluster.record.fixed_ports.contains("vnc"))
-        add_line(5901, "tcp", by_name["vnc"] = cluster.record.fixed_ports.at("vnc"));
+    if (by_name.contains("vnc")) add_line(5901, "tcp", by_name.at("vnc"));
     by_name["console"] = by_name.at("https");
 
     const std::string name = call.operand(0);

@@ -7,8 +7,11 @@
 #include "lanes/lane_report.hpp"
 #include "lanes/scheduler.hpp"
 #include "request/request.hpp"
+#include "settings/shown_values.hpp"
 #include "settings/values.hpp"
+#include "store/secrets.hpp"
 #include "store/shared_cache.hpp"
+#include "system/masking.hpp"
 #include "system/progress.hpp"
 
 namespace kci {
@@ -23,7 +26,10 @@ Lanes chosen_lanes(const Invocation& call) {
             refuse("--{} does not apply to lanes. The lane file gives providers, names and time limits.", flag);
     }
     Lanes lanes = select_lanes(read_lanes(call.operand(0)), call.operand(1));
-    for (const auto& lane : lanes) in_lane(lane, [&] { chosen_provider(lane_settings(lane, call.environment)); });
+    for (const auto& lane : lanes) {
+        hide_secrets_of(lane.variables);
+        in_lane(lane, [&] { chosen_provider(lane_settings(lane, call.environment)); });
+    }
     return lanes;
 }
 
@@ -47,17 +53,20 @@ int lane_list(Invocation& call) {
     for (const auto& lane : chosen_lanes(call)) {
         in_lane(lane, [&] { checked_request(lane, call); });
         Strings settings;
-        for (const auto& [name, value] : lane.settings) {
+        Environment shown, variables;
+        for (const auto& [name, value] : lane.variables) variables[name] = masked(value);
+        for (const auto& [name, typed] : lane.settings) {
+            const std::string& value = shown[name] = redact(shown_value(setting_named(name), typed));
             if (name != "KUBEVIRT_PROVIDER") settings.push_back(name + "=" + printable(value));
         }
         rows.push_back({lane.name, lane.provider(), fmt::format("{} s", lane.timeout.count()), join(settings, " ")});
         list.push_back({{"name", lane.name},
                         {"provider", lane.provider()},
-                        {"settings", lane.settings},
-                        {"env", lane.variables},
-                        {"command", lane.command},
+                        {"settings", shown},
+                        {"env", variables},
+                        {"command", redact(lane.command)},
                         {"shards", lane.shards},
-                        {"setup", lane.setup},
+                        {"setup", redact(lane.setup)},
                         {"retries", lane.retries},
                         {"optional", lane.optional},
                         {"timeoutSeconds", lane.timeout.count()}});

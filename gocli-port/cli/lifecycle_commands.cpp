@@ -1,4 +1,5 @@
 #include "cli/command.hpp"
+#include "cluster/client_files.hpp"
 #include "cluster/machines.hpp"
 #include "lifecycle/fork.hpp"
 #include "lifecycle/power.hpp"
@@ -47,7 +48,7 @@ int up(Invocation& call) {
 
     const fs::path kubeconfig = call.location.paths.kubeconfig();
     if (call.settings.is_set("GLOBAL_KUBECONFIG"))
-        write_file(fs::weakly_canonical(call.settings.text("GLOBAL_KUBECONFIG")), read_file(kubeconfig));
+        copy_kubeconfig(call.location.paths, fs::weakly_canonical(call.settings.text("GLOBAL_KUBECONFIG")));
     const double seconds = seconds_since(start);
     const std::string how = name_of(kind);
     note(fmt::format("The cluster {} is ready ({}, {:.1f} s). Try `kci kubectl get nodes` or `kci verify`.",
@@ -68,7 +69,7 @@ int down(Invocation& call) {
     call.lock();
     const Uninterruptible finish_first("removing the cluster");
     const bool existed = fs::exists(call.location.paths.root);
-    remove_cluster(call.location.paths);
+    remove_cluster(call.location);
     note(fmt::format(existed ? fmt::runtime("The cluster {} is removed.") : fmt::runtime("There is no cluster {}."),
                      call.location.name));
     return 0;

@@ -8,6 +8,7 @@
 #include "plan/examples.hpp"
 #include "plan/node_files.hpp"
 #include "request/doctor.hpp"
+#include "system/masking.hpp"
 #include "system/progress.hpp"
 
 namespace kci {
@@ -29,7 +30,8 @@ std::string plan_text(const Plan& plan, const std::string& name) {
     const GuestSpec& guest = plan.guest;
     Strings sizes, settings;
     for (const auto bytes : nvme_sizes(guest)) sizes.push_back(size_text(bytes));
-    for (const auto& [id, value] : plan.request) settings.push_back(id + "=" + value);
+    for (const auto& [id, value] : shown_request(plan.request, plan.secret_request))
+        settings.push_back(id + "=" + value);
     const std::string through = guest.device_api == DeviceApi::none ? "" : " through " + name_of(guest.device_api);
     std::vector<Strings> rows{
         {"Cluster", name},
@@ -54,7 +56,22 @@ std::string plan_text(const Plan& plan, const std::string& name) {
 }
 
 Strings qemu_words(const GuestSpec& guest, int node, const std::string& cluster) {
-    return planned_arguments(guest, {.node = node, .cluster_name = cluster});
+    return redact_texts(planned_arguments(guest, {.node = node, .cluster_name = cluster}));
+}
+
+/// With no secret in its files. The user's own may hold anything, so they are withheld unless they are asked for.
+GuestSpec shown_guest(const Plan& plan, bool with_own_files) {
+    GuestSpec guest = plan.guest;
+    guest.cluster_configuration = redact_texts(guest.cluster_configuration);
+    for (auto& [name, value] : guest.control_plane.kubelet_flags) value = masked(value);
+    for (NodeRole* role : {&guest.control_plane, &guest.worker}) {
+        for (auto& [path, content] : role->files) {
+            const bool withheld =
+                (!with_own_files && includes(plan.own_files, path)) || contains(content, "kind: Secret");
+            content = withheld ? secret_mark : redact(content);
+        }
+    }
+    return guest;
 }
 
 void print_files(const GuestSpec& guest, int node, const FileViews& files, const std::string& cluster, bool contents) {
@@ -82,7 +99,8 @@ void print_with_nodes(Json report, int nodes, const std::function<Json(int)>& no
 
 int plan(Invocation& call) {
     const Request request = make_request(call.settings, call.folders);
-    const GuestSpec& guest = request.plan.guest;
+    const bool contents = call.arguments.flag("files");
+    const GuestSpec guest = shown_guest(request.plan, contents);
     const std::string& name = call.location.name;
     for (const auto& warning : request.plan.warnings) warn(warning);
     for (const auto& remark : request.plan.notes) note(remark);
@@ -93,8 +111,8 @@ int plan(Invocation& call) {
         note("Feature gates are checked once the node image is built.");
 
     const Json image_variables = facts ? facts->variables : Json::object();
-    if (const bool contents = call.arguments.flag("files"); !call.wants_json()) {
-        print(plan_text(request.plan, name));
+    if (!call.wants_json()) {
+        print(redact(plan_text(request.plan, name)));
         for (int node = 1; node <= guest.nodes; ++node)
             print_files(guest, node, NodeFiles(guest, node, image_variables).by_path, name, contents);
         return 0;
@@ -121,7 +139,7 @@ int plan(Invocation& call) {
                       {"addons", addon_names_in(request.plan)},
                       {"imageCached", facts.has_value()},
                       {"binarySource", facts ? facts->source : name_of(request.images.source())},
-                      {"settings", call.settings.values()}},
+                      {"settings", redact_texts(call.settings.values())}},
                      guest.nodes, node_report);
     return 0;
 }
@@ -188,7 +206,7 @@ Subcommands planning_commands() {
              "",
              "Show what `up` would make.",
              plan,
-             {{"files", "", "Show the files' contents too."}, output_option},
+             {{"files", "", "Show the files' contents, those of your own included."}, output_option},
              Scope::plan},
             {"doctor", "", "Check that this host can run it.", doctor, {output_option}, Scope::plan},
             {"providers", "", "List the Kubernetes versions.", providers, {output_option}},

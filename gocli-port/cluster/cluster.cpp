@@ -3,6 +3,7 @@
 #include "base/digest.hpp"
 #include "documents/yaml.hpp"
 #include "model/addressing.hpp"
+#include "store/secrets.hpp"
 
 namespace kci {
 
@@ -47,9 +48,13 @@ struct Cluster::Shared {
     SshTarget ssh_target(int node, const std::string& user) {
         if (record.node(node).ports.empty())
             fail("{} has not been started yet. Try again in a moment.", node_name(node));
-        return {node_name(node), record.node(node).ports.at("ssh"), user, read_ssh_key(login.client_key()),
-                read_ssh_key(login.host_key())};
+        const bool of_parent = logs_in_to_parents_nodes();
+        return {node_name(node), record.node(node).ports.at("ssh"), user,
+                read_ssh_key((of_parent ? paths : login).client_key()),
+                of_parent ? read_file(login.known_host_key()) : read_ssh_key(login.host_key()).public_line};
     }
+
+    [[nodiscard]] bool logs_in_to_parents_nodes() const { return fs::exists(login.known_host_key()); }
 };
 
 Cluster::Cluster(ClusterPaths where, ClusterRecord stored, RunSettings given, Backend& reach)
@@ -62,6 +67,7 @@ Cluster::Cluster(ClusterPaths where, ClusterRecord stored, RunSettings given, Ba
       deadline(Deadline(asked.timeout.value_or(usual_time()))
                    .unless([shared = shared_.get()] { shared->on_each_vm(&Vm::require_alive); })
                    .making_up_for([shared = shared_.get()] { return shared->time_lost(); })) {
+    hide_secrets_of(record);
     if (asked.timeout) deadline = deadline.strict();
     expect_server_name(own_server_name());
 }
@@ -125,6 +131,10 @@ SshTarget Cluster::ssh_target(int node, const std::string& user) const { return 
 
 void Cluster::log_in_as(const ClusterPaths& owner) const { shared_->login = owner; }
 
+std::string Cluster::key_to_add() const {
+    return shared_->logs_in_to_parents_nodes() ? read_ssh_key(paths.client_key()).public_line : "";
+}
+
 KubeApi Cluster::api() const {
     if (!shared_->api) shared_->api = backend.api(record.node(1).ports.at("k8s"), tls_identity());
     return {shared_->api, deadline};
@@ -137,7 +147,7 @@ TlsIdentity Cluster::tls_identity() const {
         return base64_decode(text_at(admin, pointer));
     };
     return {pem("/clusters/0/cluster/certificate-authority-data"), pem("/users/0/user/client-certificate-data"),
-            pem("/users/0/user/client-key-data"), shared_->server_name};
+            Secret(pem("/users/0/user/client-key-data")), shared_->server_name};
 }
 
 void Cluster::expect_server_name(const std::string& name) const {

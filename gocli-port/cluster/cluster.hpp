@@ -60,6 +60,8 @@ class Cluster {
 
     /// New connections use the SSH keys of another cluster's folder, as nodes that were just restored from it expect.
     void log_in_as(const ClusterPaths& owner) const;
+    /// The cluster's own public key, while its nodes' disks are a parent's that may not know it. Otherwise empty.
+    [[nodiscard]] std::string key_to_add() const;
 
     [[nodiscard]] KubeApi api() const;
     /// node01's admin.conf, as last fetched.

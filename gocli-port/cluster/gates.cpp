@@ -12,7 +12,7 @@ const std::map<std::string, int> local_metrics_ports{{"kube-controller-manager",
 
 std::string local_metrics(const Cluster& cluster, int port) {
     const TlsIdentity admin = cluster.tls_identity();
-    const std::string credentials = admin.certificate + admin.key;
+    const std::string credentials = admin.certificate + admin.key.reveal();
     const Outcome outcome = cluster.guest(1).try_run(
         fmt::format("umask 077; cat >/run/kci-admin.pem; curl -fsSk --max-time 60 --cert /run/kci-admin.pem "
                     "https://127.0.0.1:{}/metrics | grep ^kubernetes_feature_enabled",

@@ -3,35 +3,16 @@
 #include "base/digest.hpp"
 #include "base/shell.hpp"
 #include "cluster/seed.hpp"
-#include "documents/yaml.hpp"
 #include "guest/pki.hpp"
 #include "model/addressing.hpp"
 #include "system/progress.hpp"
 
 namespace kci {
-namespace {
-
-void write_script_files(const Cluster& cluster, const std::string& kubeconfig) {
-    const fs::path scope = cluster.record.config_path, folder = scope / cluster.record.name;
-    write_file(folder / ".kubeconfig", kubeconfig);
-    // A copy: consumers' builds rewrite this folder, and must not reach the cache through a link.
-    const fs::path kubectl = folder / ".kubectl";
-    StagedFile staged(kubectl);
-    fs::copy_file(cluster.paths.kubectl(), staged.path(), fs::copy_options::overwrite_existing);
-    staged.commit(0755);
-    const Json variables{{"kubeconfig", shell_quote((folder / ".kubeconfig").string())},
-                         {"kubectl", shell_quote(kubectl.string())},
-                         {"gocli", shell_quote((scope / "../cluster-up/cli.sh").string())},
-                         {"registryPort", cluster.record.node(1).ports.at("registry")}};
-    write_file(folder / fmt::format("config-provider-{}.sh", cluster.record.name),
-               substitute_text(embedded("templates/config-provider.txt"), variables), 0644);
-}
-
-}  // namespace
 
 void create_ssh_keys(const ClusterPaths& paths) {
     make_private_directory(paths.secrets());
-    for (const auto& file : {paths.client_key(), paths.host_key()}) write_file(file, generate_ssh_key().private_text);
+    for (const auto& file : {paths.client_key(), paths.host_key()})
+        write_file(file, generate_ssh_key().private_text.reveal());
 }
 
 void fetch_credentials(const Cluster& cluster) {
@@ -88,28 +69,17 @@ void personalise(const Cluster& cluster, Keys keys) {
         const auto put = [](const std::string& content, const char* path) {
             return fmt::format("printf %s {} >{}\n", shell_quote(content), path);
         };
-        std::string script = put(host.private_text, "/etc/ssh/ssh_host_ed25519_key") +
+        std::string script = put(host.private_text.reveal(), "/etc/ssh/ssh_host_ed25519_key") +
                              put(client.public_line, "/etc/ssh/authorized_keys") + put("", seeded_marker);
         if (node == 1)
             script += put(certificate, "/etc/kubernetes/pki/apiserver.crt");  // the API server watches this file
         // Without the sync, a power cut would bring back keys that we no longer have.
         job.guest(node).run("set -e; . /dev/stdin; sync", script);
     });
-    write_file(cluster.paths.client_key(), client.private_text);
-    write_file(cluster.paths.host_key(), host.private_text);
+    write_file(cluster.paths.client_key(), client.private_text.reveal());
+    write_file(cluster.paths.host_key(), host.private_text.reveal());
     cluster.log_in_as(cluster.paths);
     cluster.expect_server_name(cluster.own_server_name());
-}
-
-void write_client_files(const Cluster& cluster) {
-    Json config = cluster.admin_conf();
-    // Clusters from one warm entry share a CA, and lanes reuse ports. The name tells them apart.
-    config["clusters"][0]["cluster"].update(
-        {{"server", fmt::format("https://127.0.0.1:{}", cluster.record.node(1).ports.at("k8s"))},
-         {"tls-server-name", cluster.tls_identity().server_name}});
-    const std::string kubeconfig = to_yaml(config);
-    write_file(cluster.paths.kubeconfig(), kubeconfig);
-    if (!cluster.record.config_path.empty()) write_script_files(cluster, kubeconfig);
 }
 
 }  // namespace kci

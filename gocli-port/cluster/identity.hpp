@@ -24,7 +24,4 @@ enum class Keys { fresh, as_stored };
 /// Gives the nodes the cluster's SSH keys, and the API server's certificate the cluster's own name.
 void personalise(const Cluster& cluster, Keys keys);
 
-/// The kubeconfig, and the files that kubevirtci's scripts read where the cluster has a scope.
-void write_client_files(const Cluster& cluster);
-
 }  // namespace kci

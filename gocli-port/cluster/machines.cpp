@@ -21,7 +21,6 @@ void launch_qemu(const Cluster& cluster, Vm& vm, const Strings& arguments) {
 std::unique_ptr<Monitor> start_qemu(const Cluster& cluster, NodeLaunch launch) {
     NodeRecord& node = cluster.record.node(launch.node);
     const Guest guest = cluster.guest(launch.node);
-    const auto& fixed = cluster.record.fixed_ports;
     if (const auto damage = damage_in(cluster.paths.image(), node_disk_files)) {
         fail(
             "the cluster's node image is damaged: {}. Put back a copy of that very file, or run `kci down` and `kci "
@@ -29,13 +28,13 @@ std::unique_ptr<Monitor> start_qemu(const Cluster& cluster, NodeLaunch launch) {
             *damage);
     }
     launch.cluster_name = cluster.record.name;
-    launch.vnc_port = launch.node == 1 && fixed.contains("vnc") ? fixed.at("vnc") : 0;
+    launch.serves_display = launch.node == 1 && cluster.record.fixed_ports.contains("vnc");
     guest.shell.disconnect();
     launch_qemu(cluster, guest.vm,
                 node_arguments(cluster.spec.machine_of(launch.node), node.devices, node.pci, launch));
     try {
         auto monitor = guest.vm.monitor(guest.deadline);
-        node.ports = forward_ports(*monitor, launch.node, fixed, node.ports, guest.deadline);
+        ensure_uplink(cluster, launch.node);
         return monitor;
     } catch (const std::exception&) {
         kill_node(guest);  // nothing could reach it
@@ -85,6 +84,13 @@ void ensure_hub(const Cluster& cluster) {
     connect_to_hub(hub, cluster.record.node_numbers(), cluster.spec.machine, cluster.deadline);
 }
 
+void ensure_uplink(const Cluster& cluster, int node) {
+    ClusterRecord& record = cluster.record;
+    const auto uplink = cluster.vm(node).uplink(cluster.deadline);
+    set_reach(*uplink, cluster.spec.machine, record.reachable_host_ports());
+    record.node(node).ports = forward_ports(*uplink, node, record.fixed_ports, record.node(node).ports);
+}
+
 void create_root_disk(const Vm& vm, const std::string& layer) {
     make_private_directory(vm.folder());
     fs::remove(vm.folder() / "root.qcow2");
@@ -114,7 +120,7 @@ void boot_node(const Cluster& cluster, int node) {
         kill_node(guest);
         const std::size_t console_start = read_file_or_empty(guest.vm.console_file()).size();
         {
-            const auto monitor = start_qemu(cluster, {.node = node});
+            const auto monitor = start_qemu(cluster, {.node = node, .added_key = cluster.key_to_add()});
             plug_devices(guest, *monitor, cluster.record.node(node).devices);
             monitor->execute("system_reset");  // powers the slots, as if the devices had always been there
             monitor->execute("cont");

@@ -9,6 +9,9 @@ namespace kci {
 /// Starts the hub if it is not running, and gives every node its sockets on it.
 void ensure_hub(const Cluster& cluster);
 
+/// For a node whose QEMU runs: forwards its ports, and lets it reach what the record says.
+void ensure_uplink(const Cluster& cluster, int node);
+
 /// An overlay on one of the cluster's layers, or without `layer` on the node image.
 void create_root_disk(const Vm& vm, const std::string& layer);
 /// Gives a node new disks, and boots it with `files` put in place before its first program runs.

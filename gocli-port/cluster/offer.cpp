@@ -166,4 +166,21 @@ void await_driver(const Cluster& cluster) {
     }
 }
 
+void require_safe_to_borrow(const Cluster& cluster) {
+    if (!cluster.spec.builtin_driver || cluster.spec.device_api != DeviceApi::dra) return;
+    for (const auto& claim : cluster.api().list(dra_path(cluster.spec.provider.dra_api, "resourceclaims"))) {
+        if (!dig(claim, "/status/allocation").is_null() || only_borrows(text_at(claim, "/metadata/namespace")))
+            continue;
+        for (const int node : cluster.record.node_numbers()) {
+            if (driver_report(cluster.guest(node)).lends) continue;
+            fail(
+                "the driver on {} is that of an earlier kci, and would wipe what the claim {} has left on its device. "
+                "Run "
+                "`kci driver reload` first.",
+                node_name(node), qualified_name(claim));
+        }
+        return;
+    }
+}
+
 }  // namespace kci

@@ -28,4 +28,7 @@ side_channel::DevicesReport driver_report(const Guest& guest);
 /// Our driver's pod runs on every node, in this boot.
 void await_driver(const Cluster& cluster);
 
+/// Before kci's own pods claim devices. The driver of an earlier kci would then wipe one for the claim that comes back.
+void require_safe_to_borrow(const Cluster& cluster);
+
 }  // namespace kci

@@ -8,24 +8,41 @@
 
 namespace kci {
 
-void await_no_gap(const Cluster& cluster, const std::string& what, const std::function<std::string()>& gap) {
-    const Tick diagnose = failing_on_diagnosis(cluster, cluster.record.node_numbers());
+namespace {
+
+void poll_gap(const Cluster& cluster, const std::string& what, const std::function<std::string()>& gap) {
     std::string last;
     // Under emulation, asking often slows the very thing that is awaited.
     const Duration longest_pause = cluster.spec.machine.accel == Accel::kvm ? 400ms : 1s;
     const auto start = Clock::now();
     cluster.deadline.until({what, [&] { return last; }, 50ms}, [&] {
         std::this_thread::sleep_for(std::min<Clock::duration>((Clock::now() - start) / 8, longest_pause));
-        diagnose();
         last = gap();
         Phase::detail(last);
         return last.empty();
     });
 }
 
+std::string api_gap(const Cluster& cluster) {
+    return cluster.api().healthy("/readyz") ? "" : "/readyz does not answer ok";
+}
+
+}  // namespace
+
+void await_no_gap(const Cluster& cluster, const std::string& what, const std::function<std::string()>& gap) {
+    const Tick diagnose = failing_on_diagnosis(cluster, cluster.record.node_numbers());
+    poll_gap(cluster, what, [&] {
+        diagnose();
+        return gap();
+    });
+}
+
 void await_api(const Cluster& cluster) {
-    await_no_gap(cluster, "the API server",
-                 [&] { return cluster.api().healthy("/readyz") ? "" : "/readyz does not answer ok"; });
+    await_no_gap(cluster, "the API server", [&] { return api_gap(cluster); });
+}
+
+void await_api_alone(const Cluster& cluster) {
+    poll_gap(cluster, "the API server", [&] { return api_gap(cluster); });
 }
 
 std::string node_gap(const Json& node) {

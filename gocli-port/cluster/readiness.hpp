@@ -6,6 +6,8 @@
 namespace kci {
 
 void await_api(const Cluster& cluster);
+/// The same without asking the nodes what is wrong, for while other threads use them.
+void await_api_alone(const Cluster& cluster);
 /// Every node Ready and untainted, DNS answering on each, and the default service account present.
 void await_workloads(const Cluster& cluster);
 

@@ -1,11 +1,13 @@
 #include "conformance/suite.hpp"
 
 #include "cluster/driver_pods.hpp"
+#include "cluster/offer.hpp"
 #include "cluster/readiness.hpp"
 #include "conformance/plugin_control.hpp"
 #include "inspect/health.hpp"
 #include "install/workloads.hpp"
 #include "lifecycle/reconciler.hpp"
+#include "system/masking.hpp"
 #include "system/progress.hpp"
 
 namespace kci {
@@ -33,7 +35,7 @@ Strings evidence(const Trial& trial, const Strings& warnings_before) {
         std::erase_if(lines, [&](const std::string& line) { return includes(warnings_before, line); });
         append(lines, split(log_tail(trial.cluster(), plugin_pod(trial), log_lines), '\n'));
     });
-    return lines;
+    return redact_texts(lines);
 }
 
 CheckResult run_check(Trial& trial, const DriverCheck& check) {
@@ -50,7 +52,7 @@ CheckResult run_check(Trial& trial, const DriverCheck& check) {
     } catch (const Interrupted&) {
         throw;
     } catch (const std::exception& seen) {
-        result = {check, CheckVerdict::failed, seen.what(), evidence(trial, warnings_before)};
+        result = {check, CheckVerdict::failed, redact(seen.what()), evidence(trial, warnings_before)};
     }
     result.seconds = seconds_since(start);
     return result;
@@ -116,6 +118,7 @@ CheckReport check_installed_driver(const Cluster& cluster, const CheckWishes& wi
     if (cluster.spec.provider.dra_api == DraVersion::v1alpha2)
         refuse("the checks are for the DRA of Kubernetes 1.31 and later, and this cluster is {}.",
                cluster.spec.provider.name);
+    require_safe_to_borrow(cluster.for_repair());
     remove_own_changes(cluster.for_repair());
     CheckReport report{find_subject(cluster.for_repair(), wishes)};
     const auto tidy_up = [&] {

@@ -34,8 +34,6 @@ enum class PodForm {
     showing_health  // on 1.34 such a pod can lose its status for good, so it must not meet a restart
 };
 
-inline const std::string check_namespace = "kci-check";
-
 /// The claims and pods through which the checks use a driver.
 class Trial {
   public:

@@ -20,4 +20,11 @@ constexpr auto names_of(DraVersion) { return std::array{"v1alpha2", "v1alpha3", 
 /// A device's name everywhere, such as nvme-0. Addresses and IOMMU groups can change, and this does not.
 inline std::string device_name(const std::string& kind, int index) { return kind + "-" + std::to_string(index); }
 
+/// The namespaces of `kci verify` and `kci driver check`. Their claims only borrow a device: the driver neither wipes
+/// it for them, nor forgets whose data it holds.
+inline const std::string verify_namespace = "kci-verify", check_namespace = "kci-check";
+inline bool only_borrows(const std::string& claim_namespace) {
+    return claim_namespace == verify_namespace || claim_namespace == check_namespace;
+}
+
 }  // namespace kci

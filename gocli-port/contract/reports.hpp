@@ -32,6 +32,7 @@ struct DevicesReport {
     std::string boot_id;
     std::string instance;    // new at each start of the driver; empty if the driver is too old to tell
     bool registered = true;  // whether the kubelet has registered that instance
+    bool lends = false;      // whether the driver knows `only_borrows`
     std::vector<ReportedDevice> devices;
 
     bool operator==(const DevicesReport&) const = default;
@@ -78,11 +79,8 @@ inline Json encode(const HistoryEntry& entry) {
 }
 
 inline Json encode(const DevicesReport& report) {
-    Json stored = {{"version", report_version},
-                   {"bootId", report.boot_id},
-                   {"instance", report.instance},
-                   {"registered", report.registered},
-                   {"devices", Json::array()}};
+    Json stored = {{"version", report_version},       {"bootId", report.boot_id}, {"instance", report.instance},
+                   {"registered", report.registered}, {"lends", report.lends},    {"devices", Json::array()}};
     for (const auto& device : report.devices) stored["devices"].push_back(encode(device));
     return stored;
 }
@@ -115,7 +113,8 @@ auto decode_report(const Json& stored, const std::string& origin, Decode decode)
 /// Both throw an `Error` that names `origin`, and tells a newer file from a damaged one.
 inline DevicesReport decode_devices(const Json& stored, const std::string& origin) {
     return detail::decode_report(stored, origin, [&] {
-        DevicesReport report{stored.at("bootId"), stored.value("instance", ""), stored.value("registered", true)};
+        DevicesReport report{stored.at("bootId"), stored.value("instance", ""), stored.value("registered", true),
+                             stored.value("lends", false)};
         for (const Json& device : stored.at("devices")) {
             const Json& holder = dig(device, "/holder");
             report.devices.push_back({device.at("serial"), device.at("pciAddress"), device.at("uuid"),

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "system/one_thread.hpp"
 #include "system/process.hpp"
 #include "vm/vm.hpp"
 
@@ -20,8 +21,20 @@ class GuestShell {
     virtual ~GuestShell() = default;
 
     /// Returns the exit status. A lost connection is a `TransportError`.
-    virtual int stream(const std::string& command, const Streams& streams, const Tick& tick) = 0;
-    virtual void disconnect() = 0;
+    int stream(const std::string& command, const Streams& streams, const Tick& tick) {
+        const auto alone = use_.claim();
+        return exchange(command, streams, tick);
+    }
+    void disconnect() {
+        const auto alone = use_.claim();
+        drop_connection();
+    }
+
+  private:
+    virtual int exchange(const std::string& command, const Streams& streams, const Tick& tick) = 0;
+    virtual void drop_connection() = 0;
+
+    OneThread use_{"a node's SSH session"};
 };
 
 /// One node, and the time that work on it may take.

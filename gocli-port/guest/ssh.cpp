@@ -19,9 +19,9 @@ using Key = std::unique_ptr<ssh_key_struct, void (*)(ssh_key)>;
 /// A guest that has been reset closes no connection. It only refuses the next packet, so one must be sent.
 constexpr auto probe_interval = 10s;
 
-Key import_key(const std::string& private_text) {
+Key import_key(const Secret& private_text) {
     ssh_key key = nullptr;
-    if (ssh_pki_import_privkey_base64(private_text.c_str(), nullptr, nullptr, nullptr, &key) != SSH_OK) {
+    if (ssh_pki_import_privkey_base64(private_text.reveal().c_str(), nullptr, nullptr, nullptr, &key) != SSH_OK) {
         fail("the cluster's SSH key is damaged");
     }
     return {key, ssh_key_free};
@@ -105,11 +105,11 @@ SshKey generate_ssh_key() {
     const Key key(generated, ssh_key_free);
     char* text = nullptr;
     ssh_pki_export_privkey_base64(key.get(), nullptr, nullptr, nullptr, &text);
-    return {take(text), public_line(key)};
+    return {Secret(take(text)), public_line(key)};
 }
 
 SshKey read_ssh_key(const fs::path& private_file) {
-    const std::string text = read_file(private_file);
+    const Secret text(read_file(private_file));
     return {text, public_line(import_key(text))};
 }
 
@@ -132,7 +132,7 @@ Ssh::Ssh(const SshTarget& target, const Tick& tick) : name_(target.name), sessio
 
     ssh_key presented = nullptr;
     if (ssh_get_server_publickey(session, &presented) != SSH_OK) fail_transport("read the host key");
-    if (public_line(Key(presented, ssh_key_free)) != target.host.public_line) {
+    if (public_line(Key(presented, ssh_key_free)) != target.host_key) {
         fail("port {} presents another SSH host key than that of {}. Run `kci stop` and `kci start`.", target.port,
              name_);
     }
@@ -229,7 +229,7 @@ int Ssh::stream(const std::string& command, const Streams& streams, const Tick& 
     }
 }
 
-int SshShell::stream(const std::string& command, const Streams& streams, const Tick& tick) {
+int SshShell::exchange(const std::string& command, const Streams& streams, const Tick& tick) {
     if (!kept_ || !kept_->connected()) kept_ = std::make_shared<Ssh>(target_(), tick);
     const std::shared_ptr<Ssh> connection = kept_;  // a tick may replace `kept_`
     try {

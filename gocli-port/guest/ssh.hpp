@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "base/secret.hpp"
 #include "guest/guest.hpp"
 
 struct ssh_session_struct;
@@ -10,7 +11,8 @@ namespace kci {
 
 /// In OpenSSH's text formats.
 struct SshKey {
-    std::string private_text, public_line;
+    Secret private_text;
+    std::string public_line;
 };
 
 SshKey generate_ssh_key();
@@ -20,7 +22,8 @@ struct SshTarget {
     std::string name;  // for messages
     int port = 0;      // on 127.0.0.1
     std::string user;
-    SshKey client, host;  // any other host key is refused
+    SshKey client;
+    std::string host_key;  // its public line; any other is refused
 };
 
 /// One connection. It serves one thread, though a tick may run further commands on it.
@@ -45,10 +48,10 @@ class SshShell final : public GuestShell {
   public:
     explicit SshShell(std::function<SshTarget()> target) : target_(std::move(target)) {}
 
-    int stream(const std::string& command, const Streams& streams, const Tick& tick) override;
-    void disconnect() override { kept_.reset(); }
-
   private:
+    int exchange(const std::string& command, const Streams& streams, const Tick& tick) override;
+    void drop_connection() override { kept_.reset(); }
+
     std::function<SshTarget()> target_;
     std::shared_ptr<Ssh> kept_;
 };

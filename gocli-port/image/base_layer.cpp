@@ -1,10 +1,15 @@
 #include "image/base_layer.hpp"
 
+#include <fcntl.h>
 #include "base/digest.hpp"
+#include "base/http.hpp"
+#include "base/url.hpp"
 #include "documents/embedded.hpp"
 #include "system/archive.hpp"
+#include "system/masking.hpp"
 #include "system/process.hpp"
 #include "system/progress.hpp"
+#include "system/sparse_file.hpp"
 
 namespace kci {
 namespace {
@@ -22,7 +27,7 @@ Json base_recipe(const ContainerRuntime& runtime) {
     return render_template("image/base.yaml", runtime.variables).front();
 }
 
-void bootstrap_debian(const fs::path& folder, const ContainerRuntime& runtime, const std::string& debian_mirror) {
+void bootstrap_debian(const fs::path& folder, const ContainerRuntime& runtime, const Secret& debian_mirror) {
     ArchiveWriter overlay(folder / "overlay.tar");
     overlay.add_files(overlay_files(runtime));
     overlay.close();
@@ -55,7 +60,7 @@ void make_disk(const fs::path& folder) {
 }  // namespace
 
 void run_mmdebstrap(const fs::path& folder, const Strings& options, const std::string& target,
-                    const std::string& debian_mirror) {
+                    const Secret& debian_mirror) {
     // Root uses a namespace too, so that no mount can outlive the build.
     Command command{.argv = {"mmdebstrap", "--mode=unshare", "--variant=apt", "--architectures=amd64", "--verbose",
                              "--dpkgopt=force-unsafe-io", "--dpkgopt=path-exclude=/usr/share/man/*",
@@ -63,9 +68,22 @@ void run_mmdebstrap(const fs::path& folder, const Strings& options, const std::s
                     .directory = folder,
                     .environment = {{"INITRD", "No"}, {"TMPDIR", bootstrap_scratch}, {"LC_ALL", "C"}},
                     .log = folder / "build.log"};
+    const Url mirror = Url::of(debian_mirror.reveal());
+    const StagedFile login(folder / "login");
+    if (!mirror.user.empty()) {
+        // In the URL it would show in the host's list of processes, and stay in the image's list of sources.
+        const std::string place = "/etc/apt/auth.conf.d/kci.conf";
+        write_all(open_file(login.path(), O_WRONLY).get(),
+                  fmt::format("machine {}://{} login {} password {}\n", mirror.scheme, mirror.host,
+                              url_encode(mirror.user.reveal()), url_encode(mirror.password.reveal())),
+                  login.path());
+        append(command.argv, {fmt::format("--setup-hook=install -D -m 600 /dev/null \"$1{}\"", place),
+                              fmt::format("--setup-hook=upload {} {}", login.path().filename().string(), place)});
+    }
     append(command.argv, options);
+    if (!mirror.user.empty()) command.argv.emplace_back("--customize-hook=rm \"$1/etc/apt/auth.conf.d/kci.conf\"");
     append(command.argv, {text_at(render_template("image/base.yaml"), "/0/suite"), target});
-    if (!debian_mirror.empty()) command.argv.push_back(debian_mirror);
+    if (!debian_mirror.empty()) command.argv.push_back(mirror.without_login);
     run_checked(command, [&] {
         throw_if_interrupted();
         Phase::detail(last_lines(read_file(command.log), 1));
@@ -76,10 +94,25 @@ std::string base_layer_key(const ContainerRuntime& runtime) {
     return short_digest(Json::array({base_recipe(runtime), overlay_files(runtime)}).dump());
 }
 
-void build_base_layer(const fs::path& folder, const ContainerRuntime& runtime, const std::string& debian_mirror) {
+void build_base_layer(const fs::path& folder, const ContainerRuntime& runtime, const Secret& debian_mirror) {
     bootstrap_debian(folder, runtime, debian_mirror);
     make_disk(folder);
     for (const char* scrap : {"overlay.tar", "parts.tar", "root.tar", "tree", "base.raw"}) remove_tree(folder / scrap);
+}
+
+void require_no_mirror_login(const fs::path& layer) {
+    const std::string_view source_line = "deb http";
+    read_extents(layer / "base.qcow2", [&](std::uint64_t, std::string_view data) {
+        // The file is small, and begins where a block does.
+        for (auto at = data.find(source_line); at != data.npos; at = data.find(source_line, at + 1)) {
+            const std::string_view address = data.substr(at + 4, data.find_first_of(" \n", at + 4) - at - 4);
+            if (at % 512 == 0 && looks_secret(address))
+                fail(
+                    "an earlier kci has left the login of KUBEVIRTCI_DEBIAN_MIRROR in this node image. Run `kci image "
+                    "prune "
+                    "--all`, and build it again.");
+        }
+    });
 }
 
 }  // namespace kci

@@ -5,8 +5,8 @@
 #include "base/error.hpp"
 #include "base/http.hpp"
 #include "documents/yaml.hpp"
-#include "system/loopback.hpp"
 #include "system/process.hpp"
+#include "system/sockets.hpp"
 
 namespace kci {
 namespace {

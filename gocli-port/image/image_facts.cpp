@@ -20,7 +20,6 @@ void fields(Codec& codec, ImageFacts& value) {
     codec.optional("runtime", value.runtime);
     codec.optional("source", value.source);
     codec.optional("flags", value.flags);
-    codec.optional("crictl", value.crictl);
 }
 
 namespace {

@@ -17,7 +17,6 @@ struct ImageFacts {
     Strings container_images;
     GateTable gates;
     std::map<std::string, FlagTypes> flags;  // by component of the control plane; an older image has none
-    bool crictl = true;                      // false only where it is known to be missing
 };
 
 ImageFacts read_image_facts(const fs::path& folder);

@@ -173,13 +173,6 @@ NodeImage ImageStore::ensure_from(BinarySource source, const HostFacts& host, co
     mark_used(image.provider_layer);
     image.facts = read_image_facts(image.provider_layer);
     accept(image.facts);
-    if (!image.facts.crictl) {
-        const bool official = image.facts.source == name_of(BinarySource::official);
-        warn(fmt::format(
-            "the nodes have no crictl, and some projects' scripts wait for it for ever. {} crictl to the folder in "
-            "KUBEVIRTCI_KUBERNETES_DIR or KUBEVIRTCI_NODE_RUNTIME_DIR.",
-            official ? "Add" : "Set KUBEVIRTCI_BINARY_SOURCE=official, or add"));
-    }
     if (recipe_.vgpu_module) {
         image.vgpu_layer = vgpu_layer_for(image.provider_layer);
         image.locks.push_back(

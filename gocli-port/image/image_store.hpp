@@ -24,7 +24,7 @@ struct ImageRecipe {
     Provider provider;
     RuntimeSource runtime;
     BinarySources sources;
-    std::string debian_mirror;
+    Secret debian_mirror;
     bool vgpu_module = false;
 };
 

@@ -133,7 +133,6 @@ void build_provider_layer(const fs::path& folder, const fs::path& base, ImageFac
         }
     }
     retag(facts, bin, parts);
-    facts.crictl = fs::exists(bin / "crictl");
     write_payload(bin, parts, facts);
     boot_despite_emulator_faults("the image build's guest", [&] {
         for (const char* stale : {"provider.qcow2", "console.log"}) fs::remove(folder / stale);

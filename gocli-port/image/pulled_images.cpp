@@ -2,7 +2,9 @@
 
 #include <boost/algorithm/string/replace.hpp>
 
+#include <fcntl.h>
 #include "base/digest.hpp"
+#include "base/url.hpp"
 #include "store/cache.hpp"
 #include "store/seal.hpp"
 #include "system/progress.hpp"
@@ -11,7 +13,46 @@
 namespace kci {
 namespace {
 
-const std::string archive_name = "image-v1.tar";
+const std::string archive_name = "image-v1.tar", digest_name = "digest";
+
+/// Where skopeo finds an image.
+class ImageSource {
+  public:
+    ImageSource(const ImageName& image, const Secret& mirror) : plain_http_(is_on_loopback(image.registry)) {
+        std::string registry = image.registry;
+        if (!mirror.empty() && !is_on_loopback(image.registry)) {
+            const Url url = Url::of(mirror.reveal());
+            // A repository's name cannot hold the colon of a port.
+            registry =
+                url.without_login.substr(url.scheme.size() + 3) + "/" + boost::replace_all_copy(registry, ":", "-");
+            plain_http_ = url.scheme == "http";
+            if (!url.user.empty()) keep_login(registry.substr(0, registry.find('/')), url);
+        }
+        name = fmt::format("{}/{}{}", registry, image.repository,
+                           image.digest.empty() ? ":" + image.tag : "@" + image.digest);
+    }
+
+    /// `prefix` is what skopeo's command puts before the flags of its source.
+    [[nodiscard]] Strings arguments(const std::string& prefix) const {
+        Strings words{fmt::format("--{}tls-verify={}", prefix, !plain_http_), "docker://" + name};
+        if (login_) words.push_back(fmt::format("--{}authfile={}", prefix, login_->path().string()));
+        return words;
+    }
+
+    std::string name;
+
+  private:
+    /// In a file, since every user of the host can read a command line.
+    void keep_login(const std::string& host, const Url& url) {
+        Json logins;
+        logins["auths"][host]["auth"] = base64_encode(url.user.reveal() + ":" + url.password.reveal());
+        const fs::path& file = login_.emplace(fs::temp_directory_path() / "login").path();
+        write_all(open_file(file, O_WRONLY).get(), logins.dump(), file);
+    }
+
+    bool plain_http_;
+    std::optional<StagedFile> login_;
+};
 
 }  // namespace
 
@@ -26,26 +67,41 @@ std::optional<PulledImage> PulledImages::cached(const std::string& name_on_nodes
     auto lease = std::make_shared<Lock>(lock_of(entry), "the image " + name_on_nodes, Lock::Mode::shared);
     if (damage_in(entry, {archive_name})) return std::nullopt;
     mark_used(entry);
-    return PulledImage{name_on_nodes, entry / archive_name, std::move(lease)};
+    return PulledImage{name_on_nodes, entry / archive_name, read_file_or_empty(entry / digest_name), std::move(lease)};
 }
 
 bool PulledImages::may_pull(const ImageName& image) const {
     return !offline || !mirror.empty() || is_on_loopback(image.registry);
 }
 
-PulledImage PulledImages::pull(const ImageName& image) const {
+std::map<std::string, std::string> PulledImages::current_digests(const std::vector<ImageName>& images) const {
+    std::map<std::string, std::string> digests;
+    std::mutex guard;
+    std::vector<std::function<void(const Deadline&)>> jobs;
+    for (const auto& image : images) {
+        if (!image.digest.empty() || !may_pull(image) || !find_program("skopeo")) continue;
+        jobs.emplace_back([&](const Deadline&) {
+            breakage_of([&] {
+                const ImageSource source(image, mirror);
+                Strings words{"--command-timeout=20s", "inspect", "--raw"};
+                append(words, source.arguments(""));
+                const std::string digest = sha256(run_skopeo(words));
+                const std::scoped_lock lock(guard);
+                digests[image.on_nodes()] = digest;
+            });
+        });
+    }
+    in_parallel(Deadline(1min), jobs);
+    return digests;
+}
+
+PulledImage PulledImages::pull(const ImageName& image, const std::string& digest) const {
     const std::string name = image.on_nodes();
     const fs::path entry = entry_of(name);
-    const bool mirrored = !mirror.empty() && !is_on_loopback(image.registry);
-    // A repository's name cannot hold the colon of a port.
-    const std::string registry =
-        mirrored ? mirror.substr(mirror.find("://") + 3) + "/" + boost::replace_all_copy(image.registry, ":", "-")
-                 : image.registry;
-    const std::string source =
-        fmt::format("{}/{}{}", registry, image.repository, image.digest.empty() ? ":" + image.tag : "@" + image.digest);
-    const bool plain_http = mirrored ? mirror.starts_with("http://") : is_on_loopback(image.registry);
+    const ImageSource source(image, mirror);
+    const auto is_current = [&] { return digest.empty() || read_file_or_empty(entry / digest_name) == digest; };
     while (true) {
-        if (auto ready = cached(name)) return std::move(*ready);
+        if (auto ready = cached(name); ready && is_current()) return std::move(*ready);
         // Never waited for: its holder may go on to lease the image for as long as its `up` takes.
         const auto lock = Lock::if_free(lock_of(entry));
         if (!lock) {
@@ -54,16 +110,16 @@ PulledImage PulledImages::pull(const ImageName& image) const {
             throw_if_interrupted();
             continue;
         }
-        if (!damage_in(entry, {archive_name})) continue;
-        Phase::detail("pulling " + source);
+        if (!damage_in(entry, {archive_name}) && is_current()) continue;
+        Phase::detail("pulling " + source.name);
         StagedDirectory staged(entry);
-        const auto complaint = breakage_of([&] {
-            run_skopeo({"--override-os=linux", "--override-arch=amd64", "--tmpdir=.", "copy", "--quiet",
-                        "--retry-times=3", "--remove-signatures", fmt::format("--src-tls-verify={}", !plain_http),
-                        "docker://" + source, fmt::format("oci-archive:{}:{}", archive_name, name)},
-                       staged.path());
-        });
-        if (complaint) fail("cannot pull the image {}: {}", source, *complaint);
+        Strings words{"--override-os=linux", "--override-arch=amd64", "--tmpdir=.", "copy", "--quiet",
+                      "--retry-times=3",     "--remove-signatures"};
+        append(words, source.arguments("src-"));
+        words.push_back(fmt::format("oci-archive:{}:{}", archive_name, name));
+        if (const auto complaint = breakage_of([&] { run_skopeo(words, staged.path()); }))
+            fail("cannot pull the image {}: {}", source.name, *complaint);
+        write_file(staged.path() / digest_name, digest);
         seal_folder(staged.path());
         staged.commit();
     }

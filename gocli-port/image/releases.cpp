@@ -38,7 +38,7 @@ std::string reachable_url(const Releases& releases, const std::string& url) {
             "KUBEVIRTCI_MIRROR.",
             url);
     }
-    return mirrored(url, releases.mirror);
+    return mirrored(url, releases.mirror.reveal());
 }
 
 fs::path checked_download(const Releases& releases, const fs::path& entry, const Json& release) {
@@ -117,6 +117,17 @@ void Releases::with_file(const std::string& url, const std::string& sha256,
         if (expected.empty()) fs::remove(file);  // it may be a proxy's error page
         throw;
     }
+}
+
+std::optional<std::string> Releases::renew_file(const std::string& url) const {
+    const fs::path entry = entry_of_file(cache, url, "");
+    const Lock lock(lock_of(entry), "the download of " + url);
+    const fs::path earlier = stored_file(entry);
+    fs::path file;
+    make_private_directory(entry);
+    if (breakage_of([&] { file = download_unpinned(reachable_url(*this, url), entry); })) return std::nullopt;
+    if (!earlier.empty() && earlier != file) fs::remove(earlier);
+    return file.filename();
 }
 
 bool Releases::has_file(const std::string& url, const std::string& sha256) const {

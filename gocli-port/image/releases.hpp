@@ -2,8 +2,10 @@
 
 #include <functional>
 
+#include <optional>
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "base/secret.hpp"
 #include "base/text.hpp"
 
 namespace kci {
@@ -17,7 +19,7 @@ struct Unreachable : Error {
 /// twice.
 struct Releases {
     fs::path cache;
-    std::string mirror;
+    Secret mirror;
     bool offline = false;  // refuses to download from anywhere but the mirror and loopback
 
     /// Puts `programs` in `folder`, from one file of a release that templates/image/downloads.yaml lists. It also takes
@@ -28,6 +30,8 @@ struct Releases {
     /// sets the digest that later ones must have.
     void with_file(const std::string& url, const std::string& sha256,
                    const std::function<void(const fs::path&)>& use) const;
+    /// Fetches an unpinned file anew if its server can be reached, and then returns its digest.
+    [[nodiscard]] std::optional<std::string> renew_file(const std::string& url) const;
     [[nodiscard]] bool has_file(const std::string& url, const std::string& sha256) const;
     /// Puts in `folder` those of `programs` that it lacks and that the packages have.
     void from_conda(const Strings& packages, const Strings& programs, const fs::path& folder) const;

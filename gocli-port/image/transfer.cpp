@@ -2,6 +2,7 @@
 
 #include "base/digest.hpp"
 #include "base/error.hpp"
+#include "image/base_layer.hpp"
 #include "image/driver_layer.hpp"
 #include "image/provider_layer.hpp"
 #include "settings/values.hpp"
@@ -27,6 +28,7 @@ Strings exported_files() {
 }  // namespace
 
 void export_image(const NodeImage& image, const fs::path& file) {
+    require_no_mirror_login(image.provider_layer);
     const auto source = [&](const std::string& name) {
         return (includes(driver_layer_files, name) ? image.driver_layer : image.provider_layer) / name;
     };
@@ -37,6 +39,7 @@ void export_image(const NodeImage& image, const fs::path& file) {
     archive.add(manifest_name, pretty(manifest));
     for (const auto& name : exported_files()) archive.add_file(name, source(name), name == "kubectl" ? 0755 : 0644);
     archive.close();
+    sync_path(staged.path());
     staged.commit(0644);  // it holds no secret
 }
 
@@ -70,6 +73,7 @@ ImageFacts import_image(const fs::path& file, const fs::path& store) {
     const fs::path layer = imported_layer(store, facts.provider, minor_of(version), facts.runtime);
     const Lock lock(lock_of(layer), "the node image of " + facts.provider);
     discard_directory(layer);
+    sync_tree(staged.path());
     fs::rename(staged.path(), layer);
     return facts;
 }

@@ -24,7 +24,7 @@ std::string vgpu_layer_key(const fs::path& kernel) {
     return short_digest(Json{kernel_release(kernel), embedded_tree("templates/vgpu")}.dump());
 }
 
-void build_vgpu_layer(const fs::path& folder, const fs::path& kernel, const std::string& debian_mirror) {
+void build_vgpu_layer(const fs::path& folder, const fs::path& kernel, const Secret& debian_mirror) {
     ArchiveWriter sources(folder / "sources.tar");
     for (const auto& [name, content] : embedded_tree("templates/vgpu")) sources.add("/vgpu/" + name, content, 0755);
     sources.close();

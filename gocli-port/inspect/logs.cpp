@@ -1,11 +1,11 @@
 #include "inspect/logs.hpp"
 
-#include <regex>
-
+#include "base/shell.hpp"
 #include "documents/yaml.hpp"
 #include "inspect/pending.hpp"
 #include "model/addressing.hpp"
 #include "plan/node_files.hpp"
+#include "system/masking.hpp"
 
 namespace kci {
 namespace {
@@ -15,9 +15,6 @@ const std::map<std::string, std::string> node_reports{
     {"journal.log", "journalctl --no-pager --output short-iso --lines 20000"},
     {"kubeadm.log", "cat /var/log/kubeadm.log"},
     {"pods.log", "tail --verbose --lines 2000 /var/log/pods/*/*/*.log"},
-    {"configuration.txt",
-     "tail --verbose --lines +1 /etc/kubernetes/{kubelet.conf.d,manifests}/* "
-     "/var/lib/kubelet/{config.yaml,kubeadm-flags.env} /proc/cmdline"},
     {"devices.txt", "lspci -nnk; tail --verbose --lines +1 /var/lib/kci/driver/*.json /var/run/cdi/*"}};
 
 const fs::path record_file = "cluster.json", hub_log = "hub/qemu.log", gaps_file = "missing.txt";
@@ -53,11 +50,12 @@ class Collector {
         require_no_foreign_files();
         make_private_directory(folder_);
         write_file(folder_ / gaps_file, "The collection was interrupted.", 0644);
-        keep(record_file, [&] { return read_file(cluster_.paths.record()); });
+        if (!cluster_.vm(1).trouble()) learn_secrets();
+        keep(record_file, [&] { return pretty(public_record(cluster_.record)); });
         keep(hub_log, [&] { return read_file(cluster_.paths.hub() / "qemu.log"); });
         for (const int node : cluster_.record.node_numbers()) collect_node(node);
         if (!cluster_.vm(1).trouble()) collect_objects();
-        write_file(folder_ / gaps_file, join(missing_, "\n"), 0644);
+        write_file(folder_ / gaps_file, redact(join(missing_, "\n")), 0644);
     }
 
   private:
@@ -71,8 +69,28 @@ class Collector {
         }
     }
 
+    /// A pod may print what it is given.
+    void learn_secrets() const {
+        failure_of([&] {
+            Json secrets = cluster_.allowing_exactly(30s).api().list(
+                "/api/v1/secrets?fieldSelector=" +
+                url_encode("type!=helm.sh/release.v1,type!=bootstrap.kubernetes.io/token"));
+            for (auto& secret : secrets) secret["kind"] = "Secret";
+            hide_secrets_among(secrets);
+        });
+    }
+
+    /// Less the user's files, and the values of the containers' variables.
+    [[nodiscard]] std::string configuration_report() const {
+        return script_command(
+            R"(for file in /etc/kubernetes/{kubelet.conf.d,manifests}/* /var/lib/kubelet/{config.yaml,kubeadm-flags.env} /proc/cmdline; do
+    [[ " $* " == *" $file "* ]] || { echo "==> $file <=="; sed -E 's/^( +value:) .*/\1 (left out)/' "$file"; }
+done)",
+            cluster_.record.own_files);
+    }
+
     bool keep(const fs::path& name, const std::function<std::string()>& read) {
-        const auto failure = failure_of([&] { write_file(folder_ / name, redact(read()), 0644); });
+        const auto failure = failure_of([&] { write_file(folder_ / name, redact(read()), 0644, Durability::cached); });
         if (failure) missing_.push_back(fmt::format("{}: {}", name.string(), *failure));
         return !failure;
     }
@@ -81,11 +99,20 @@ class Collector {
         const fs::path name = node_name(node);
         for (const char* log : {"console.log", "qemu.log"})
             keep(name / log, [&] { return read_file(cluster_.paths.node(node) / log); });
+        if (const std::string said = read_file_or_empty(cluster_.paths.node(node) / "uplink.log"); !said.empty())
+            keep(name / "uplink.log", [&] { return std::string(said); });
         for (const NodeFiles files(cluster_.spec, node, cluster_.record.image_variables);
              const auto& file : files.by_path)
-            keep(name / "generated" / file.first.substr(1), [&] { return std::string(file.second); });
+            keep(name / "generated" / file.first.substr(1), [&] {
+                return includes(cluster_.record.own_files, file.first)
+                           ? fmt::format("This file comes from yours, so its {} bytes are left out.\n",
+                                         file.second.size())
+                           : std::string(file.second);
+            });
         if (const auto trouble = cluster_.vm(node).trouble()) return missing_.push_back(trouble->what);
-        for (const auto& report : node_reports) {
+        auto reports = node_reports;
+        reports["configuration.txt"] = configuration_report();
+        for (const auto& report : reports) {
             const auto ask = [&] {
                 return cluster_.guest(node).try_run(report.second, {}, time_limit(30s, "asking " + name.string())).out;
             };
@@ -115,28 +142,6 @@ bool holds_collected_logs(const fs::path& folder) { return fs::exists(folder / g
 void collect_logs(const Cluster& cluster, const fs::path& folder) {
     cluster.watch_nothing();
     Collector(cluster, folder).run();
-}
-
-std::string redact(std::string_view text) {
-    // Bounded repeats: std::regex recurses once for each character that it matches.
-    static const std::regex secret(
-        R"(\b[a-f0-9]{6}\.[a-f0-9]{16}\b|[Tt]oken[:= ]{1,2}"?[a-z0-9]{6}\.[a-z0-9]{16}|eyJ[\w-]{8,512}\.[\w-]{8,2048}\.[\w-]{8,1024}|://[^/@\s:]{1,128}:[^/@\s]{1,128}@)");
-    std::string result;
-    bool in_key = false;
-    while (!text.empty()) {
-        const std::string_view line = text.substr(0, std::min(text.find('\n'), text.size() - 1) + 1);
-        text.remove_prefix(line.size());
-        const bool key_edge = contains(line, "PRIVATE KEY-----");
-        if (in_key || key_edge || contains(line, "-key-data")) {
-            result += "[secret removed]\n";
-        } else if (contains(line, "oken") || contains(line, "eyJ") || contains(line, "@")) {
-            result += std::regex_replace(std::string(line), secret, "[secret removed]");
-        } else {
-            result += line;
-        }
-        if (key_edge) in_key = !contains(line, "-----END");
-    }
-    return result;
 }
 
 }  // namespace kci

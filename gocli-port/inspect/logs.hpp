@@ -12,7 +12,4 @@ void collect_logs(const Cluster& cluster, const fs::path& folder);
 
 bool holds_collected_logs(const fs::path& folder);
 
-/// Blanks private keys, kubeconfig credentials and tokens.
-std::string redact(std::string_view text);
-
 }  // namespace kci

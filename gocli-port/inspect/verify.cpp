@@ -1,6 +1,7 @@
 #include "inspect/verify.hpp"
 
 #include "base/digest.hpp"
+#include "cluster/offer.hpp"
 #include "cluster/readiness.hpp"
 #include "devices/kinds.hpp"
 #include "documents/embedded.hpp"
@@ -12,7 +13,6 @@ namespace kci {
 namespace {
 
 /// A fixed namespace: deleting one takes the controller manager a sweep of every API.
-const std::string verify_namespace = "kci-verify";
 const std::string pods_path = "/api/v1/namespaces/" + verify_namespace + "/pods";
 
 Json verify_objects(const GuestSpec& guest, const std::string& part) {
@@ -24,7 +24,7 @@ Json probe_objects(const GuestSpec& guest, bool with_disk) {
     Json examples = example_manifests(guest.provider, with_disk ? guest.device_api : DeviceApi::device_plugin);
     Json objects = Json::array(), pod = examples.back();
     Json& container = pod["spec"]["containers"][0];
-    container["command"] = Strings{"nvme-probe", "--dma-mib", "64", "--check-write"};
+    container["command"] = Strings{"nvme-probe", "--dma-mib", "64"};
     if (!with_disk) {
         container.erase("resources");
         container["command"] = Strings{"nslookup", "kubernetes.default.svc.cluster.local."};
@@ -122,6 +122,7 @@ SliceSurvey survey_slices(const Cluster& cluster) {
 }
 
 std::vector<ProbeResult> run_probe_pods(const Cluster& cluster) {
+    require_safe_to_borrow(cluster);
     KubeApi api = cluster.api();
     api.apply(verify_objects(cluster.spec, "common"));
     remove_pods(cluster);  // those of a `verify` that was killed

@@ -9,6 +9,8 @@
 namespace kci {
 namespace {
 
+std::string manager_of(const std::string& addon) { return "kci-" + addon; }
+
 /// One add-on on its way into the cluster.
 class Installation {
   public:
@@ -23,7 +25,7 @@ class Installation {
         try {
             // With a manager of its own, an add-on can set single fields of another's object.
             for (; applied_ < objects_.size(); ++applied_)
-                cluster.api().apply(Json::array({objects_[applied_]}), "kci-" + addon.name);
+                cluster.api().apply(Json::array({objects_[applied_]}), manager_of(addon.name));
             for (; seen_ready_ < awaited_.size(); ++seen_ready_) {
                 if (const std::string gap = object_gap(cluster, awaited_[seen_ready_]); !gap.empty())
                     return fmt::format("{}: {}{}", object_title(awaited_[seen_ready_]), gap, other_pods(cluster));
@@ -94,7 +96,7 @@ Json awaited_objects(const SuppliedAddon& supplied) {
 }
 
 void install_addons(const Cluster& cluster, const std::vector<SuppliedAddon>& addons,
-                    const std::function<void(const std::string& name)>& on_ready) {
+                    const std::function<void(const SuppliedAddon&)>& on_ready) {
     std::vector<Installation> all(addons.begin(), addons.end());
     for (std::string unready; !(unready = names_of_unready(all)).empty();) {
         const Cluster timed = cluster.patiently();
@@ -104,11 +106,21 @@ void install_addons(const Cluster& cluster, const std::vector<SuppliedAddon>& ad
                 if (one.ready || !may_start(one, all)) continue;
                 for_addon(one.addon.name, [&] { gaps.push_back(one.addon.name + ": " + one.advance(timed)); });
                 if (!one.ready) continue;
-                on_ready(one.addon.name);
+                on_ready(addons.at(&one - all.data()));
                 return std::string();
             }
             return join(gaps, "\n");
         });
+    }
+}
+
+void withdraw_dropped(const Cluster& cluster, const AddonRecord& addon, const Json& kept) {
+    for (const auto& object : dropped_objects(cluster, addon.objects, kept)) {
+        try {
+            cluster.api().withdraw(object, manager_of(addon.name));
+        } catch (const NotServed&) {
+            // It has gone with its definition.
+        }
     }
 }
 

@@ -11,9 +11,12 @@ void equip_node(const Cluster& cluster, int node, const AddonRecord& addon, cons
 /// Starts each add-on once those before it are ready, so that all others come up side by side.
 /// `on_ready` hears of each as it becomes ready. The time allowed starts again then.
 void install_addons(const Cluster& cluster, const std::vector<SuppliedAddon>& addons,
-                    const std::function<void(const std::string& name)>& on_ready);
+                    const std::function<void(const SuppliedAddon&)>& on_ready);
 
 /// What "ready" means for it: its workloads, and then what it lists.
 Json awaited_objects(const SuppliedAddon& supplied);
+
+/// Takes back the recorded objects that are not among the references in `kept`.
+void withdraw_dropped(const Cluster& cluster, const AddonRecord& addon, const Json& kept);
 
 }  // namespace kci

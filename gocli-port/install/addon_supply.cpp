@@ -4,10 +4,22 @@
 #include "documents/objects.hpp"
 #include "install/addon_objects.hpp"
 #include "install/helm.hpp"
+#include "settings/shown_values.hpp"
+#include "system/masking.hpp"
 #include "system/process.hpp"
 #include "system/progress.hpp"
 
 namespace kci {
+
+namespace {
+
+/// A built-in add-on names the files of one release.
+bool may_change(const Addon& addon, const AddonSource& source) { return addon.own && source.sha256.empty(); }
+
+/// Files are listed under their URLs, in records and in reports.
+std::string title_of_file(const AddonSource& source) { return with_masked_login(source.url); }
+
+}  // namespace
 
 void for_addon(const std::string& name, const std::function<void()>& work) {
     try {
@@ -21,8 +33,10 @@ void for_addon(const std::string& name, const std::function<void()>& work) {
 
 void AddonSupplier::read_files(SuppliedAddon& supplied) const {
     for (const auto& source : supplied.addon.sources) {
+        if (may_change(supplied.addon, source) && releases.has_file(source.url, ""))
+            std::ignore = releases.renew_file(source.url);
         releases.with_file(source.url, source.sha256, [&](const fs::path& file) {
-            supplied.digests[source.url] = file.filename();
+            supplied.digests[title_of_file(source)] = file.filename();
             if (source.chart.is_null() && fs::file_size(file) > max_manifests_size)
                 refuse("{} is larger than {}. Is it a manifest?", source.url, size_text(max_manifests_size));
             Json objects = source.chart.is_null() ? read_manifests(read_file(file), source.url)
@@ -34,11 +48,11 @@ void AddonSupplier::read_files(SuppliedAddon& supplied) const {
     for (const auto& object : supplied.addon.resources) supplied.objects.push_back(object);
 }
 
-std::optional<PulledImage> AddonSupplier::from_host(const ImageName& name) const {
-    if (auto image = images.cached(name.on_nodes())) return image;
+std::optional<PulledImage> AddonSupplier::from_host(const ImageName& name, const std::string& digest) const {
+    if (auto image = images.cached(name.on_nodes()); image && (digest.empty() || image->digest == digest)) return image;
     if (!images.may_pull(name) || !find_program("skopeo")) return std::nullopt;
     try {
-        return images.pull(name);
+        return images.pull(name, digest);
     } catch (const Error& error) {
         if (!nodes_have_proxy) throw;
         warn(error.what());
@@ -49,11 +63,19 @@ std::optional<PulledImage> AddonSupplier::from_host(const ImageName& name) const
 void AddonSupplier::gather_images(SuppliedAddon& supplied) const {
     std::map<std::string, std::string> loaded;
     Strings absent, left_to_nodes;
+    Strings texts;
+    std::vector<ImageName> names;
     for (const auto& text : images_of(supplied.objects, supplied.addon)) {
         const auto name = ImageName::parse(text);
         if (!name) refuse("\"{}\" is not an image's name. Correct it, or put it under replaceImages.", printable(text));
         if (name->is_of_the_cluster() || includes(on_nodes, name->on_nodes())) continue;
-        if (auto image = from_host(*name)) {
+        texts.push_back(text);
+        names.push_back(*name);
+    }
+    auto digests = images.current_digests(names);
+    for (std::size_t index = 0; index < names.size(); ++index) {
+        const std::string& text = texts[index];
+        if (auto image = from_host(names[index], digests[names[index].on_nodes()])) {
             loaded[text] = image->name;
             supplied.images.push_back(std::move(*image));
         } else {
@@ -84,6 +106,7 @@ std::vector<SuppliedAddon> AddonSupplier::supply(const std::vector<Addon>& addon
                 Phase phase("Fetching " + addon.title);
                 read_files(supplied);
                 customise(supplied.objects, addon);
+                hide_secrets_among(supplied.objects);
                 gather_images(supplied);
                 phase.finish();
             });
@@ -96,6 +119,21 @@ std::vector<SuppliedAddon> AddonSupplier::supply(const std::vector<Addon>& addon
 bool AddonSupplier::has_files_of(const Addon& addon) const {
     return std::all_of(addon.sources.begin(), addon.sources.end(),
                        [&](const AddonSource& source) { return releases.has_file(source.url, source.sha256); });
+}
+
+std::optional<std::string> AddonSupplier::moved_since(const AddonRecord& installed, const Addon& addon) const {
+    for (const auto& source : addon.sources) {
+        const auto known = installed.files.find(title_of_file(source));
+        if (may_change(addon, source) && known != installed.files.end() &&
+            releases.renew_file(source.url).value_or(known->second) != known->second)
+            return known->first;
+    }
+    std::vector<ImageName> names;
+    for (const auto& entry : installed.image_digests) names.push_back(ImageName::parse(entry.first).value());
+    for (const auto& [name, digest] : images.current_digests(names)) {
+        if (installed.image_digests.at(name) != digest) return name;
+    }
+    return std::nullopt;
 }
 
 }  // namespace kci

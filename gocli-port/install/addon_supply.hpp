@@ -3,6 +3,7 @@
 #include "image/pulled_images.hpp"
 #include "image/releases.hpp"
 #include "plan/addon.hpp"
+#include "store/record.hpp"
 
 namespace kci {
 
@@ -27,10 +28,12 @@ struct AddonSupplier {
     /// Refuses with everything that is absent and, being offline, cannot be fetched.
     [[nodiscard]] std::vector<SuppliedAddon> supply(const std::vector<Addon>& addons) const;
     [[nodiscard]] bool has_files_of(const Addon& addon) const;
+    /// A tag or an unpinned file that no longer stands for what was installed, as far as the servers can be asked.
+    [[nodiscard]] std::optional<std::string> moved_since(const AddonRecord& installed, const Addon& addon) const;
 
   private:
     void read_files(SuppliedAddon& supplied) const;
-    [[nodiscard]] std::optional<PulledImage> from_host(const ImageName& name) const;
+    [[nodiscard]] std::optional<PulledImage> from_host(const ImageName& name, const std::string& digest) const;
     void gather_images(SuppliedAddon& supplied) const;
 };
 

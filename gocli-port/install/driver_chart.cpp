@@ -6,6 +6,7 @@
 #include "documents/yaml.hpp"
 #include "install/image_layout.hpp"
 #include "install/image_load.hpp"
+#include "settings/shown_values.hpp"
 #include "system/skopeo.hpp"
 
 namespace kci {
@@ -39,6 +40,49 @@ int newest_revision(const Cluster& cluster, const HelmRelease& release, const st
 
 bool is_image_archive(const fs::path& file) {
     return has_archive_suffix(file) && !breakage_of([&] { image_names_in(file); });
+}
+
+const fs::path& new_scratch(std::shared_ptr<StagedDirectory>& owner) {
+    owner = std::make_shared<StagedDirectory>(fs::temp_directory_path() / ("kci-chart-" + random_hex(16)));
+    return owner->path();
+}
+
+/// Whether `--set` takes the value as text, as `--set-file` does.
+bool is_plain_text(const std::string& value) {
+    const bool is_number = to_integer(value.substr(value.starts_with('+') ? 1 : 0)).has_value();
+    return !value.empty() && !value.starts_with('{') && !is_number &&
+           !includes(Strings{"true", "false", "null"}, lower(value));
+}
+
+std::string unescaped(const std::string& value) {
+    std::string text;
+    for (std::size_t at = 0; at < value.size(); ++at)
+        text += value[value[at] == '\\' && at + 1 < value.size() ? ++at : at];
+    return text;
+}
+
+/// Every user of the host can read a command line, so texts go to Helm in files.
+Strings flags_for(const std::vector<Secret>& given, const fs::path& folder) {
+    std::vector<Assignment> all;
+    for (const auto& text : given) {
+        for (const auto& assignment : split_assignments(text)) {
+            if (assignment.key.empty()) refuse("a single value for the chart has no key. Write it as key=value.");
+            // Helm reads all of one flag before the other, whatever their order.
+            std::erase_if(all, [&](const Assignment& earlier) { return earlier.key == assignment.key; });
+            all.push_back(assignment);
+        }
+    }
+    Strings flags;
+    for (const auto& [key, value] : all) {
+        const fs::path file = folder / std::to_string(flags.size());
+        if (is_plain_text(value.reveal())) {
+            write_file(file, unescaped(value.reveal()), 0600, Durability::cached);
+            flags.push_back(fmt::format("--set-file={}={}", key, boost::replace_all_copy(file.string(), ",", "\\,")));
+        } else {
+            flags.push_back(fmt::format("--set={}={}", key, value.reveal()));
+        }
+    }
+    return flags;
 }
 
 }  // namespace
@@ -77,16 +121,13 @@ DriverChart::DriverChart(DriverSource source, const fs::path& place) : source_(s
         chart_ = scratch();
         for (const auto& file : files) fs::copy(file, chart_ / file.filename(), fs::copy_options::recursive);
     }
+    if (!source_.set.empty()) set_flags_ = flags_for(source_.set, new_scratch(values_));
     const Json description = read_yaml(ask_helm({"show", "chart", chart_}, "cannot be read"), source_.path).at(0).tree;
     release_.name = text_at(description, "/name");
     release_.space = source_.space.empty() ? release_.name : source_.space;
 }
 
-const fs::path& DriverChart::scratch() {
-    if (!scratch_)
-        scratch_ = std::make_shared<StagedDirectory>(fs::temp_directory_path() / ("kci-chart-" + random_hex(16)));
-    return scratch_->path();
-}
+const fs::path& DriverChart::scratch() { return scratch_ ? scratch_->path() : new_scratch(scratch_); }
 
 std::string DriverChart::ask_helm(Strings words, const std::string& trouble) const {
     words.insert(words.begin(), "helm");
@@ -100,7 +141,7 @@ Strings DriverChart::arguments() const {
     // Helm reads the flag as a line of CSV.
     for (const auto& file : source_.values)
         words.push_back("--values=\"" + boost::replace_all_copy(file, "\"", "\"\"") + "\"");
-    for (const auto& value : source_.set) words.push_back("--set=" + value);
+    append(words, set_flags_);
     return words;
 }
 

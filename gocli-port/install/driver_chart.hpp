@@ -34,7 +34,8 @@ class DriverChart {
     const fs::path& scratch();
 
     DriverSource source_;
-    std::shared_ptr<StagedDirectory> scratch_;
+    std::shared_ptr<StagedDirectory> scratch_, values_;
+    Strings set_flags_;
     fs::path chart_;
     HelmRelease release_;
 };

@@ -4,6 +4,7 @@
 #include "install/image_layout.hpp"
 #include "install/image_load.hpp"
 #include "model/image_name.hpp"
+#include "system/masking.hpp"
 
 namespace kci {
 namespace {
@@ -125,6 +126,7 @@ DriverPackage read_driver(const DriverSource& source, const Provider& provider, 
     if (form == Form::chart) package.objects = package.chart.emplace(source, place).render(provider);
     if (form != Form::manifests && !place.empty()) package.images = archives_beside(place, package.objects);
     append(package.images, source.images);
+    hide_secrets_among(package.objects);
     return package;
 }
 

@@ -88,26 +88,9 @@ void make_namespaces(const Cluster& cluster, const DriverPackage& package) {
     }
 }
 
-/// Removing one of these would take the user's own objects with it.
-bool holds_others(const Json& object) {
-    return includes(Strings{"Namespace", "CustomResourceDefinition"}, text_at(object, "/kind"));
-}
-
-/// Its version, or a namespace that is left out or has no effect, does not make it another object.
-bool is_among(const Cluster& cluster, const Json& object, const Json& others) {
-    return std::any_of(others.begin(), others.end(), [&](const Json& other) {
-        if (other.at("kind") != object.at("kind")) return false;
-        Json respelt = object;
-        respelt["apiVersion"] = other.at("apiVersion");
-        return cluster.api().path_of(respelt) == cluster.api().path_of(other);
-    });
-}
-
 void remove_all_but(const Cluster& cluster, const Json& objects, const Json& kept) {
-    for (const auto& object : objects) {
-        if (!holds_others(object) && !is_among(cluster, object, kept))
-            cluster.api().remove(cluster.api().path_of(object));
-    }
+    for (const auto& object : dropped_objects(cluster, objects, kept))
+        cluster.api().remove(cluster.api().path_of(object));
 }
 
 /// What each living pod is to run, and what it does run.
@@ -170,12 +153,6 @@ class DriverChange {
     bool has_removed_earlier = false;
 
   private:
-    static Json references_to(const Json& objects) {
-        Json references = Json::array();
-        for (const auto& object : objects) references.push_back(reference_to(object));
-        return references;
-    }
-
     /// A chart is upgraded in any case, because its hooks must run.
     [[nodiscard]] bool has_same_objects(const Cluster& cluster) const {
         if (package_.chart || !before_.release.empty() || before_.objects != after_.objects) return false;
@@ -215,9 +192,7 @@ class DriverChange {
             applied_.push_back(reference_to(object));
             cluster.api().apply(Json::array({object}));
         }
-        for (const auto& object : before_.objects) {
-            if (!is_among(cluster, object, applied_)) remember(cluster, object);
-        }
+        for (const auto& object : dropped_objects(cluster, before_.objects, applied_)) remember(cluster, object);
         remove_all_but(cluster, before_.objects, applied_);
     }
 

@@ -1,5 +1,6 @@
 #include "install/workloads.hpp"
 
+#include <set>
 #include "base/digest.hpp"
 #include "cluster/driver_pods.hpp"
 #include "cluster/readiness.hpp"
@@ -12,6 +13,16 @@ bool is_final_refusal(const std::string& message) {
     const Strings refusals{": not found", "manifest unknown", "pull access denied"};
     return std::any_of(refusals.begin(), refusals.end(),
                        [&](const std::string& text) { return contains(message, text); });
+}
+
+/// Its version, or a namespace that is left out or has no effect, does not make it another object.
+bool is_among(const Cluster& cluster, const Json& object, const Json& others) {
+    return std::any_of(others.begin(), others.end(), [&](const Json& other) {
+        if (other.at("kind") != object.at("kind")) return false;
+        Json respelt = object;
+        respelt["apiVersion"] = other.at("apiVersion");
+        return cluster.api().path_of(respelt) == cluster.api().path_of(other);
+    });
 }
 
 }  // namespace
@@ -119,6 +130,26 @@ void restart_workloads(const Cluster& cluster, const Json& objects) {
     for (const auto& object : objects) {
         if (is_workload(object)) cluster.api().merge_patch(cluster.api().path_of(object), patch);
     }
+}
+
+Json references_to(const Json& objects) {
+    Json references = Json::array();
+    for (const auto& object : objects) references.push_back(reference_to(object));
+    return references;
+}
+
+bool holds_others(const Json& object) {
+    return includes(Strings{"Namespace", "CustomResourceDefinition"}, text_at(object, "/kind"));
+}
+
+Json dropped_objects(const Cluster& cluster, const Json& before, const Json& now) {
+    const std::set<Json> unchanged(now.begin(), now.end());
+    Json dropped = Json::array();
+    for (const auto& object : before) {
+        if (!unchanged.contains(object) && !holds_others(object) && !is_among(cluster, object, now))
+            dropped.push_back(object);
+    }
+    return dropped;
 }
 
 }  // namespace kci

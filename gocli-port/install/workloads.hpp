@@ -30,4 +30,10 @@ std::string waiting_reason(const Cluster& cluster, const std::string& space, con
 /// Replaces the pods of each such workload.
 void restart_workloads(const Cluster& cluster, const Json& objects);
 
+Json references_to(const Json& objects);
+/// Removing a namespace or a definition would take the user's own objects with it.
+bool holds_others(const Json& object);
+/// The references in `before` that are to be removed, because `now` lacks them.
+Json dropped_objects(const Cluster& cluster, const Json& before, const Json& now);
+
 }  // namespace kci

@@ -94,6 +94,28 @@ void KubeApi::apply(const Json& objects, const std::string& manager) {
     for (const auto& object : objects) send_apply(object, "fieldManager=" + url_encode(manager));
 }
 
+void KubeApi::withdraw(const Json& reference, const std::string& manager) {
+    const std::string path = path_of(reference), query = "fieldManager=" + url_encode(manager);
+    if (!get_text(path)) return;
+    Json rest;
+    try {
+        rest = parse_json(send_apply(reference, query + "&dryRun=All").body, "the answer to " + path);
+    } catch (const TransportError&) {
+        throw;
+    } catch (const Error&) {
+        // It is not valid without those fields.
+    }
+    const Json& managers = dig(rest, "/metadata/managedFields");
+    const bool is_shared = std::any_of(managers.begin(), managers.end(), [&](const Json& entry) {
+        return text_at(entry, "/manager") != manager && !entry.contains("subresource");
+    });
+    if (is_shared) {
+        send_apply(reference, query);
+    } else {
+        remove(path + "?propagationPolicy=Background");  // or a Job would leave its pods
+    }
+}
+
 bool KubeApi::is_applied(const Json& object) {
     const auto live = get_text(path_of(object));
     return live && *live == send_apply(object, fmt::format("dryRun=All&fieldManager={}", own_manager)).body;

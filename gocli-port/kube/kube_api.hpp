@@ -49,6 +49,9 @@ class KubeApi {
 
     /// Server-side apply of each object in a list. Objects without a namespace go to `default`.
     void apply(const Json& objects, const std::string& manager = own_manager);
+    /// Undoes what a manager has applied. The object goes too, unless others have fields in it and it can stand on
+    /// those.
+    void withdraw(const Json& reference, const std::string& manager);
     /// Whether the object exists, and applying it would change nothing.
     bool is_applied(const Json& object);
     std::string path_of(const Json& object);

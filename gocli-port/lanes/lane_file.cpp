@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "documents/yaml.hpp"
 #include "lanes/isolation.hpp"
+#include "settings/shown_values.hpp"
 #include "settings/values.hpp"
 
 namespace kci {
@@ -263,10 +264,13 @@ class LaneReader {
         }
         Lanes product;
         for (const auto& lane : lanes) {
-            for (const auto& value : values) {
+            for (std::size_t index = 0; index < values.size(); ++index) {
+                const std::string& value = values[index];
                 Lane& made = product.emplace_back(lane);
                 if (!value.empty()) made.settings[variable] = value;
-                made.name += "-" + label(variable, value);
+                // A name is published, so a value with a secret in it goes by its place in the list.
+                const bool secret = shown_value(*setting_of_variable(variable), value) != value;
+                made.name += "-" + label(variable, secret ? std::to_string(index + 1) : value);
             }
         }
         return product;

@@ -9,6 +9,7 @@
 #include "lanes/lane_stage.hpp"
 #include "request/driver_request.hpp"
 #include "system/lock.hpp"
+#include "system/masking.hpp"
 #include "system/process.hpp"
 #include "system/progress.hpp"
 
@@ -53,7 +54,7 @@ class LaneRun {
             }
         } catch (const std::exception& error) {
             note(fmt::format("[{}] {}", lane_.name, error.what()));
-            result_.stages.push_back({.name = "up", .status = 1, .problem = error.what()});
+            result_.stages.push_back({.name = "up", .status = 1, .problem = masked(error.what())});
             conclude("up-failed", lane_not_provisioned);
         }
         if (lock_) tear_down();
@@ -253,7 +254,8 @@ class LaneRun {
 
     StageResult take(const LaneStage& stage, const Environment& environment) {
         const std::string shard = environment.contains("KCI_SHARD") ? " " + environment.at("KCI_SHARD") : "";
-        StageResult outcome = run_stage(stage, environment, artifacts_ / (stage.name + ".log"), lane_.name + shard);
+        StageResult outcome =
+            run_stage(stage, environment, scope_, artifacts_ / (stage.name + ".log"), lane_.name + shard);
         if (outcome.interrupted) {
             interrupted_ = true;
             conclude("interrupted", outcome.status);

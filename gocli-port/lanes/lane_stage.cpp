@@ -4,8 +4,10 @@
 
 #include <array>
 
+#include <sstream>
 #include "base/error.hpp"
 #include "system/group_guard.hpp"
+#include "system/masking.hpp"
 #include "system/process.hpp"
 #include "system/progress.hpp"
 
@@ -14,39 +16,49 @@ namespace {
 
 constexpr std::size_t kept_output = 32 * KiB;
 
-/// Shows a growing log on standard error, each line under its lane's name.
+/// Follows what a stage prints. It shows each line under the lane's name and writes it to the log, both masked.
 class LogFollower {
   public:
-    LogFollower(fs::path log, std::string lane)
-        : log_(std::move(log)), lane_(std::move(lane)), file_(open_file(log_, O_RDONLY)) {}
+    LogFollower(const fs::path& printed, fs::path log, std::string lane)
+        : printed_(printed),
+          log_(std::move(log)),
+          lane_(std::move(lane)),
+          file_(open_file(printed_, O_RDONLY)),
+          kept_(open_file(log_, O_WRONLY | O_APPEND)) {}
 
     /// False once it has caught up. One piece at a time, so that a flood cannot hold off the time limit.
     bool show_some() {
         std::array<char, kept_output> buffer{};
-        const std::string_view fresh(buffer.data(), read_some(file_.get(), buffer.data(), buffer.size(), log_));
-        tail_ += fresh;
-        tail_.erase(0, tail_.size() - std::min(tail_.size(), kept_output));
-        for (const char c : fresh) {
-            if (c != '\n') line_ += c;
-            if (c == '\n' || line_.size() == kept_output) show_line();
-        }
+        const std::string_view fresh(buffer.data(), read_some(file_.get(), buffer.data(), buffer.size(), printed_));
+        unfinished_ += fresh;
+        // A secret may lie across two pieces.
+        pass_on(unfinished_.size() >= 2 * kept_output ? unfinished_.size() : unfinished_.rfind('\n') + 1);
         return !fresh.empty();
     }
 
     /// Returns the end of the log.
     std::string finish() {
-        for (auto left = fs::file_size(log_) / kept_output + 1; left > 0 && show_some(); --left) {
+        for (auto left = fs::file_size(printed_) / kept_output + 1; left > 0 && show_some(); --left) {
         }
-        if (!line_.empty()) show_line();
+        pass_on(unfinished_.size());
         return tail_;
     }
 
   private:
-    void show_line() { note(fmt::format("[{}] {}", lane_, std::exchange(line_, {}))); }
+    void pass_on(std::size_t size) {
+        const std::string text = masked(unfinished_.substr(0, size));
+        unfinished_.erase(0, size);
+        // The JUnit file has the end of it even if the artifacts' disk is full.
+        breakage_of([&] { write_all(kept_.get(), text, log_); });
+        tail_ += text;
+        tail_.erase(0, tail_.size() - std::min(tail_.size(), kept_output));
+        std::istringstream lines(text);
+        for (std::string line; std::getline(lines, line);) note(fmt::format("[{}] {}", lane_, line));
+    }
 
-    fs::path log_;
-    std::string lane_, line_, tail_;
-    Fd file_;
+    fs::path printed_, log_;
+    std::string lane_, unfinished_, tail_;
+    Fd file_, kept_;
 };
 
 /// The exit status, or nothing once the limit has passed.
@@ -65,15 +77,17 @@ std::optional<int> await_stage(const LaneStage& stage, const Command& command, L
 
 }  // namespace
 
-StageResult run_stage(const LaneStage& stage, const Environment& environment, const fs::path& log,
-                      const std::string& label) {
+StageResult run_stage(const LaneStage& stage, const Environment& environment, const fs::path& scratch,
+                      const fs::path& log, const std::string& label) {
     const auto start = Clock::now();
     StageResult outcome{.name = stage.name};
+    const fs::path printed = scratch / log.filename();
     std::optional<LogFollower> follower;
     try {
         write_file(log, "", 0644);
-        const auto status = await_stage(stage, {.argv = stage.argv, .environment = environment, .log = log},
-                                        follower.emplace(log, label));
+        write_file(printed, "", 0600, Durability::cached);
+        const auto status = await_stage(stage, {.argv = stage.argv, .environment = environment, .log = printed},
+                                        follower.emplace(printed, log, label));
         outcome.timed_out = !status;
         outcome.status = status.value_or(lane_timed_out);
         if (!status)

@@ -14,8 +14,9 @@ struct LaneStage {
     bool interruptible = true;
 };
 
-/// Runs one program of a lane. Its output goes to `log`, and to standard error under the name `label`.
-StageResult run_stage(const LaneStage& stage, const Environment& environment, const fs::path& log,
-                      const std::string& label);
+/// Runs one program of a lane. It prints into the private folder `scratch`. From there its output goes, without the
+/// secrets that kci knows, to `log` and to standard error under the name `label`.
+StageResult run_stage(const LaneStage& stage, const Environment& environment, const fs::path& scratch,
+                      const fs::path& log, const std::string& label);
 
 }  // namespace kci

@@ -1,6 +1,9 @@
 #include "lifecycle/addons.hpp"
 
+#include <set>
+#include "base/digest.hpp"
 #include "base/problems.hpp"
+#include "guest/pki.hpp"
 #include "install/addon_install.hpp"
 #include "install/workloads.hpp"
 #include "lifecycle/reconciler.hpp"
@@ -14,8 +17,48 @@ void record_supplied(ClusterRecord& cluster, const SuppliedAddon& supplied) {
     record.files = supplied.digests;
     record.awaited = awaited_objects(supplied);
     for (const auto& image : supplied.images) record.images.push_back(image.name);
+    record.objects = references_to(supplied.objects);
     AddonRecord* known = find_addon(cluster, record.name);
+    if (known != nullptr) {
+        // What is to be undone stays in the record until the add-on is ready.
+        std::set<Json> all(record.objects.begin(), record.objects.end());
+        all.insert(known->objects.begin(), known->objects.end());
+        record.objects = all;
+        record.image_digests = known->image_digests;
+    }
     (known == nullptr ? cluster.addons.emplace_back() : *known) = std::move(record);
+}
+
+std::map<std::string, std::string> digests_of_images(const SuppliedAddon& supplied) {
+    std::map<std::string, std::string> digests;
+    for (const auto& image : supplied.images) {
+        if (!image.digest.empty()) digests[image.name] = image.digest;
+    }
+    return digests;
+}
+
+/// A pod goes on with the image that it has started with.
+void renew_pods_of_moved_tags(const Cluster& cluster, const SuppliedAddon& supplied) {
+    const auto& before = find_addon(cluster.record, supplied.addon.name)->image_digests;
+    const auto now = digests_of_images(supplied);
+    const auto has_moved = [&](const auto& image) {
+        return now.contains(image.first) && now.at(image.first) != image.second;
+    };
+    if (std::none_of(before.begin(), before.end(), has_moved)) return;
+    Json running = workloads_among(supplied.objects);
+    std::erase_if(running.get_ref<Json::array_t&>(),
+                  [&](const Json& workload) { return cluster.api().get(cluster.api().path_of(workload)).is_null(); });
+    restart_workloads(cluster, running);
+}
+
+void settle_addon(const Cluster& cluster, const SuppliedAddon& supplied) {
+    AddonRecord& record = *find_addon(cluster.record, supplied.addon.name);
+    const Json objects = references_to(supplied.objects);
+    for_addon(record.name, [&] { withdraw_dropped(cluster, record, objects); });
+    record.objects = objects;
+    record.image_digests = digests_of_images(supplied);
+    record.ready = true;
+    save_record(cluster);
 }
 
 }  // namespace
@@ -72,10 +115,8 @@ void put_addons(const Cluster& cluster, const std::vector<SuppliedAddon>& addons
         });
     }
     in_phase("Installing " + join(titles, ", "), [&] {
-        install_addons(cluster, addons, [&](const std::string& name) {
-            find_addon(cluster.record, name)->ready = true;
-            save_record(cluster);
-        });
+        for (const auto& supplied : addons) renew_pods_of_moved_tags(cluster.afresh(), supplied);
+        install_addons(cluster, addons, [&](const SuppliedAddon& ready) { settle_addon(cluster.afresh(), ready); });
     });
 }
 
@@ -105,6 +146,21 @@ void equip_new_node(const Cluster& cluster, int node, const PulledImages& images
         }
         equip_node(cluster, node, addon, cached);
     }
+}
+
+SavedAddons addons_to_save(const Cluster& cluster) {
+    SavedAddons saved{cluster.record.addons};
+    const std::int64_t now = unix_time();
+    for (const auto& secret : cluster.api().list("/api/v1/secrets")) {
+        for (const auto& value : dig(secret, "/data")) {
+            std::int64_t expiry = 0;
+            breakage_of([&] { expiry = certificate_expiry(base64_decode(scalar_text(value))); });
+            // Half of what is left is for the cluster that starts from the entry.
+            if (const auto halfway = now + (expiry - now) / 2; expiry > now)
+                saved.good_until = std::min(saved.good_until.value_or(halfway), halfway);
+        }
+    }
+    return saved;
 }
 
 }  // namespace kci

@@ -21,4 +21,7 @@ void recheck_addons(const Cluster& cluster);
 /// For a node that joins later. Images that have left the cache are left to the node.
 void equip_new_node(const Cluster& cluster, int node, const PulledImages& images);
 
+/// An operator's timer for renewing a certificate does not notice the time for which its cluster was saved.
+SavedAddons addons_to_save(const Cluster& cluster);
+
 }  // namespace kci

@@ -1,6 +1,7 @@
 #include "lifecycle/cache_sharing.hpp"
 
 #include "base/digest.hpp"
+#include "image/base_layer.hpp"
 #include "settings/values.hpp"
 #include "store/seal.hpp"
 #include "system/progress.hpp"
@@ -27,10 +28,31 @@ bool is_at_hand(const WarmEntry& entry) {
 }
 
 /// Other layers are parts of these, or are made in a moment.
-bool is_worth_sharing(const CacheEntry& entry, Pushing what) {
-    if (entry.kind == CacheEntry::Kind::warm) return what == Pushing::everything;
+bool is_worth_sharing(const CacheEntry& entry, const Pushing& what) {
+    if (entry.kind == CacheEntry::Kind::warm) return what.entries;
     return entry.kind == CacheEntry::Kind::image &&
            (fs::exists(entry.folder / "image.json") || entry.folder.filename().string().starts_with("vgpu-"));
+}
+
+/// The folders of the cache that an `up` with these settings uses.
+std::vector<fs::path> used_by(const Request& request, const Pushing& what) {
+    const ImageStore& images = request.images;
+    if (!fs::exists(images.provider_layer())) return {};
+    std::vector folders{images.provider_layer()};
+    if (!images.cached_facts()) return folders;
+    if (request.plan.guest.machine.vgpu_module) folders.push_back(images.vgpu_layer());
+    if (!what.entries || images.needs_vgpu_build()) return folders;
+    if (!request.plan.secret_sources.empty() && !what.with_secrets) {
+        note(fmt::format("Leaving out the warm entries, which may hold a secret from {}. --with-secrets pushes them.",
+                         join(request.plan.secret_sources, ", ")));
+        return folders;
+    }
+    const auto bare = WarmEntry::of(request, images.ensure(request.host, [](const ImageFacts&) {}));
+    if (!bare) return folders;
+    if (!bare->exists()) note("The cache has no warm entry for these settings. `kci up` makes one.");
+    folders.push_back(bare->folder());
+    if (!request.plan.addons.empty()) folders.push_back(bare->with_addons().folder());
+    return folders;
 }
 
 struct Label {
@@ -42,6 +64,7 @@ Label label_whole(const CacheEntry& entry) {
     const fs::path& folder = entry.folder;
     if (entry.kind == CacheEntry::Kind::image) {
         if (const auto damage = damage_in_layer(folder)) throw Damaged(*damage);
+        if (fs::exists(folder / "image.json")) require_no_mirror_login(folder);
         return {name_of_layer(folder),
                 {{"id", fs::exists(folder / "image.json") ? read_image_facts(folder).id : "any"}}};
     }
@@ -58,20 +81,18 @@ Label label_whole(const CacheEntry& entry) {
 
 }  // namespace
 
-std::vector<Pushed> push_cache(const Folders& folders, const SharedCache& shared, Pushing what) {
+std::vector<Pushed> push_cache(const Folders& folders, const SharedCache& shared, const Pushing& what) {
     auto entries = cache_entries(folders);
-    std::erase_if(entries, [&](const CacheEntry& entry) { return !is_worth_sharing(entry, what); });
+    const auto used = what.only_for != nullptr ? used_by(*what.only_for, what) : std::vector<fs::path>();
+    std::erase_if(entries, [&](const CacheEntry& entry) {
+        return !is_worth_sharing(entry, what) || (what.only_for != nullptr && !includes(used, entry.folder));
+    });
     if (entries.empty())
-        fail("the cache {} holds no node image. Run `kci up` or `kci image build` first.", folders.cache.string());
+        fail("the cache {} holds no node image to push. Run `kci up` or `kci image build` first.",
+             folders.cache.string());
     // Images first, since an entry is of no use without its own.
     std::stable_sort(entries.begin(), entries.end(),
                      [](const auto& one, const auto& other) { return one.kind < other.kind; });
-    if (entries.back().kind == CacheEntry::Kind::warm) {
-        note(fmt::format(
-            "A warm entry holds its cluster's CA and drop-ins. Whoever can read {} can administer every cluster "
-            "that starts from one, given its port. --only-images leaves them out.",
-            shared.title()));
-    }
     const Strings present = shared.names();
     std::vector<Pushed> pushed;
     for (const auto& entry : entries) {

@@ -7,7 +7,11 @@
 /// Node images and warm entries, between the local cache and a shared one.
 namespace kci {
 
-enum class Pushing { everything, only_images };
+struct Pushing {
+    const Request* only_for = nullptr;  // without it, all that the cache has
+    bool entries = true;
+    bool with_secrets = false;
+};
 
 struct Pushed {
     CacheEntry entry;
@@ -15,7 +19,7 @@ struct Pushed {
 };
 
 /// Leaves out, with a note, what is damaged or has expired.
-std::vector<Pushed> push_cache(const Folders& folders, const SharedCache& shared, Pushing what);
+std::vector<Pushed> push_cache(const Folders& folders, const SharedCache& shared, const Pushing& what);
 
 /// What KUBEVIRTCI_CACHE_FROM names, if anything. A miss or a fault costs only a note.
 class CacheSource {

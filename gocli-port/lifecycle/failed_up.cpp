@@ -1,5 +1,6 @@
 #include "lifecycle/failed_up.hpp"
 
+#include "cluster/client_files.hpp"
 #include "cluster/identity.hpp"
 #include "inspect/logs.hpp"
 #include "lifecycle/power.hpp"
@@ -30,7 +31,7 @@ void end_failed_up(const Cluster& cluster, const Folders& folders, const UpOptio
         save_record(cluster);
         fail("{}\nThe VMs are kept: look with `kci ssh node01`, and end them with `kci down`.", cause);
     }
-    remove_cluster(cluster.paths, cluster.backend);
+    remove_cluster({cluster.record.name, cluster.record.config_path, cluster.paths}, cluster.backend);
     // The cluster's own folder has just gone.
     const std::string gone = cluster.paths.root.string() + "/";
     for (auto at = cause.find(gone); at != cause.npos; at = cause.find(gone, at + 1))

@@ -3,6 +3,7 @@
 #include <future>
 
 #include "base/digest.hpp"
+#include "cluster/client_files.hpp"
 #include "devices/kinds.hpp"
 #include "lifecycle/lab.hpp"
 #include "lifecycle/power.hpp"
@@ -54,8 +55,8 @@ void create_copy(const Cluster& parent, const Cluster& copy) {
     make_private_directory(paths.image());
     for (const auto& file : list_directory(parent.paths.image())) link_or_copy(file, paths.image() / file.filename());
     seal_copies(parent.paths.image(), paths.image(), node_disk_files);
-    copy_secrets(parent.paths, paths);
-    fs::remove(paths.pki());  // the parent's certificates may have been renewed since
+    create_ssh_keys(paths);
+    write_file(paths.admin_conf(), read_file(parent.paths.admin_conf()));
     staged.commit();
 }
 
@@ -72,12 +73,14 @@ void save_parent(const Cluster& parent, SavedImageDraft& draft, bool with_memory
 
 void start_copy(const Cluster& copy, SavedImageDraft& draft, const std::optional<MemoryHost>& memory) {
     draft.commit(memory);
-    start_from_origin(copy.afresh(), adapt_to_host(copy), Keys::fresh);
+    start_from_origin(copy.afresh(), adapt_to_host(copy));
 }
 
 void copy_and_start(const Cluster& parent, const Cluster& copy, ForkFrom from) {
     SavedImageDraft draft(copy.paths.origin(), Lock(lock_of(copy.paths.origin()), "the copy"));
-    copy_secrets(copy.paths, {draft.folder()});
+    const ClusterPaths origin{draft.folder()};
+    make_private_directory(origin.secrets());
+    write_file(origin.known_host_key(), read_ssh_key(parent.paths.host_key()).public_line);
     if (parent.record.stage == Stage::stopped) {
         stop_cluster(parent);  // finishes a `stop` that was killed
         save_parent(parent, draft, false);
@@ -87,10 +90,15 @@ void copy_and_start(const Cluster& parent, const Cluster& copy, ForkFrom from) {
     // The copy starts while the parent gets its devices back.
     std::future<void> started;
     const auto save = [&] {
-        pause_for_saving(parent);
+        // The saved nodes must let the copy in, and the parent's must not.
+        const std::string key = trim(read_ssh_key(copy.paths.client_key()).public_line);
+        pause_for_saving(parent, fmt::format("echo {} kci-copy >>/etc/ssh/authorized_keys", key));
         save_parent(parent, draft, memory.has_value());
         started = std::async(std::launch::async, [&] { start_copy(copy, draft, memory); });
         resume_nodes(parent);
+        parent.on_each_node([](const Cluster& job, int node) {
+            job.guest(node).run("sed -i '/ kci-copy$/d' /etc/ssh/authorized_keys && sync /etc/ssh{/authorized_keys,}");
+        });
     };
     if (from == ForkFrom::disks) {
         carry_out(parent, {Operation::Kind::fork}, save);
@@ -117,7 +125,7 @@ void fork_cluster(const Cluster& parent, const ClusterLocation& place, ForkFrom 
     if (from == ForkFrom::memory && parent.record.stage != Stage::stopped &&
         !parent.spec.machine.qemu_arguments.empty())
         fail("with --qemu-args a VM may depend on things that kci cannot copy. Run `kci fork --boot {}`.", place.name);
-    remove_cluster(place.paths, backend);
+    remove_cluster(place, backend);
     const Cluster copy(place.paths, record_of_copy(parent.record, place), parent.asked, backend);
     require_memory(copy, copy.record.node_numbers());
     try {
@@ -127,7 +135,7 @@ void fork_cluster(const Cluster& parent, const ClusterLocation& place, ForkFrom 
         finish_creating(copy);
     } catch (const std::exception&) {
         const Uninterruptible finish_first("removing the unfinished copy");
-        remove_cluster(place.paths, backend);
+        remove_cluster(place, backend);
         throw;
     }
 }

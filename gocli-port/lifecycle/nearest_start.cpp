@@ -21,9 +21,12 @@
 namespace kci {
 namespace {
 
-/// The kubelet does not start if these describe other hardware than it finds.
-const std::string forget_hardware =
-    "#!/bin/sh\nrm -f /var/lib/kubelet/cpu_manager_state /var/lib/kubelet/memory_manager_state \"$0\"\n";
+/// The kubelet does not start if its files describe other hardware than it finds. The API server may lack flags that
+/// `Plan::lasting` leaves out.
+const std::string adapt_to_plan =
+    "#!/bin/sh\nset -e\nrm -f /var/lib/kubelet/cpu_manager_state /var/lib/kubelet/memory_manager_state\n"
+    "kubeadm init phase control-plane apiserver --config " +
+    std::string(kubeadm_config_path) + "\nrm \"$0\"\n";
 
 void keep_only_disks_of(const Cluster& cluster, const SavedImage& entry, const std::vector<int>& nodes) {
     auto others = entry.contents.disks;
@@ -40,8 +43,8 @@ void keep_only_disks_of(const Cluster& cluster, const SavedImage& entry, const s
 void boot_for_plan(const Cluster& cluster, int node, const SavedImage& entry) {
     NodeFiles files(cluster.spec, node, cluster.record.image_variables);
     if (node != 1) return boot_new_node(cluster, node, files.by_path);
-    const std::string hook = boot_script_folder + "forget-hardware";
-    files.by_path.emplace(hook, forget_hardware);
+    const std::string hook = boot_script_folder + "adapt-to-plan";
+    files.by_path.emplace(hook, adapt_to_plan);
     boot_new_node(cluster, node, files.by_path, entry.contents.roots.at(node_name(node)));
 }
 

@@ -1,5 +1,6 @@
 #include "lifecycle/power.hpp"
 
+#include "cluster/client_files.hpp"
 #include "cluster/gates.hpp"
 #include "cluster/identity.hpp"
 #include "cluster/machines.hpp"
@@ -33,6 +34,13 @@ bool revive(const Guest& guest) {
     }
     if (state != "stopping") guest.wake();
     return state != "stopping";
+}
+
+void relink(const Cluster& cluster, int node) {
+    if (cluster.vm(node).uplink_state() != Vm::UplinkState::none) return ensure_uplink(cluster, node);
+    warn(fmt::format(
+        "an earlier kci started {}, with ports that are open to other users. Run `kci stop` and `kci start`.",
+        node_name(node)));
 }
 
 }  // namespace
@@ -72,6 +80,7 @@ void start_nodes(const Cluster& cluster) {
     if (!cluster.hub().running()) shut_down_nodes(cluster);
     ensure_hub(cluster);
     cluster.on_each_node([](const Cluster& job, int node) {
+        if (has_live_guest(job.vm(node))) relink(job, node);
         if (revive(job.guest(node))) return;
         shut_down_node(job.guest(node));
         boot_node(job, node);
@@ -110,12 +119,14 @@ void shut_down_nodes(const Cluster& cluster) {
     kill_machines(cluster);
 }
 
-void remove_cluster(const ClusterPaths& paths, Backend& backend) {
+void remove_cluster(const ClusterLocation& location, Backend& backend) {
+    const ClusterPaths& paths = location.paths;
     const fs::path leftover = paths.root.string() + std::string(StagedDirectory::suffix);
     if (fs::exists(paths.root) && !fs::exists(paths.record()))
         fail("{} is not a cluster of kci, and is left alone. Move it away, or use another --prefix.",
              paths.root.string());
     for (const auto& folder : list_directory(paths.root)) backend.vm(folder)->kill();
+    remove_client_files(location);
     discard_directory(paths.root);
     remove_tree(leftover);
 }

@@ -18,7 +18,7 @@ enum class DriverWait { included, left_out };
 void await_usable(const Cluster& cluster, DriverWait wait = DriverWait::included);
 
 void shut_down_nodes(const Cluster& cluster);
-/// Ends its VMs and deletes its folder. It needs no record, so it works on a damaged cluster, and where there is none.
-void remove_cluster(const ClusterPaths& paths, Backend& backend = real_backend());
+/// Ends its VMs and deletes its files. It needs no record, so it works on a damaged cluster, and where there is none.
+void remove_cluster(const ClusterLocation& location, Backend& backend = real_backend());
 
 }  // namespace kci

@@ -70,12 +70,15 @@ void give_up_starting(const Cluster& cluster) {
 void save_record(const Cluster& cluster) { write_record(cluster.paths.record(), cluster.record); }
 
 void set_pending(const Cluster& cluster, std::optional<Operation> operation) {
+    // A guest's flush covers the contents of its disks, but neither their names nor what they were copied from.
+    if (cluster.record.pending) sync_tree(cluster.paths.root);
     cluster.record.pending = std::move(operation);
     save_record(cluster);
 }
 
 void finish_creating(const Cluster& cluster) {
     write_record(cluster.paths.first_record(), cluster.record);
+    sync_tree(cluster.paths.root);
     cluster.record.stage = Stage::running;
     save_record(cluster);
 }

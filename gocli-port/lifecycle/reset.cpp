@@ -1,5 +1,6 @@
 #include "lifecycle/reset.hpp"
 
+#include "cluster/client_files.hpp"
 #include "cluster/machines.hpp"
 #include "cluster/offer.hpp"
 #include "devices/plugging.hpp"
@@ -71,7 +72,7 @@ void make_again(const Cluster& cluster) {
 
 }  // namespace
 
-void start_from_origin(const Cluster& cluster, const HostFacts& host, Keys keys) {
+void start_from_origin(const Cluster& cluster, const HostFacts& host) {
     const SavedImage origin = SavedImage::lease(cluster.paths.origin()).value();
     cluster.log_in_as({origin.folder});
     bool resumed = false;
@@ -88,7 +89,7 @@ void start_from_origin(const Cluster& cluster, const HostFacts& host, Keys keys)
     });
     if (!resumed) in_phase("Booting the nodes", [&] { start_nodes(cluster); });
     save_record(cluster);
-    make_own(cluster, keys);
+    make_own(cluster, Keys::as_stored);
     resumed ? check_restored(cluster) : await_usable(cluster);
 }
 
@@ -108,7 +109,7 @@ void reset_cluster(const Cluster& cluster) {
         make_again(cluster);
     } else {
         try {
-            start_from_origin(cluster, host, Keys::as_stored);
+            start_from_origin(cluster, host);
         } catch (const Damaged& damage) {
             if (!only_in_origin(made).empty()) throw;
             note(fmt::format("Starting cold, because {}.", damage.what()));

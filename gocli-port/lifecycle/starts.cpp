@@ -63,7 +63,7 @@ void resume_saved(const Cluster& cluster, const SavedImage& image, const HostFac
     };
     // So does the API server its first connection, for which an emulator has much to translate.
     cluster.expect_server_name(common_server_name);
-    cluster.at_once({wake, await_api});
+    cluster.at_once({wake, await_api_alone});
 }
 
 void make_own(const Cluster& cluster, Keys keys) {

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/digest.hpp"
+#include "cluster/client_files.hpp"
 #include "cluster/identity.hpp"
 #include "lifecycle/addons.hpp"
 #include "lifecycle/cache_sharing.hpp"
@@ -24,7 +25,7 @@ namespace {
 bool has_same_dropins(const ClusterRecord& record, const Plan& plan) {
     if (!record.dropins_digest.empty()) return plan.dropins_digest == record.dropins_digest;
     // The released kci recorded only the effect, of which its own files for a proxy are part.
-    GuestSpec as_released = plan.guest;
+    GuestSpec as_released = plan.lasting;
     for (const auto role : {&GuestSpec::control_plane, &GuestSpec::worker}) {
         const FileTree& recorded = (record.guest.*role).files;
         for (const char* path : {"/etc/kci/boot.d/pull-proxy", "/etc/systemd/system/containerd.service.d/proxy.conf"}) {
@@ -39,9 +40,11 @@ void require_same_request(const ClusterRecord& record, const Plan& plan) {
     if (const std::string id = "KUBEVIRTCI_DROPINS";
         wanted.contains(id) && record.request.contains(id) && has_same_dropins(record, plan))
         wanted[id] = record.request.at(id);
-    if (record.request == wanted) return;
+    if (record.request == wanted && record.secret_request == plan.secret_request) return;
+    const auto was = shown_request(record.request, record.secret_request),
+               now = shown_request(wanted, plan.secret_request);
     std::set<std::string> names;
-    for (const auto& request : {record.request, wanted}) {
+    for (const auto& request : {was, now}) {
         for (const auto& entry : request) names.insert(entry.first);
     }
     const auto value = [](const auto& request, const std::string& name) {
@@ -49,9 +52,12 @@ void require_same_request(const ClusterRecord& record, const Plan& plan) {
     };
     std::string differences;
     for (const auto& name : names) {
-        if (value(record.request, name) != value(wanted, name))
-            differences +=
-                fmt::format("  {}: was {}, now {}\n", name, value(record.request, name), value(wanted, name));
+        if (value(was, name) != value(now, name)) {
+            differences += fmt::format("  {}: was {}, now {}\n", name, value(was, name), value(now, name));
+        } else if (plan.secret_request.contains(name) &&
+                   plan.secret_request.at(name) != record.secret_request.at(name)) {
+            differences += fmt::format("  {}: differs in a part that is not shown\n", name);
+        }
     }
     refuse(
         "the cluster {} exists with other settings:\n{}Nothing was changed. Run `kci down` first, or name another "
@@ -65,18 +71,20 @@ AddonSupplier supplier_for(const Request& request) {
     return supplier;
 }
 
-/// Installs the add-ons that the cluster lacks or has unready, and those of the user's own that have changed.
+/// Installs the add-ons that the cluster lacks or has unready, and those that have changed.
 void catch_up_on_addons(const Cluster& cluster, const Request& request) {
     std::vector<Addon> behind = request.plan.addons;
+    AddonSupplier supplier = supplier_for(request);
     std::erase_if(behind, [&](const Addon& addon) {
         const AddonRecord* known = find_addon(cluster.record, addon.name);
-        if (known != nullptr) return known->ready && (!addon.own || known->digest == addon.digest);
+        if (known != nullptr)
+            return known->ready && (!addon.own || known->digest == addon.digest) &&
+                   !supplier.moved_since(*known, addon);
         // The released kci installed these two, and recorded none.
         return cluster.record.addons.empty() && (addon.name == "cdi" || addon.name == "multus");
     });
     if (behind.empty()) return;
     require_fit(cluster, behind);
-    AddonSupplier supplier = supplier_for(request);
     supplier.cluster_may_have_images = true;
     put_addons(cluster, supplier.supply(behind));
 }
@@ -93,6 +101,7 @@ bool start_existing(const Request& request, const ClusterLocation& location, con
         return false;
     }
     require_same_request(existing.record, request.plan);
+    existing.record.host_ports = request.plan.host_ports;
     reconcile(existing);
     catch_up_on_addons(existing, request);
     install_recorded_driver(existing, options.retain ? OnFailure::retain : OnFailure::undo);
@@ -135,10 +144,13 @@ Cluster create_cluster(const Request& request, const ClusterLocation& location, 
                          .config_path = location.config_path,
                          .created = unix_time(),
                          .request = plan.request,
+                         .secret_request = plan.secret_request,
                          .dropins_digest = plan.dropins_digest,
                          .guest = plan.guest,
+                         .own_files = plan.own_files,
                          .image_variables = image.facts.variables,
                          .fixed_ports = plan.fixed_ports,
+                         .host_ports = plan.host_ports,
                          .own_driver = plan.own_driver,
                          .own_driver_missing = plan.own_driver.is_given(),
                          .qemu = request.host.qemu};
@@ -157,7 +169,7 @@ StartKind bring_up(const Request& request, const ClusterLocation& location, cons
     const Plan& plan = request.plan;
     const Lock lock(lock_of(location.paths.root), "the cluster " + location.name);
     if (start_existing(request, location, options, backend)) return StartKind::existing;
-    remove_cluster(location.paths, backend);
+    remove_cluster(location, backend);
 
     // All that can fail without a VM comes first.
     CacheSource shared(request);
@@ -184,6 +196,7 @@ StartKind bring_up(const Request& request, const ClusterLocation& location, cons
     auto bare = WarmEntry::of(request, image);
     auto whole = bare && !plan.addons.empty() ? std::optional(bare->with_addons()) : std::nullopt;
     if (bare) shared.take_warm_entry(*bare, whole);
+    if (whole) whole->check_addons(supplier_for(request));
     if (!plan.addons.empty() && !(whole && whole->exists())) fetch_addons();
     const Cluster cluster = create_cluster(request, location, image, options.run, backend);
     image.locks.clear();
@@ -213,7 +226,7 @@ StartKind bring_up(const Request& request, const ClusterLocation& location, cons
         finish_creating(cluster);
     } catch (const Interrupted&) {
         const Uninterruptible finish_first("removing the unfinished cluster");
-        remove_cluster(location.paths, backend);
+        remove_cluster(location, backend);
         throw;
     } catch (const std::exception& error) {
         end_failed_up(cluster, request.folders, options, error.what());

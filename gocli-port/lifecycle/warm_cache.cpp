@@ -3,6 +3,7 @@
 #include "cluster/machines.hpp"
 #include "cluster/seed.hpp"
 #include "devices/plugging.hpp"
+#include "lifecycle/addons.hpp"
 #include "lifecycle/nearest_start.hpp"
 #include "lifecycle/power.hpp"
 #include "lifecycle/saving.hpp"
@@ -107,7 +108,25 @@ bool WarmEntry::try_entry(const Cluster& cluster, const fs::path& entry,
     }
 }
 
+void WarmEntry::check_addons(const AddonSupplier& supplier) {
+    SavedAddons saved;
+    // Damage is found when the entry is used.
+    if (breakage_of([&] { saved = read_saved_addons(folder_ / addons_file); })) return;
+    const auto outdate = [&](const std::string& reason) {
+        if (!std::exchange(outdated_, true)) note(fmt::format("The add-ons are installed anew, because {}.", reason));
+    };
+    if (saved.good_until && unix_time() > *saved.good_until)
+        outdate("a certificate in their warm entry is near its end");
+    for (const auto& addon : request_.plan.addons) {
+        for (const auto& installed : saved.addons) {
+            if (outdated_ || installed.name != addon.name) continue;
+            if (const auto moved = supplier.moved_since(installed, addon)) outdate(*moved + " has changed");
+        }
+    }
+}
+
 bool WarmEntry::start(const Cluster& cluster, Plugging plugging, const std::function<void(const Cluster&)>& use) {
+    if (outdated_) return false;
     if (!exists() && holds_addons(folder_)) note("No warm entry has these add-ons yet, so they are installed.");
     if (!exists() && !holds_addons(folder_) && !nearest())
         note(fmt::format("Starting cold, because {}.",
@@ -121,7 +140,8 @@ bool WarmEntry::start(const Cluster& cluster, Plugging plugging, const std::func
                 warn("`kci reset` will have to start cold: " + *problem);
             resume_saved(cluster.briefly(), image, request_.host, plugging);
         });
-        const auto addons = holds_addons(folder_) ? read_addon_records(folder_ / addons_file) : cluster.record.addons;
+        const auto addons =
+            holds_addons(folder_) ? read_saved_addons(folder_ / addons_file).addons : cluster.record.addons;
         use(cluster.briefly());
         cluster.record.addons = addons;
     });
@@ -163,7 +183,7 @@ void WarmEntry::save(const Cluster& cluster, const WarmEntry& made_from) const {
             SavedImageDraft draft(origin, Lock(lock_of(origin), "the cluster's origin"));
             copy_secrets(cluster.paths, {draft.folder()});
             if (!holds_addons(folder_)) write_warm_traits(draft.folder(), traits_);
-            if (holds_addons(folder_)) write_addon_records(draft.folder() / addons_file, cluster.record.addons);
+            if (holds_addons(folder_)) write_saved_addons(draft.folder() / addons_file, addons_to_save(cluster));
             pause_for_saving(cluster, fmt::format("rm -f {}", seeded_marker));
             save_memories(cluster, draft, SavedForm::mapped);
             save_disks(cluster, draft, SavedForm::mapped, Disks::without_hot_plugged);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "install/addon_supply.hpp"
 #include "lifecycle/starts.hpp"
 #include "lifecycle/warm_key.hpp"
 #include "request/request.hpp"
@@ -15,12 +16,14 @@ class WarmEntry {
 
     /// The entry of the same cluster once its add-ons are installed.
     [[nodiscard]] WarmEntry with_addons() const;
-    [[nodiscard]] bool exists() const { return fs::exists(folder_); }
+    [[nodiscard]] bool exists() const { return !outdated_ && fs::exists(folder_); }
     [[nodiscard]] const fs::path& folder() const { return folder_; }
     [[nodiscard]] const WarmTraits& traits() const { return traits_; }
     /// Another entry, from which this one can be made with the least work.
     [[nodiscard]] std::optional<std::pair<fs::path, WarmTraits>> nearest() const;
 
+    /// For an entry with add-ons. If they are no longer what would be installed now, it counts as absent.
+    void check_addons(const AddonSupplier& supplier);
     /// Restores the entry, and has `use` finish the start. False if there is none or either fails; no VM runs then.
     bool start(const Cluster& cluster, Plugging plugging, const std::function<void(const Cluster&)>& use);
     /// The same from the nearest entry, up to the point at which a cold start is saved.
@@ -41,6 +44,7 @@ class WarmEntry {
     const Request& request_;
     fs::path folder_;
     WarmTraits traits_;
+    bool outdated_ = false;
     bool doubted_ = false;  // it failed without proof of damage, so it stays until a new one can take its place
     std::optional<std::int64_t> created_;  // of the entry that has started the cluster, whose certificates are as old
 };

@@ -55,7 +55,7 @@ WarmTraits warm_traits(const Plan& plan, const NodeImage& image, const HostFacts
         {"the version of QEMU", saver.qemu},
         {"the host's CPU, kernel or accelerator", of_host},
         {any_setting, guest_json(guest)}};
-    const Json family{of_kci, image.facts.id, saver.qemu, of_host, control_plane_of(guest, plan.for_devices)};
+    const Json family{of_kci, image.facts.id, saver.qemu, of_host, control_plane_of(plan.lasting, plan.for_devices)};
     WarmTraits digests{.family = short_digest(family.dump()),
                        .manifests = short_digest(guest.manifests.dump()),
                        .driver = image.driver_digest,

@@ -2,7 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <regex>
+#include <arpa/inet.h>
+#include "base/url.hpp"
 
 namespace kci {
 
@@ -33,17 +34,30 @@ std::string dns_address(Family family) { return family == Family::ipv4 ? "10.96.
 
 std::string registry_address(Family family) { return family == Family::ipv4 ? "192.168.66.2" : "fd00::1"; }
 
+std::string uplink_address(Family family) { return family == Family::ipv4 ? "10.0.2.15" : "fec0::15"; }
+std::string gateway_address(Family family) { return family == Family::ipv4 ? "10.0.2.2" : "fec0::2"; }
+std::string resolver_address(Family family) { return family == Family::ipv4 ? "10.0.2.3" : "fec0::3"; }
+
 std::string nic_mac(int node, int segment, int secondary_nics) {
     if (segment == 0) return fmt::format("52:55:00:d1:55:{:02}", node);
     return fmt::format("52:55:00:d1:56:{:02x}", (node - 1) * secondary_nics + segment - 1);
 }
 
 std::string url_for_nodes(const std::string& url) {
-    static const std::regex loopback(R"((://(?:[^/@]*@)?)(?:localhost|127(?:\.\d+){3}|(\[::1\]))(?=(?::\d+)?(?:/|$)))",
-                                     std::regex::icase);
-    std::smatch found;
-    if (!std::regex_search(url, found, loopback)) return url;
-    return found.prefix().str() + found.str(1) + (found[2].matched ? "[fec0::2]" : "10.0.2.2") + found.suffix().str();
+    const Url parts = Url::of(url);
+    const bool ipv6 = parts.host == "[::1]";
+    in_addr ipv4{};
+    if (!ipv6 && lower(parts.host) != "localhost" &&
+        !(::inet_pton(AF_INET, parts.host.c_str(), &ipv4) == 1 && ntohl(ipv4.s_addr) >> 24 == IN_LOOPBACKNET))
+        return url;
+    return parts.with_host(ipv6 ? "[" + gateway_address(Family::ipv6) + "]" : gateway_address(Family::ipv4));
+}
+
+std::optional<int> host_port_in(const std::string& url) {
+    const Url parts = Url::of(url_for_nodes(url));
+    if (parts.host != gateway_address(Family::ipv4) && parts.host != "[" + gateway_address(Family::ipv6) + "]")
+        return std::nullopt;
+    return parts.port;
 }
 
 std::string uplink_mac(int node) { return fmt::format("52:55:00:d1:58:{:02}", node); }

@@ -31,8 +31,15 @@ std::string dns_address(Family family);
 /// A second address of node01, for which `registry` stands.
 std::string registry_address(Family family);
 
-/// A URL of this host's loopback gets the address at which QEMU shows the host to a node. Others stay as they are.
+/// On each node's own network with its uplink: the node, the host, and the host's name server.
+std::string uplink_address(Family family);
+std::string gateway_address(Family family);
+std::string resolver_address(Family family);
+
+/// A URL of this host's loopback gets the address at which a node sees the host. Others stay as they are.
 std::string url_for_nodes(const std::string& url);
+/// The port of this host's loopback to which a URL leads a node, if it leads to one.
+std::optional<int> host_port_in(const std::string& url);
 
 /// Segment 0 is eth0, and segment N is the secondary NIC ethN.
 std::string nic_mac(int node, int segment, int secondary_nics);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/secret.hpp"
 #include "base/text.hpp"
 
 namespace kci {
@@ -8,9 +9,9 @@ inline constexpr std::string_view oci_scheme = "oci://";
 
 /// Where a user's own driver comes from.
 struct DriverSource {
-    std::string path;  // or the OCI reference of a chart; empty if the user brings no driver
-    Strings values;    // files, for a chart
-    Strings set;       // each as `helm --set` takes it
+    std::string path;         // or the OCI reference of a chart; empty if the user brings no driver
+    Strings values;           // files, for a chart
+    std::vector<Secret> set;  // each as `helm --set` takes it
     std::string space;
     Strings images;  // archives, or names in the store of Docker or Podman
 

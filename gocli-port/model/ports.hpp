@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <string_view>
 
 namespace kci {
@@ -8,7 +9,7 @@ namespace kci {
 /// A port of node01 that is forwarded from the host's loopback. The other nodes have only `ssh`.
 struct PortSpec {
     std::string_view name;
-    int guest_port;
+    int guest_port;            // 0 for a port that QEMU itself serves
     std::string_view setting;  // fixes the host port
     std::string_view protocol = "tcp";
 };
@@ -26,6 +27,15 @@ inline constexpr PortSpec port_table[] = {
     {"uploadproxy-lowerband", 30085},
     {"dns", 31111, "KUBEVIRT_DNS_HOST_PORT", "udp"},
 };
+
+inline constexpr PortSpec display_port{"vnc", 0, "--vnc-port"};
+
+/// In a node's folder: the socket on which QEMU exchanges frames with the node's uplink, the one on which the uplink
+/// takes orders, and the one to which it relays a port's connections.
+inline constexpr const char *uplink_frame_socket = "frames.sock", *uplink_control_socket = "uplink.sock";
+inline std::string port_socket(std::string_view name) { return "port-" + std::string(name) + ".sock"; }
+/// The hidden command that runs an uplink.
+inline constexpr const char* uplink_command = "serve-uplink";
 
 inline std::span<const PortSpec> ports_of(int node) {
     return std::span(port_table).first(node == 1 ? std::size(port_table) : 1);

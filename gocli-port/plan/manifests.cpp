@@ -4,6 +4,7 @@
 
 #include "contract/side_channel.hpp"
 #include "model/addressing.hpp"
+#include "plan/variables.hpp"
 
 namespace kci {
 namespace {
@@ -62,6 +63,18 @@ void add_classes(Json& manifests, const GuestSpec& guest) {
     }
 }
 
+/// The user may have turned the gates or the API off again.
+bool can_mend_health(const GuestSpec& guest) {
+    const auto is_on = [&](const std::string& gate) {
+        const auto& all = guest.control_plane.gates;
+        return all.contains("kube-apiserver") && all.at("kube-apiserver").contains(gate) &&
+               all.at("kube-apiserver").at(gate);
+    };
+    return kubelet_repeats_health(guest.provider) && is_on("ResourceHealthStatus") &&
+           is_on("MutatingAdmissionPolicy") &&
+           contains(guest.cluster_configuration.dump(), "admissionregistration.k8s.io/v1beta1=true");
+}
+
 }  // namespace
 
 Json cluster_manifests(const GuestSpec& guest, bool kubevirt_legacy) {
@@ -80,6 +93,7 @@ Json cluster_manifests(const GuestSpec& guest, bool kubevirt_legacy) {
         if (guest.device_api == DeviceApi::dra && !oldest) add_classes(manifests, guest);
     }
     add(manifests, render_template("manifests/storage.yaml"));
+    if (can_mend_health(guest)) add(manifests, render_template("driver/health-policy.yaml"));
     return manifests;
 }
 

@@ -145,7 +145,10 @@ class Merger {
         if (std::none_of(files_.begin(), files_.end(), is_dropin)) merged_.kubelet_fields = std::move(fields);
         for (const auto& [component, section] : component_sections) finish_component(component, "/" + section);
         for (auto& [path, file] : generated_) place_file(files_, path, std::move(file));
-        for (auto& [path, file] : files_) merged_.role.files[path] = std::move(file.content);
+        for (auto& [path, file] : files_) {
+            merged_.role.files[path] = std::move(file.content);
+            merged_.file_sources[path] = file.feature->folder;
+        }
         merged_.role.files[feature_sysctls_path] = assignments(dig(ledger_.tree, "/sysctls"), "\n") + "\n";
         merged_.role.files[feature_modules_path] = join(modules_, "\n") + "\n";
         return std::move(merged_);

@@ -9,6 +9,7 @@ namespace kci {
 /// The sum of several features.
 struct MergedFeatures {
     NodeRole role;
+    std::map<std::string, std::string> file_sources;  // by path, the folder of the feature that it comes from
     Strings kernel_arguments;
     std::map<std::string, std::map<std::string, std::string>> flags;  // by control-plane component
     std::map<std::string, Strings> mounts;                            // likewise

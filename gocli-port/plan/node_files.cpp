@@ -32,8 +32,10 @@ std::string link_commands(const GuestSpec& guest, int node) {
         append(lines, {fmt::format("link add br{} up type bridge", segment),
                        fmt::format("link set eth{0} master br{0}", segment)});
     }
-    append(lines, {"address add 10.0.2.15/24 dev uplink0", "route add default via 10.0.2.2",
-                   "address add fec0::15/64 dev uplink0 nodad", "route add default via fec0::2",
+    append(lines, {fmt::format("address add {}/24 dev uplink0", uplink_address(Family::ipv4)),
+                   "route add default via " + gateway_address(Family::ipv4),
+                   fmt::format("address add {}/64 dev uplink0 nodad", uplink_address(Family::ipv6)),
+                   "route add default via " + gateway_address(Family::ipv6),
                    fmt::format("address add {}/24 dev eth0", node_address(node, Family::ipv4)),
                    fmt::format("address add {}/64 dev eth0 nodad", node_address(node, Family::ipv6))});
     if (node == 1) {
@@ -66,7 +68,8 @@ FileTree network_files(const GuestSpec& guest, int node) {
     return {{"/etc/hostname", node_name(node) + "\n"},
             {"/etc/hosts", hosts(guest)},
             // Offline, a lookup must fail at once rather than time out.
-            {"/etc/resolv.conf", guest.machine.offline ? "nameserver 127.0.0.1\n" : "nameserver 10.0.2.3\n"},
+            {"/etc/resolv.conf",
+             fmt::format("nameserver {}\n", guest.machine.offline ? "127.0.0.1" : resolver_address(Family::ipv4))},
             {"/etc/kci/links", link_commands(guest, node)},
             {"/etc/cni/net.d/10-kci.conflist", cni_configuration(guest, node)}};
 }

@@ -12,12 +12,14 @@
 #include "plan/machine.hpp"
 #include "plan/manifests.hpp"
 #include "plan/variables.hpp"
+#include "system/masking.hpp"
 
 namespace kci {
 namespace {
 
 /// A user's folder is named by its absolute path.
 bool is_built_in(const std::string& where) { return where.starts_with("dropins/"); }
+bool is_users(const std::string& folder) { return folder.starts_with('/'); }
 
 /// A setting that holds switches is a feature too, so that it merges and conflicts like one.
 Feature switches_feature(const Settings& settings, const std::string& id, const std::string& key,
@@ -104,6 +106,41 @@ Strings brought_by_topology(const std::vector<Feature>& features) {
     return brought;
 }
 
+void adopt_features(GuestSpec& guest, const MergedFeatures& control_plane, const MergedFeatures& worker) {
+    guest.cluster_configuration = cluster_configuration(guest.provider, guest.single_stack, control_plane);
+    guest.control_plane = control_plane.role;
+    guest.worker = worker.role;
+    for (NodeRole* role : {&guest.control_plane, &guest.worker}) expect_default_gate(guest.provider, *role);
+}
+
+/// kci cannot tell what a file or a script holds. It knows the form of the rest.
+bool may_hold_secret(const Feature& feature) {
+    std::string documents;
+    for (const auto& document : feature.settings) documents += document.tree.dump(1);
+    for (const auto& entry : feature.kubelet_dropins) documents += entry.second.tree.dump(1);
+    return !feature.files.empty() || !feature.boot_script.empty() || looks_secret(documents);
+}
+
+bool may_hold_secret(const Addon& addon) {
+    Json described{addon.resources, addon.patches};
+    for (const auto& source : addon.sources) described.push_back(Json{source.url, source.chart});
+    const std::string text = described.dump(1);
+    return contains(text, R"("kind": "Secret")") || looks_secret(text);
+}
+
+Strings secret_sources(const Settings& settings, const Plan& plan, const std::vector<Feature>& features) {
+    Strings sources;
+    if (looks_secret(settings.secret("KUBEVIRTCI_PROXY").reveal())) sources.emplace_back("KUBEVIRTCI_PROXY");
+    if (looks_secret(settings.text("--kernel-args"))) sources.emplace_back("--kernel-args");
+    for (const auto& feature : features) {
+        if (is_users(feature.folder) && may_hold_secret(feature)) sources.push_back(feature.folder);
+    }
+    for (const auto& addon : plan.addons) {
+        if (addon.own && may_hold_secret(addon)) sources.push_back("the add-on " + addon.name);
+    }
+    return sources;
+}
+
 void apply_features(const Settings& settings, Plan& plan, const FileTree& user_dropins) {
     GuestSpec& guest = plan.guest;
     auto features = plan_features(settings, plan, user_dropins);
@@ -111,14 +148,21 @@ void apply_features(const Settings& settings, Plan& plan, const FileTree& user_d
     MergedFeatures control_plane = merge_features(features, false), worker = merge_features(features, true);
     check_kubelets(guest, control_plane, worker);
     guest.machine.kernel_arguments = kernel_arguments(settings, worker);
-    guest.cluster_configuration = cluster_configuration(guest.provider, guest.single_stack, control_plane);
-    guest.control_plane = std::move(control_plane.role);
-    guest.worker = std::move(worker.role);
-    for (NodeRole* role : {&guest.control_plane, &guest.worker}) expect_default_gate(guest.provider, *role);
+    adopt_features(guest, control_plane, worker);
+    for (const MergedFeatures* merged : {&control_plane, &worker}) {
+        for (const auto& [path, folder] : merged->file_sources) {
+            if (is_users(folder) && !includes(plan.own_files, path)) plan.own_files.push_back(path);
+        }
+    }
+    plan.secret_sources = secret_sources(settings, plan, features);
     plan.gate_sources = worker.gate_sources;
     plan.for_devices = brought_by_topology(features);
     plan.own_flags = std::move(control_plane.given_flags);
     std::erase_if(plan.own_flags, [](const GivenFlag& flag) { return is_built_in(flag.where); });
+    plan.lasting = guest;
+    if (std::erase_if(features, [](const Feature& feature) { return feature.folder == "dropins/dra-health-policy/"; }) >
+        0)
+        adopt_features(plan.lasting, merge_features(features, false), merge_features(features, true));
 }
 
 void plan_devices(const Settings& settings, const Topology& topology, Plan& plan) {
@@ -167,7 +211,8 @@ void plan_ports(const Settings& settings, Plan& plan) {
         plan.fixed_ports.emplace(name, port);
     };
     for (const auto& port : port_table) fix(port.name, std::string(port.setting), port.protocol == "tcp");
-    fix("vnc", "--vnc-port", true);
+    fix(display_port.name, std::string(display_port.setting), true);
+    for (const int port : settings["KUBEVIRTCI_HOST_PORTS"]) plan.host_ports.push_back(port);
 }
 
 void plan_addons(const Settings& settings, const HostFacts& host, const std::vector<AddonFolder>& own, Plan& plan) {
@@ -221,7 +266,8 @@ void plan_proxy(const Settings& settings, Plan& plan) {
 
 Plan make_plan(const Settings& settings, const Provider& provider, const HostFacts& host, const FileTree& user_dropins,
                const std::vector<AddonFolder>& own_addons, const Topology& topology) {
-    Plan plan{.request = settings.request(), .warnings = settings.warnings()};
+    Plan plan{
+        .request = settings.request(), .secret_request = settings.secret_request(), .warnings = settings.warnings()};
     GuestSpec& guest = plan.guest;
     guest.provider = provider;
     // Each step runs even if one before it was refused, and then works with the defaults.

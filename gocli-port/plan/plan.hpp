@@ -17,9 +17,15 @@ struct Plan {
     std::string nfs_data;       // a folder for the NFS export
     DriverSource own_driver;
     std::map<std::string, std::string> gate_sources;
-    std::vector<GivenFlag> own_flags;            // of the control plane, less those of kci's own features
-    std::map<std::string, std::string> request;  // what a second `up` is compared with
+    std::vector<GivenFlag> own_flags;              // of the control plane, less those of kci's own features
+    std::map<std::string, std::string> request;    // what a second `up` is compared with
+    std::map<std::string, Secret> secret_request;  // likewise
     std::string dropins_digest;
+    std::vector<int> host_ports;
+    Strings own_files;       // the nodes' files that come from the user's
+    Strings secret_sources;  // the user's files and settings that may put a secret in the nodes
+    /// `guest` without the features that a node can take up at a boot. Warm entries are of one family if this agrees.
+    GuestSpec lasting;
     Strings for_devices;  // the nodes' files and kernel arguments that only a topology brings
     Strings notes, warnings;
 };

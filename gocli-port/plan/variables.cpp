@@ -8,7 +8,7 @@ namespace kci {
 
 Json feature_variables(const Settings& settings, const GuestSpec& guest) {
     const Provider& provider = guest.provider;
-    Json variables = settings.values();
+    Json variables = settings.revealed_values();
     const std::string proxy = url_for_nodes(scalar_text(variables["KUBEVIRTCI_PROXY"]));
     constexpr int first_minor_with_partitions = 33;
     const bool partitions = guest.builtin_driver && guest.device_api == DeviceApi::dra &&
@@ -22,6 +22,7 @@ Json feature_variables(const Settings& settings, const GuestSpec& guest) {
                       {"draApiNeedsFlag", provider.dra_api != DraVersion::v1},
                       {"draGateLocked", provider.dra_locked},
                       {"hasResourceHealthGate", provider.resource_health},
+                      {"kubeletRepeatsHealth", kubelet_repeats_health(provider)},
                       {"nodeProxy", proxy.empty() ? Json() : Json(proxy)},
                       {"nodeProxyForSystemd", proxy.empty() ? Json() : Json(boost::replace_all_copy(proxy, "%", "%%"))},
                       {"runtimeUnit", runtime_called(guest.runtime).unit},
@@ -57,6 +58,11 @@ const Setting* nfs_data_setting(const Settings& settings) {
         if (applies && settings.is_set(setting)) return &*setting;
     }
     return nullptr;
+}
+
+bool kubelet_repeats_health(const Provider& provider) {
+    const int minor = minor_number(provider.kubernetes);
+    return minor == 34 || minor == 35;
 }
 
 }  // namespace kci

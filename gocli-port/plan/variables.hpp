@@ -13,4 +13,7 @@ Json addon_variables(const Settings& settings, const GuestSpec& guest, bool node
 /// The setting that names the folder for the NFS export, chosen as kubevirtci chooses it. Null if none applies.
 const Setting* nfs_data_setting(const Settings& settings);
 
+/// See templates/driver/health-policy.yaml.
+bool kubelet_repeats_health(const Provider& provider);
+
 }  // namespace kci

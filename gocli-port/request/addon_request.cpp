@@ -32,8 +32,8 @@ std::vector<AddonFolder> read_own_addons(const Strings& names_or_paths) {
 
 AddonSupplier addon_supplier(const Settings& settings, const Folders& folders, const GuestSpec& guest) {
     const bool offline = settings.on("KUBEVIRTCI_OFFLINE");
-    return {{folders.downloads(), settings.text("KUBEVIRTCI_MIRROR"), offline},
-            {folders.downloads(), settings.text("KUBEVIRTCI_IMAGE_MIRROR"), offline},
+    return {{folders.downloads(), settings.secret("KUBEVIRTCI_MIRROR"), offline},
+            {folders.downloads(), settings.secret("KUBEVIRTCI_IMAGE_MIRROR"), offline},
             guest.provider.kubernetes,
             settings.is_set("KUBEVIRTCI_PROXY")};
 }

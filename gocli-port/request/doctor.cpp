@@ -7,7 +7,8 @@
 #include "inspect/status.hpp"
 #include "model/ports.hpp"
 #include "plan/machine.hpp"
-#include "system/loopback.hpp"
+#include "system/sockets.hpp"
+#include "uplink/owner.hpp"
 #include "vm/allowance.hpp"
 #include "vm/qemu_vm.hpp"
 
@@ -103,7 +104,7 @@ Check subordinate_ids() {
 
 void add_fixed_ports(const Plan& plan, std::vector<Check>& checks) {
     for (const auto& [name, number] : plan.fixed_ports) {
-        PortSpec spec{.setting = "--vnc-port"};
+        PortSpec spec = display_port;
         for (const auto& port : port_table) {
             if (port.name == name) spec = port;
         }
@@ -149,6 +150,11 @@ std::vector<Check> check_host(const Request& request, const ClusterPaths& cluste
         } else if (!device.host_address.empty()) {
             checks.push_back({"host device", ok, device.host_address});
         }
+    }
+    if (!can_tell_users_apart()) {
+        checks.push_back({"ports", error,
+                          "the kernel does not tell who connects to a port, so a cluster could let nobody in. Run: "
+                          "sudo modprobe --all tcp_diag udp_diag"});
     }
     if (!QemuVm(cluster.node(1)).running()) add_fixed_ports(request.plan, checks);
     return checks;

@@ -2,6 +2,8 @@
 
 #include "base/error.hpp"
 #include "install/image_load.hpp"
+#include "settings/shown_values.hpp"
+#include "store/secrets.hpp"
 
 namespace kci {
 
@@ -11,7 +13,7 @@ DriverSource asked_driver(const Settings& settings) {
                         .images = split(settings.text("KUBEVIRTCI_DRA_DRIVER_IMAGES"), ',')};
     if (lower(source.path) == "none") source.path.clear();
     for (const auto& file : settings["KUBEVIRTCI_DRA_DRIVER_VALUES"]) source.values.push_back(file);
-    if (settings.is_set("KUBEVIRTCI_DRA_DRIVER_SET")) source.set = {settings.text("KUBEVIRTCI_DRA_DRIVER_SET")};
+    if (settings.is_set("KUBEVIRTCI_DRA_DRIVER_SET")) source.set = {settings.secret("KUBEVIRTCI_DRA_DRIVER_SET")};
     for (const AnySetting option :
          {AnySetting("KUBEVIRTCI_DRA_DRIVER_VALUES"), AnySetting("KUBEVIRTCI_DRA_DRIVER_SET"),
           AnySetting("KUBEVIRTCI_DRA_DRIVER_NAMESPACE"), AnySetting("KUBEVIRTCI_DRA_DRIVER_IMAGES")}) {
@@ -26,6 +28,10 @@ DriverSource asked_driver(const Settings& settings) {
 }
 
 DriverSource with_full_paths(DriverSource source) {
+    if (source.is_remote() && with_masked_login(source.path) != source.path)
+        refuse("the chart {} has a login in its name. Take it out, and use `helm registry login`.",
+               with_masked_login(source.path));
+    hide_secrets_of(source);
     if (source.is_given() && !source.is_remote()) source.path = fs::absolute(source.path);
     for (auto& file : source.values) file = fs::absolute(file);
     for (auto& image : source.images) {

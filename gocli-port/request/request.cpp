@@ -9,6 +9,7 @@
 #include "request/addon_request.hpp"
 #include "request/driver_request.hpp"
 #include "request/topology_request.hpp"
+#include "store/secrets.hpp"
 #include "store/shared_cache.hpp"
 #include "system/process.hpp"
 #include "vm/host.hpp"
@@ -95,11 +96,12 @@ Provider chosen_provider(const Settings& settings) {
 }
 
 Request make_request(const Settings& settings, const Folders& folders) {
+    hide_secrets_of(settings);
     const HostFacts host =
         probe_host(settings.text("KUBEVIRTCI_QEMU"), named<Accel>(settings.text("KUBEVIRTCI_ACCEL")));
     Problems problems = settings.problems();
     Provider provider = read_providers(embedded_tree("providers"), "providers").back();
-    BinarySources sources{.releases = {folders.downloads(), settings.text("KUBEVIRTCI_MIRROR")}};
+    BinarySources sources{.releases = {folders.downloads(), settings.secret("KUBEVIRTCI_MIRROR")}};
     RuntimeSource runtime;
     problems.check([&] {
         provider = chosen_provider(settings);
@@ -154,7 +156,7 @@ Request make_request(const Settings& settings, const Folders& folders) {
             "Using software emulation, which is slower than KVM and is allowed more time: {}.", host.accel_reason));
     ImageStore images(
         folders.images(),
-        {provider, runtime, sources, settings.text("KUBEVIRTCI_DEBIAN_MIRROR"), plan.guest.machine.vgpu_module},
+        {provider, runtime, sources, settings.secret("KUBEVIRTCI_DEBIAN_MIRROR"), plan.guest.machine.vgpu_module},
         own_executable().parent_path());
     if (!sources.own_folder.empty()) plan.request["KUBEVIRTCI_KUBERNETES_DIR"] = "content " + images.own_build_digest();
     if (!runtime.own_folder.empty())

@@ -1,4 +1,5 @@
 #include "request/user_folder.hpp"
+#include "system/masking.hpp"
 
 namespace kci {
 namespace {
@@ -37,7 +38,7 @@ FileTree read_folder(const fs::path& root, std::uint64_t largest_file) {
     if (total > max_user_folder_size)
         refuse("{} holds more than {}. Is it the right folder?", root.string(), size_text(max_user_folder_size));
     FileTree tree;
-    for (const auto& file : files) tree[file] = read_file(root / file);
+    for (const auto& file : files) hide_secrets_in(tree[file] = read_file(root / file));
     return tree;
 }
 

@@ -43,7 +43,8 @@ using AnySetting = SettingKey<>;
 using BooleanSetting = SettingKey<ValueType::boolean>;
 using NumberSetting = SettingKey<ValueType::integer>;
 using SizesSetting = SettingKey<ValueType::sizes>;
+using SecretSetting = SettingKey<ValueType::url, ValueType::assignments>;
 using TextSetting = SettingKey<ValueType::text, ValueType::choice, ValueType::name, ValueType::path,
-                               ValueType::name_or_path, ValueType::url, ValueType::cpu_list, ValueType::pci_address>;
+                               ValueType::name_or_path, ValueType::cpu_list, ValueType::pci_address>;
 
 }  // namespace kci

@@ -21,7 +21,9 @@ enum class ValueType {
     names_or_paths,  // separated by commas
     path,
     name_or_path,  // a path if it holds a slash
-    url,
+    url,           // it may have a login
+    assignments,   // as `helm --set` takes them
+    ports,
     cpu_list,
     pci_address,
 };
@@ -47,6 +49,9 @@ struct Setting {
     bool quiet = false;           // tolerated without a warning
     bool of_consumer = false;     // KubeVirt's scripts own it, and kci only looks at it
 
+    [[nodiscard]] constexpr bool may_hold_secret() const {
+        return type == ValueType::url || type == ValueType::assignments;
+    }
     [[nodiscard]] std::string long_flag() const { return std::string(flag.substr(flag.find(',') + 1)); }
     [[nodiscard]] constexpr bool has_id(std::string_view wanted) const {
         if (!variable.empty()) return wanted == variable;

@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/shell.hpp"
+#include "settings/shown_values.hpp"
 #include "settings/values.hpp"
 
 namespace kci {
@@ -15,7 +16,8 @@ bool in_scope(const Setting& setting, Scope scope) {
 
 /// kubevirtci's scripts spell some defaults as a word: `none` for a size, 0 for "leave it alone".
 bool means_default(const Setting& setting, const std::string& typed) {
-    const bool is_list = setting.type == ValueType::switches || setting.type == ValueType::names_or_paths;
+    const bool is_list =
+        includes(std::vector{ValueType::switches, ValueType::names_or_paths, ValueType::ports}, setting.type);
     const bool empty_list = is_list && split(typed, ',').empty();  // as from "$A,$B"
     return typed.empty() || empty_list || (setting.type == ValueType::size && lower(typed) == "none") ||
            typed == setting.unset_word;
@@ -105,7 +107,7 @@ const Json& Settings::operator[](AnySetting key) const {
 void Settings::assign_extra_arguments(Scope scope, std::optional<std::string>& prefix) {
     const std::string extra = "KUBEVIRT_PROVIDER_EXTRA_ARGS";
     if (!is_set(setting_named(extra))) return;
-    const Arguments given = parse_arguments(values_[extra].get<Strings>(), setting_options(scope), extra);
+    const Arguments given = parse_arguments(revealed_values()[extra].get<Strings>(), setting_options(scope), extra);
     assign_flags(given);
     prefix = given.value("prefix");
     if (!given.operands.empty())
@@ -119,6 +121,7 @@ void Settings::assign(const Setting& setting, const std::string& typed, const st
 
 void Settings::store(const Setting& setting, const std::string& typed, const std::string& origin) {
     const std::string id = setting.id();
+    secrets_.erase(id);
     if (setting.type != ValueType::sizes && means_default(setting, trim(typed))) {
         values_[id] = defaults_[id];
         return;
@@ -127,6 +130,9 @@ void Settings::store(const Setting& setting, const std::string& typed, const std
     const Json value = parse_value(setting, typed, origin);
     if (setting.type != ValueType::sizes) {
         values_[id] = value;
+        const std::string whole = value_text(setting, value), shown = shown_value(setting, whole);
+        if (setting.may_hold_secret() || shown != whole) secrets_[id] = Secret(whole);
+        if (shown != whole) values_[id] = value.is_array() ? Json(shell_split(shown, origin)) : Json(shown);
         return;
     }
     if (value.empty()) refuse("{} has no size. Give {}.", origin, accepted_values(setting));
@@ -179,6 +185,16 @@ void Settings::check_spelling(const Environment& environment) {
     }
 }
 
+Secret Settings::secret(SecretSetting key) const {
+    return secrets_.contains(key->id()) ? secrets_.at(key->id()) : Secret();
+}
+
+Json Settings::revealed_values() const {
+    Json values = values_;
+    for (const auto& [id, secret] : secrets_) values[id] = parse_value(setting_named(id), secret.reveal(), id);
+    return values;
+}
+
 std::vector<std::uint64_t> Settings::sizes(SizesSetting key) const {
     return is_set(key) ? (*this)[key].get<std::vector<std::uint64_t>>() : std::vector<std::uint64_t>();
 }
@@ -193,11 +209,23 @@ std::map<std::string, std::string> Settings::request() const {
     std::map<std::string, std::string> request;
     for (const auto& setting : setting_table()) {
         const std::string id = setting.id();
-        if (setting.role == Role::cluster && values_[id] != defaults_[id])
+        if (setting.role == Role::cluster && values_[id] != defaults_[id] && !setting.may_hold_secret())
             request[id] = value_text(setting, values_[id]);
     }
     // The provider is kept even at its default, which a later release may change.
     request["KUBEVIRT_PROVIDER"] = text("KUBEVIRT_PROVIDER");
+    return request;
+}
+
+std::map<std::string, Secret> Settings::secret_request() const {
+    auto request = secrets_;
+    std::erase_if(request, [](const auto& entry) { return setting_named(entry.first).role != Role::cluster; });
+    return request;
+}
+
+std::map<std::string, std::string> shown_request(std::map<std::string, std::string> request,
+                                                 const std::map<std::string, Secret>& secret_request) {
+    for (const auto& [id, value] : secret_request) request[id] = shown_value(setting_named(id), value.reveal());
     return request;
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/json.hpp"
 #include "base/problems.hpp"
+#include "base/secret.hpp"
 #include "settings/arguments.hpp"
 #include "settings/key.hpp"
 
@@ -21,7 +22,7 @@ enum class Scope { location, everything, plan };
 /// The flags of the settings in a scope.
 std::vector<Option> setting_options(Scope scope);
 
-/// Validated values, by `Setting::id`.
+/// Validated values, by `Setting::id`. Only `secret` and `revealed_values` give one with its secrets in it.
 class Settings {
   public:
     /// Later wins: defaults, variables, KUBEVIRT_PROVIDER_EXTRA_ARGS, flags.
@@ -35,13 +36,18 @@ class Settings {
     [[nodiscard]] bool on(BooleanSetting key) const { return (*this)[key] == true; }
     [[nodiscard]] int number(NumberSetting key) const { return (*this)[key].get<int>(); }
     [[nodiscard]] std::string text(TextSetting key) const { return scalar_text((*this)[key]); }
+    [[nodiscard]] Secret secret(SecretSetting key) const;
     [[nodiscard]] std::vector<std::uint64_t> sizes(SizesSetting key) const;
     /// NAME=value, under the name that the user gave it.
     [[nodiscard]] std::string quote(AnySetting key) const;
 
     [[nodiscard]] const Json& values() const { return values_; }
+    /// For the placeholders of the nodes' files.
+    [[nodiscard]] Json revealed_values() const;
     /// The settings that shape a cluster and differ from their defaults, as text.
     [[nodiscard]] std::map<std::string, std::string> request() const;
+    /// Those that `request` leaves out, because they may hold a secret.
+    [[nodiscard]] std::map<std::string, Secret> secret_request() const;
     [[nodiscard]] const Problems& problems() const { return problems_; }
     [[nodiscard]] const Strings& warnings() const { return warnings_; }
     /// The variable that gives this host's programs a proxy, if one is set.
@@ -56,11 +62,16 @@ class Settings {
     void check_spelling(const Environment& environment);
 
     Json values_ = Json::object(), defaults_;
+    std::map<std::string, Secret> secrets_;  // the whole of each value that `values_` has in part
     std::map<std::string, std::string> origins_;
     std::set<std::string> refused_;
     Problems problems_;
     Strings warnings_;
     std::string host_proxy_variable_;
 };
+
+/// Both parts of a request as one, without its secrets.
+std::map<std::string, std::string> shown_request(std::map<std::string, std::string> request,
+                                                 const std::map<std::string, Secret>& secret_request);
 
 }  // namespace kci

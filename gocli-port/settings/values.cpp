@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/shell.hpp"
+#include "settings/shown_values.hpp"
 
 namespace kci {
 namespace {
@@ -40,6 +41,12 @@ Parsed parse_sizes(const Setting& setting, const std::string& text) {
     Json sizes = Json::array();
     for (const auto& piece : split(text, ',')) sizes.push_back(parse_whole_size(setting, piece));
     return std::find(sizes.begin(), sizes.end(), nullptr) == sizes.end() ? sizes : Json();
+}
+
+Parsed parse_ports(const Setting& setting, const std::string& text) {
+    std::set<Json> ports;
+    for (const auto& piece : split(text, ',')) ports.insert(parse_integer(setting, piece));
+    return ports.contains(Json()) ? Json() : Json(ports);
 }
 
 Parsed parse_choice(const Setting& setting, const std::string& text) {
@@ -111,7 +118,10 @@ Parsed parse_typed(const Setting& setting, const std::string& text, std::string_
             return parse_choice(setting, scalar);
         case ValueType::name:
             return is_safe_name(scalar) ? Json(scalar) : Json();
+        case ValueType::ports:
+            return parse_ports(setting, text);
         case ValueType::text:
+        case ValueType::assignments:
             return text.find_first_of("\r\n") != text.npos ? Json() : Json(text);
         case ValueType::words:
             return shell_split(text, origin);
@@ -201,7 +211,10 @@ std::string accepted_values(const Setting& setting) {
             return "one of " + join(split(setting.choices, '|'), ", ");
         case ValueType::name:
             return fmt::format("up to {} letters, digits and ._- that start with a letter or digit", longest_name);
+        case ValueType::ports:
+            return fmt::format("ports from {} to {}, separated by commas", setting.least, setting.most);
         case ValueType::text:
+        case ValueType::assignments:
             return "one line of text";
         case ValueType::words:
             return "words, quoted as in a shell";
@@ -229,7 +242,7 @@ Json parse_value(const Setting& setting, std::string_view typed, std::string_vie
     if (!is_utf8(typed)) refuse("{} is not UTF-8 text. Type it again in a UTF-8 locale.", origin);
     Json value = parse_typed(setting, trim(typed), origin);
     if (value.is_null()) {
-        refuse("{}=\"{}\" is not valid.{} Give {}.", origin, printable(typed),
+        refuse("{}=\"{}\" is not valid.{} Give {}.", origin, printable(shown_value(setting, std::string(typed))),
                suggestion(trim(typed), split(setting.choices, '|')), accepted_values(setting));
     }
     return value;

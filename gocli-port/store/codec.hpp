@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "base/json.hpp"
 #include "base/names.hpp"
+#include "base/secret.hpp"
 
 namespace kci {
 
@@ -60,6 +61,14 @@ class Codec {
             value = json_.get<Value>();
         } else {
             json_ = value;
+        }
+    }
+
+    void convert(Secret& secret) {
+        if (reading_) {
+            secret = Secret(json_.get<std::string>());
+        } else {
+            json_ = secret.reveal();
         }
     }
 

@@ -78,6 +78,28 @@ void record_from_version_1(Json& record) {
     move_version_1_stage(record);
 }
 
+void record_from_version_2(Json& record) {
+    Json& request = record["request"];
+    if (request.is_null()) request = Json::object();
+    for (const char* id : {"KUBEVIRTCI_PROXY", "KUBEVIRTCI_DRA_DRIVER_SET"}) {
+        if (request.contains(id)) record["secret_request"][id] = request[id];
+        request.erase(id);
+    }
+    // Version 2 does not say which files are the user's, so any may be.
+    if (request.contains("KUBEVIRTCI_DROPINS") || request.contains("KUBEVIRTCI_ADDONS"))
+        record["own_files"] = keys_of(dig(record, "/guest/worker/files"));
+    if (const Json port = dig(record, "/fixed_ports/vnc"); !port.is_null() && !dig(record, "/nodes/0/ports").empty())
+        record["nodes"][0]["ports"]["vnc"] = port;
+    // Of an add-on's objects it names only the workloads.
+    if (!record.contains("addons")) return;
+    for (auto& addon : record["addons"]) {
+        addon["objects"] = Json::array();
+        for (const auto& object : dig(addon, "/awaited")) {
+            if (object.at("apiVersion") == "apps/v1" && object.size() == 3) addon["objects"].push_back(object);
+        }
+    }
+}
+
 void saved_image_from_version_1(Json& saved) {
     // "QEMU emulator version 7.2.0; tcg; CPU 0123456789abcdef", or empty without memory.
     const std::string host = saved.at("host"), marker = "; CPU ";

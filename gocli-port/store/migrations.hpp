@@ -7,6 +7,7 @@
 namespace kci {
 
 void record_from_version_1(Json& record);
+void record_from_version_2(Json& record);
 void saved_image_from_version_1(Json& saved);
 
 }  // namespace kci

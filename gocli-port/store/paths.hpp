@@ -28,11 +28,15 @@ struct ClusterPaths {
 
     [[nodiscard]] fs::path record() const { return root / "cluster.json"; }
     [[nodiscard]] fs::path kubeconfig() const { return root / "kubeconfig"; }
+    /// A link to the file that GLOBAL_KUBECONFIG has named.
+    [[nodiscard]] fs::path kubeconfig_copy() const { return root / "kubeconfig-copy"; }
     [[nodiscard]] fs::path image() const { return root / "image"; }
     [[nodiscard]] fs::path kubectl() const { return image() / "kubectl"; }
     [[nodiscard]] fs::path secrets() const { return root / "secrets"; }
     [[nodiscard]] fs::path client_key() const { return secrets() / "ssh_client"; }
     [[nodiscard]] fs::path host_key() const { return secrets() / "ssh_host"; }
+    /// What the origin of a fork has in place of those two: the public line of its parent's host key.
+    [[nodiscard]] fs::path known_host_key() const { return secrets() / "ssh_host.pub"; }
     [[nodiscard]] fs::path admin_conf() const { return secrets() / "admin.conf"; }
     [[nodiscard]] fs::path snapshots() const { return root / "snapshots"; }
     /// The API server's certificate and the key of the CA.

@@ -10,6 +10,14 @@ std::vector<int> ClusterRecord::node_numbers() const {
     return numbers;
 }
 
+std::vector<int> ClusterRecord::reachable_host_ports() const {
+    std::vector<int> ports = host_ports;
+    if (const auto proxy = secret_request.find("KUBEVIRTCI_PROXY"); proxy != secret_request.end()) {
+        if (const auto port = host_port_in(proxy->second.reveal())) ports.push_back(*port);
+    }
+    return ports;
+}
+
 NodeRecord& ClusterRecord::node(int number) {
     for (auto& entry : nodes) {
         if (entry.number == number) return entry;

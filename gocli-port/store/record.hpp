@@ -19,8 +19,10 @@ struct AddonRecord {
     bool pinned = false;
     int first_disk = 0;
     Strings modules;
-    Strings images;                            // the host's copies, which each node gets
-    std::map<std::string, std::string> files;  // SHA-256 by URL
+    Strings images;                                    // the host's copies, which each node gets
+    std::map<std::string, std::string> files;          // SHA-256 by URL
+    std::map<std::string, std::string> image_digests;  // by name, what each tag stood for
+    Json objects = Json::array();                      // the kinds and names of all that it has applied
     Json awaited = Json::array();
     bool ready = false;
 };
@@ -68,10 +70,13 @@ struct ClusterRecord {
     Stage stage = Stage::creating;
     std::optional<Operation> pending;
     std::map<std::string, std::string> request;
+    std::map<std::string, Secret> secret_request;
     std::string dropins_digest;  // of the user's own alone, so that it outlasts a change of kci's
     GuestSpec guest;
+    Strings own_files;  // the nodes' files that come from the user's
     Json image_variables;
     std::map<std::string, int> fixed_ports;
+    std::vector<int> host_ports;
     DriverSource own_driver;
     bool own_driver_missing = false;  // until it is installed, so that the next `up` tries again
     std::string qemu;
@@ -85,6 +90,8 @@ struct ClusterRecord {
         return is_pending(Operation::Kind::restore_snapshot) || is_pending(Operation::Kind::reset);
     }
     [[nodiscard]] std::vector<int> node_numbers() const;
+    /// Those of the host's loopback that the user has named, the proxy's included.
+    [[nodiscard]] std::vector<int> reachable_host_ports() const;
     NodeRecord& node(int number);
     /// Refuses a name that is not one of this cluster's nodes.
     [[nodiscard]] int node_called(const std::string& typed) const;
@@ -93,9 +100,16 @@ struct ClusterRecord {
 ClusterRecord read_record(const fs::path& file);
 void write_record(const fs::path& file, const ClusterRecord& record);
 
+/// The members that may be published. None holds a file of the user's, or a secret.
+Json public_record(const ClusterRecord& record);
+
 /// The add-ons that a warm entry holds.
-std::vector<AddonRecord> read_addon_records(const fs::path& file);
-void write_addon_records(const fs::path& file, const std::vector<AddonRecord>& addons);
+struct SavedAddons {
+    std::vector<AddonRecord> addons;
+    std::optional<std::int64_t> good_until;  // if they have certificates
+};
+SavedAddons read_saved_addons(const fs::path& file);
+void write_saved_addons(const fs::path& file, const SavedAddons& saved);
 
 Json guest_json(const GuestSpec& guest);
 

@@ -117,15 +117,16 @@ void fields(Codec& codec, AddonRecord& value) {
     codec.optional("modules", value.modules);
     codec.optional("images", value.images);
     codec.optional("files", value.files);
+    codec.optional("image_digests", value.image_digests);
+    codec.optional("objects", value.objects);
     codec.optional("awaited", value.awaited);
     codec.optional("ready", value.ready);
 }
 
-struct SavedAddons {
-    std::vector<AddonRecord> addons;
-};
-
-void fields(Codec& codec, SavedAddons& value) { codec.required("addons", value.addons); }
+void fields(Codec& codec, SavedAddons& value) {
+    codec.required("addons", value.addons);
+    codec.optional("good_until", value.good_until);
+}
 
 void fields(Codec& codec, Operation& value) {
     codec.required("kind", value.kind);
@@ -145,6 +146,9 @@ void fields(Codec& codec, ClusterRecord& value) {
     codec.optional("created", value.created);
     codec.optional("pending", value.pending);
     codec.optional("request", value.request);
+    codec.optional("secret_request", value.secret_request);
+    codec.optional("own_files", value.own_files);
+    codec.optional("host_ports", value.host_ports);
     codec.optional("dropins_digest", value.dropins_digest);
     codec.optional("image_variables", value.image_variables);
     codec.optional("fixed_ports", value.fixed_ports);
@@ -161,7 +165,7 @@ void fields(Codec& codec, ClusterRecord& value) {
 
 namespace {
 
-const Format record_format{{record_from_version_1}, "`kci down` removes the cluster."};
+const Format record_format{{record_from_version_1, record_from_version_2}, "`kci down` removes the cluster."};
 const Format saved_addons_format{};
 
 }  // namespace
@@ -170,13 +174,21 @@ ClusterRecord read_record(const fs::path& file) { return record_format.read<Clus
 
 void write_record(const fs::path& file, const ClusterRecord& record) { record_format.write(file, record); }
 
-std::vector<AddonRecord> read_addon_records(const fs::path& file) {
-    return saved_addons_format.read<SavedAddons>(file).addons;
+Json public_record(const ClusterRecord& record) {
+    const Json whole = Codec::encode(record);
+    Json chosen;
+    for (const char* member :
+         {"/name", "/created", "/stage", "/pending", "/request", "/fixed_ports", "/host_ports", "/qemu", "/forked_from",
+          "/own_driver", "/image_variables", "/nodes", "/guest/provider", "/guest/runtime", "/guest/machine",
+          "/guest/boards", "/guest/device_api", "/guest/control_plane/gates"})
+        chosen[Json::json_pointer(member)] = dig(whole, member);
+    for (const auto& addon : record.addons)
+        chosen["addons"].push_back({{"name", addon.name}, {"release", addon.release}, {"ready", addon.ready}});
+    return chosen;
 }
 
-void write_addon_records(const fs::path& file, const std::vector<AddonRecord>& addons) {
-    saved_addons_format.write(file, SavedAddons{addons});
-}
+SavedAddons read_saved_addons(const fs::path& file) { return saved_addons_format.read<SavedAddons>(file); }
+void write_saved_addons(const fs::path& file, const SavedAddons& saved) { saved_addons_format.write(file, saved); }
 
 Json guest_json(const GuestSpec& guest) { return Codec::encode(guest); }
 

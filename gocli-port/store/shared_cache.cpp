@@ -3,6 +3,7 @@
 #include "base/digest.hpp"
 #include "base/json.hpp"
 #include "model/image_name.hpp"
+#include "settings/shown_values.hpp"
 #include "settings/values.hpp"
 #include "store/packed_folder.hpp"
 #include "system/skopeo.hpp"
@@ -27,6 +28,9 @@ SharedCache::SharedCache(const std::string& reference, const std::string& settin
             setting, printable(reference));
     };
     std::string rest = trim(reference);
+    if (const std::string shown = with_masked_login(rest);
+        shown != rest && contains(rest.substr(0, rest.rfind('@')), ":"))
+        refuse("{}=\"{}\" has a login in it. Take it out, and use `skopeo login`.", setting, printable(shown));
     for (const std::string scheme : {"oci://", "docker://"}) {
         if (!rest.starts_with(scheme)) continue;
         rest.erase(0, scheme.size());

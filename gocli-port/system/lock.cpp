@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/text.hpp"
+#include "system/masking.hpp"
 #include "system/progress.hpp"
 
 namespace kci {
@@ -38,7 +39,7 @@ bool Lock::acquire(Mode mode) {
     if (::fstat(file.get(), &status) != 0 || status.st_nlink == 0) return acquire(mode);
 
     const std::string holder =
-        fmt::format("process {} ({})\n", ::getpid(), join(split(read_file("/proc/self/cmdline"), '\0'), " "));
+        fmt::format("process {} ({})\n", ::getpid(), redact(join(split(read_file("/proc/self/cmdline"), '\0'), " ")));
     // Only a courtesy: `down` must get its lock on a full disk.
     if (::ftruncate(file.get(), 0) == 0) std::ignore = ::write(file.get(), holder.data(), holder.size());
     file_ = std::move(file);

@@ -8,6 +8,7 @@
 #include <condition_variable>
 
 #include "base/text.hpp"
+#include "system/masking.hpp"
 
 namespace kci {
 namespace {
@@ -43,8 +44,9 @@ void spin(const std::stop_token& stop, const std::string& title, Clock::time_poi
 }  // namespace
 
 void note(const std::string& text) {
+    const std::string line = masked(text) + "\n";
     const std::scoped_lock lock(terminal);
-    show(text + "\n");
+    show(line);
 }
 
 void warn(const std::string& text) { note("warning: " + text); }
@@ -69,7 +71,7 @@ Phase::~Phase() {
 
 void Phase::detail(const std::string& text) {
     const std::scoped_lock lock(terminal);
-    current_detail = printable(text);
+    current_detail = printable(masked(text));
 }
 
 void in_phase(const std::string& title, const std::function<void()>& work) {

@@ -71,10 +71,15 @@ void save_mappable_memory(Monitor& monitor, const fs::path& file, const fs::path
 }
 
 void load_memory(Monitor& monitor, const fs::path& file, const Deadline& deadline) {
+    // What an earlier kci saved includes the state of QEMU's own user-mode network, which needs a place to go.
+    const bool has_place = !breakage_of([&] {
+        monitor.execute("netdev_add", {{"type", "user"}, {"id", "unconnected"}, {"restrict", true}});
+    });
     const Fd channel = open_channel(monitor);
     monitor.execute("migrate-incoming", {{"uri", "fd:memory"}});
     decompress_stream(file, channel.get());
     await_migration(monitor, deadline);
+    if (has_place) monitor.execute("netdev_del", {{"id", "unconnected"}});
 }
 
 void resume(const Vm& vm, const Deadline& deadline) {

@@ -12,7 +12,7 @@ struct QmpRefusal : Error {
     using Error::Error;
 };
 
-/// A connection to a QEMU monitor. QEMU serves one at a time, so keep it only while it is in use.
+/// A connection to a QEMU monitor, or to an uplink. Each serves one at a time, so keep it only while it is in use.
 class Monitor {
   public:
     virtual ~Monitor() = default;
@@ -24,10 +24,6 @@ class Monitor {
 
     Json execute(const std::string& command, const Json& arguments = Json::object()) {
         return send(command, arguments, -1);
-    }
-    /// For what QMP has no command of its own. The result is the monitor's text.
-    std::string human(const std::string& line) {
-        return trim(scalar_text(execute("human-monitor-command", {{"command-line", line}})));
     }
     /// One member of each item of a list that QEMU returns.
     Strings list(const std::string& member, const std::string& command, const Json& arguments) {

@@ -1,33 +1,9 @@
 #include "vm/network.hpp"
 
 #include "model/addressing.hpp"
-#include "model/ports.hpp"
-#include "system/loopback.hpp"
 #include "vm/qemu_command.hpp"
 
 namespace kci {
-namespace {
-
-bool forward(Monitor& monitor, const PortSpec& port, int host_port) {
-    // QEMU would share a UDP port with its holder rather than fail.
-    if (host_port != 0 && !try_port(host_port, port.protocol)) return false;
-    return monitor
-        .human(
-            fmt::format("hostfwd_add uplink {}:127.0.0.1:{}-10.0.2.15:{}", port.protocol, host_port, port.guest_port))
-        .empty();
-}
-
-/// Rows of `info usernet` read: TCP[HOST_FORWARD] fd host-address host-port guest-address guest-port ...
-std::map<int, int> host_ports_by_guest_port(Monitor& monitor) {
-    std::map<int, int> ports;
-    for (const auto& row : split(monitor.human("info usernet"), '\n')) {
-        const Strings cells = split(row, ' ');
-        if (cells.size() >= 6 && cells[0].ends_with("[HOST_FORWARD]")) ports[std::stoi(cells[5])] = std::stoi(cells[3]);
-    }
-    return ports;
-}
-
-}  // namespace
 
 void add_netdev(Monitor& monitor, const std::string& id, Json netdev) {
     netdev["id"] = id;
@@ -55,22 +31,42 @@ void connect_to_hub(const Vm& hub, const std::vector<int>& nodes, const Machine&
     }
 }
 
-HostPorts forward_ports(Monitor& monitor, int node, const HostPorts& fixed, const HostPorts& before,
-                        const Deadline& deadline) {
-    for (const auto& port : ports_of(node)) {
+std::optional<int> forward_port(Monitor& uplink, const PortSpec& port, int host_port) {
+    try {
+        return uplink.execute("forward", {{"name", port.name},
+                                          {"protocol", port.protocol},
+                                          {"guest_port", port.guest_port},
+                                          {"host_port", host_port}});
+    } catch (const QmpRefusal&) {
+        if (host_port == 0) throw;
+        return std::nullopt;
+    }
+}
+
+HostPorts forward_ports(Monitor& uplink, int node, const HostPorts& fixed, const HostPorts& before) {
+    std::vector<PortSpec> wanted(ports_of(node).begin(), ports_of(node).end());
+    if (node == 1 && fixed.contains("vnc")) wanted.push_back(display_port);
+    HostPorts ports;
+    // The known numbers come first, so that no new choice takes one of them.
+    for (const auto& port : wanted) {
         const std::string name(port.name);
-        if (node == 1 && fixed.contains(name)) {
-            if (!forward(monitor, port, fixed.at(name)))
-                fail("port {} is in use. Free it, or make the cluster with another {}.", fixed.at(name), port.setting);
-        } else if (!before.contains(name) || !forward(monitor, port, before.at(name))) {
-            // With port 0 the kernel chooses as QEMU binds, so nobody can take the port in between.
-            deadline.until({"a free port for " + name}, [&] { return forward(monitor, port, 0); });
+        const bool is_fixed = node == 1 && fixed.contains(name);
+        if (!is_fixed && !before.contains(name)) continue;
+        if (const auto bound = forward_port(uplink, port, (is_fixed ? fixed : before).at(name))) {
+            ports[name] = *bound;
+        } else if (is_fixed) {
+            fail("port {} is in use. Free it, or make the cluster with another {}.", fixed.at(name), port.setting);
         }
     }
-    const auto bound = host_ports_by_guest_port(monitor);
-    HostPorts ports;
-    for (const auto& port : ports_of(node)) ports[std::string(port.name)] = bound.at(port.guest_port);
+    for (const auto& port : wanted) {
+        if (const std::string name(port.name); !ports.contains(name))
+            ports[name] = forward_port(uplink, port, 0).value();
+    }
     return ports;
+}
+
+void set_reach(Monitor& uplink, const Machine& machine, const std::vector<int>& host_ports) {
+    uplink.execute("allow", {{"outside", !machine.offline}, {"host_ports", host_ports}});
 }
 
 }  // namespace kci

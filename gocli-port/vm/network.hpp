@@ -3,6 +3,7 @@
 #include <map>
 
 #include "model/machine.hpp"
+#include "model/ports.hpp"
 #include "vm/vm.hpp"
 
 namespace kci {
@@ -16,8 +17,13 @@ void connect_to_hub(const Vm& hub, const std::vector<int>& nodes, const Machine&
 /// Ports on the host's loopback, by name.
 using HostPorts = std::map<std::string, int>;
 
-/// Forwards a node's ports, and returns them. One that the node had `before` is kept where it is free.
-HostPorts forward_ports(Monitor& monitor, int node, const HostPorts& fixed, const HostPorts& before,
-                        const Deadline& deadline);
+/// Forwards a port for the cluster's owner alone, unless one of that name is forwarded already. `host_port` 0 asks for
+/// any. Returns the host's port, or nothing if it is taken.
+std::optional<int> forward_port(Monitor& uplink, const PortSpec& port, int host_port);
+/// All ports of a node. One that it had `before` is kept where it is free.
+HostPorts forward_ports(Monitor& uplink, int node, const HostPorts& fixed, const HostPorts& before);
+
+/// Lets the node reach these ports of the host's loopback and no others, and the outside unless it is offline.
+void set_reach(Monitor& uplink, const Machine& machine, const std::vector<int>& host_ports);
 
 }  // namespace kci

@@ -1,7 +1,9 @@
 #include "vm/qemu_command.hpp"
 
+#include "base/digest.hpp"
 #include "base/error.hpp"
 #include "model/addressing.hpp"
+#include "model/ports.hpp"
 #include "vm/pcie_tree.hpp"
 
 namespace kci {
@@ -22,7 +24,7 @@ Strings QemuCommand::build(const std::function<void()>& add_devices) {
     add_network();
     add_devices();
     if (machine_.display) add("-device", "VGA,bus=pcie.0,addr={:x}", slot_of("vga", 1));
-    if (launch_.vnc_port != 0) add("-vnc", "127.0.0.1:{}", launch_.vnc_port - 5900);
+    if (launch_.serves_display) add("-vnc", "unix:{}/{}", node_name(node()), port_socket(display_port.name));
     if (launch_.restoring) add("-incoming", "defer");
     append(words_, machine_.qemu_arguments);
     return std::move(words_);
@@ -52,8 +54,8 @@ void QemuCommand::add_ram(const std::string& block, std::uint64_t bytes) {
 }
 
 void QemuCommand::add_raw_disk(const std::string& name, const fs::path& file, std::string_view more) {
-    add("-blockdev", "driver=raw,node-name={},discard=unmap,cache.no-flush=on,file.driver=file,file.filename={}{}",
-        name, file.string(), more);
+    add("-blockdev", "driver=raw,node-name={},discard=unmap,file.driver=file,file.filename={}{}", name, file.string(),
+        more);
 }
 
 void QemuCommand::add_board() {
@@ -85,10 +87,13 @@ void QemuCommand::add_boot() {
     add("-kernel", "image/vmlinuz");
     add("-initrd", "{}", launch_.initrd);
     add("-append", "{}", join(machine_.kernel_arguments, " "));
+    // systemd takes this as a line of tmpfiles.d.
+    if (!launch_.added_key.empty())
+        add("-smbios", "type=11,value=io.systemd.credential.binary:tmpfiles.extra={}",
+            base64_encode("f+ /etc/ssh/authorized_keys 0644 - - - " + launch_.added_key));
     add("-chardev", "file,id=console,path={}/console.log,append=on", node_name(node()));
     add("-serial", "chardev:console");
-    add("-blockdev",
-        "driver=qcow2,node-name=root,discard=unmap,cache.no-flush=on,file.driver=file,file.filename={}/root.qcow2",
+    add("-blockdev", "driver=qcow2,node-name=root,discard=unmap,file.driver=file,file.filename={}/root.qcow2",
         node_name(node()));
     add("-device", "virtio-blk-pci,drive=root,bus=pcie.0,addr={:x}{}", slot_of("root", 2),
         virtio_notification(machine_));
@@ -112,7 +117,7 @@ void QemuCommand::add_network() {
         add("-netdev", "hubport,id=cards-link,hubid=0,netdev=cards");
         add("-netdev", "hubport,id=cards-sink,hubid=0");  // or frames would queue while no card takes them
     }
-    add("-netdev", "user,id=uplink,restrict={}", machine_.offline ? "on" : "off");
+    add("-netdev", "stream,id=uplink,server=on,addr.type=unix,addr.path={}/{}", node_name(node()), uplink_frame_socket);
     add("-device", "virtio-net-pci,netdev=uplink,mac={},romfile=,bus=pcie.0,addr={:x}{}", uplink_mac(launch_.node),
         slot_of("uplink", 4), virtio_notification(machine_));
 }

@@ -7,21 +7,13 @@
 
 #include <array>
 #include <cstring>
+#include "system/sockets.hpp"
 
 namespace kci {
 
 Qmp::Qmp(fs::path socket, Duration patience)
-    : path_(std::move(socket)), patience_(patience), socket_(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)) {
-    // Going through the folder's descriptor keeps the address under the 108-byte limit.
-    const Fd folder(::open(path_.parent_path().c_str(), O_PATH | O_CLOEXEC));
-    sockaddr_un address{.sun_family = AF_UNIX};
-    fmt::format_to_n(address.sun_path, sizeof address.sun_path - 1, "/proc/self/fd/{}/{}", folder.get(),
-                     path_.filename().string());
-    const timeval limit{.tv_sec = patience / 1s};
-    ::setsockopt(socket_.get(), SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
-    if (::connect(socket_.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) != 0) {
-        fail<TransportError>("cannot reach QEMU at {}: {}", path_.string(), std::strerror(errno));
-    }
+    : path_(std::move(socket)), patience_(patience), socket_(connect_unix(path_, static_cast<int>(patience / 1s))) {
+    if (!socket_) fail<TransportError>("cannot reach QEMU at {}: {}", path_.string(), std::strerror(errno));
     execute("qmp_capabilities");
 }
 

@@ -31,13 +31,18 @@ std::optional<Trouble> fatal_state(const Vm& vm, const std::string& state) {
     return std::nullopt;
 }
 
+std::optional<Trouble> lost_uplink(const Vm& vm) {
+    if (vm.uplink_state() != Vm::UplinkState::ended) return std::nullopt;
+    return Trouble{"the process that links " + vm.name() + " with the host has ended"};
+}
+
 }  // namespace
 
 std::optional<Trouble> Vm::trouble() const {
     if (!running()) return Trouble{name() + " is not running"};
     try {
         const std::string state = run_state();
-        if (state == "running") return std::nullopt;
+        if (state == "running") return lost_uplink(*this);
         return fatal_state(*this, state).value_or(Trouble{fmt::format("{} is {}", name(), state)});
     } catch (const TransportError& error) {
         return Trouble{error.what(),
@@ -93,6 +98,7 @@ void Vm::require_alive() {
         fail("QEMU of {} has ended{}", name(), last_words(folder_));
     }
     if (Clock::now() - state_checked_ < 3s) return;
+    if (const auto lost = lost_uplink(*this); lost && running()) throw Error(lost->text());
     try {
         if (const auto halted = fatal_state(*this, run_state())) throw Error(halted->text());
     } catch (const TransportError&) {

@@ -52,7 +52,7 @@ Bench::Bench(const fs::path& folder)
 void Bench::clear() const noexcept {
     try {
         for (const auto& folder : list_directory(folders.clusters())) {
-            if (fs::exists(ClusterPaths{folder}.record())) remove_cluster({folder});
+            if (fs::exists(ClusterPaths{folder}.record())) remove_cluster({.paths = {folder}});
         }
     } catch (const std::exception& error) {
         warn(error.what());

@@ -2,6 +2,7 @@
 #include "scenarios.hpp"
 #include "settings/values.hpp"
 #include "system/progress.hpp"
+#include "uplink/uplink.hpp"
 
 namespace kci::bench {
 namespace {
@@ -90,8 +91,9 @@ int run_benchmark(const Strings& words) {
 }  // namespace kci::bench
 
 int main(int argc, char** argv) {
-    kci::catch_interrupts();
     try {
+        if (kci::served_as_uplink({argv + 1, argv + argc})) return 0;
+        kci::catch_interrupts();
         return kci::bench::run_benchmark({argv + 1, argv + argc});
     } catch (const std::exception& error) {
         kci::note(std::string("kci-bench: ") + error.what());

@@ -4,7 +4,7 @@
 #include <thread>
 
 #include "stock.hpp"
-#include "system/loopback.hpp"
+#include "system/sockets.hpp"
 
 namespace kci::bench {
 namespace {

@@ -2,14 +2,16 @@
 
 import hashlib
 import json
+import shutil
 from types import SimpleNamespace
 
 import pytest
 
-from harness import images, waiting
+from harness import clock, images, waiting
 from harness.addons import BUILT_IN, node_parts, write_addon
-from harness.cache import use_private_cache
-from harness.host import write_files
+from harness.cache import link_tree, use_private_cache
+from harness.cluster import USER_CACHE
+from harness.host import run, write_files
 from harness.loopback import web_server
 from harness.manifests import ABSENT_IMAGE, core, workload
 from harness.registry import digest_of, registry
@@ -53,9 +55,10 @@ class TestFromMirrors:
     def shared_cluster(self, lab):
         return lab.cluster
 
-    def test_a_warm_up_asks_neither_the_mirror_nor_the_registry(self, cluster, lab):
+    def test_a_warm_up_asks_only_for_what_can_change(self, cluster, lab):
         assert cluster.started == "warm" and min(lab.cold_requests) > 0
-        assert (len(lab.mirror.asked), len(lab.store.asked)) == lab.cold_requests
+        files, blobs = (set(server.asked[before:]) for server, before in zip((lab.mirror, lab.store), lab.cold_requests))
+        assert (files, blobs) == ({"GET /example.test/first.yaml HTTP/1.1"}, {"/v2/", "/v2/example.test/first/manifests/v1"})
 
     def test_both_run_from_the_hosts_images_and_are_recorded(self, cluster, kube):
         assert [origin_in(kube, name) for name in ("daemonset/first", "deployment/second")] == ["first", "second"]
@@ -93,6 +96,63 @@ class TestFromMirrors:
         cluster.kci("node", "add")
         kube.until("the DaemonSet on both nodes", lambda: kube.get("daemonset", "first", "--namespace=kube-system")["status"]["numberReady"] == 2)
         assert len(lab.store.asked) == before
+
+
+class TestNothingStale:
+    """The add-on `moving`, whose image has a tag that moves."""
+
+    @pytest.fixture(scope="class")
+    def lab(self, new_cluster):
+        with new_cluster(KUBEVIRTCI_ADDONS="./moving") as cluster:
+            cache = use_private_cache(cluster)
+            if (USER_CACHE / "warm").exists():
+                link_tree(USER_CACHE / "warm", cache / "warm")
+            tools, tags, name = next(cache.glob("images/driver-*/tools.tar")), {}, "example.test/moving:latest"
+
+            def publish(build):
+                tags[name] = images.write_oci_archive(cluster.scratch / f"{build}.tar", build, [tools], {"origin": build.encode()})
+
+            def describe(*more):
+                shutil.rmtree(cluster.scratch / "moving", ignore_errors=True)
+                write_addon(cluster.scratch / "moving", workload("Deployment", "moving", name), *more)
+
+            with registry(tags) as store:
+                cluster.environment["KUBEVIRTCI_IMAGE_MIRROR"] = store.url
+                publish("first")
+                describe()
+                cluster.up()
+                yield SimpleNamespace(cluster=cluster, publish=publish, describe=describe)
+
+    @pytest.fixture(scope="class")
+    def shared_cluster(self, lab):
+        return lab.cluster
+
+    def test_a_moved_tag_reaches_a_running_cluster_and_a_new_one(self, cluster, kube, lab):
+        lab.publish("second")
+        assert cluster.up() == "existing"
+        kube.until("the new build", lambda: origin_in(kube, "deployment/moving") == "second")
+        cluster.down()
+        assert "has changed" in cluster.kci("up").stderr
+        assert origin_in(kube, "deployment/moving") == "second"
+
+    def test_what_is_taken_out_goes_but_anothers_object_only_loses_its_field(self, cluster, kube, lab):
+        labelled = {"apiVersion": "storage.k8s.io/v1", "kind": "StorageClass", "metadata": {"name": "local", "labels": {"mine": "yes"}}}
+        lab.describe(core("ConfigMap", "dropped", data={"a": "b"}), core("ServiceAccount", "dropped"), workload("DaemonSet", "dropped"), labelled)
+        cluster.up()
+        listing = ["get", "configmaps,serviceaccounts,daemonsets", "--all-namespaces", "--field-selector=metadata.name=dropped", "--output=name"]
+        assert len(kube.run(*listing).stdout.split()) == 3
+        lab.describe()
+        cluster.up()
+        assert kube.run(*listing).stdout == ""
+        assert "labels" not in kube.get("storageclass", "local")["metadata"]
+
+    def test_a_warm_entry_does_not_outlive_its_certificates(self, cluster, lab):
+        pem = run("openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-keyout", "/dev/null", "-subj", "/CN=hook", "-days", "1").stdout
+        lab.describe(core("Secret", "hook", stringData={"tls.crt": pem}))
+        cluster.down()
+        cluster.up()
+        cluster.down()
+        assert "a certificate in their warm entry is near its end" in cluster.kci("up", variables=clock.shifted(13 * 3600)).stderr
 
 
 class TestSlowAddon:

@@ -166,7 +166,7 @@ def test_kills_of_fork_and_reset_at_seeded_moments_lose_nothing(parent):
         for seed in range(6):
             kill_at_a_seeded_moment(copy, seed, seconds, "reset")
             copy.kci("start")
-            assert len(copy.processes()) == 2, "the node and the hub"
+            assert len(copy.processes()) == 3, "the node, its uplink and the hub"
         assert read(copy) == everywhere("kept")
     assert parent.leftovers() == []
 

@@ -109,7 +109,7 @@ class TestDraCluster:
         assert proxy.asked == []
 
     def test_down_leaves_nothing_and_succeeds_twice(self, cluster):
-        assert len(cluster.processes()) == 2, "the node and the hub"
+        assert len(cluster.processes()) == 3, "the node, its uplink and the hub"
         for _ in range(2):
             cluster.down()
             assert cluster.leftovers() == []

@@ -124,7 +124,7 @@ class TestSeveralNodes:
             cluster.kci("start")
         assert list(kube.named("nodes")) == NODES
         assert not (cluster.folder / third_node).exists()
-        assert len(cluster.processes()) == 3, "two nodes and the hub"
+        assert len(cluster.processes()) == 5, "two nodes, their uplinks and the hub"
 
     def test_the_gates_hold_after_the_workers_reboot(self, cluster):
         assert_gates_everywhere(cluster.verify())

@@ -48,7 +48,7 @@ def assert_recovers(cluster, command):
     if command != "down":
         assert cluster.report("status")["state"] == "running"
         assert cluster.kube.offered() == BOTH_DEVICES
-        assert len(cluster.processes()) == 2, "the node and the hub"
+        assert len(cluster.processes()) == 3, "the node, its uplink and the hub"
         cluster.down()
     assert cluster.leftovers() == []
 
@@ -188,7 +188,7 @@ class TestLifeCycle:
             crash(start, cluster.state, "clusters/*/node01/console.log", "node01")
             said = start.communicate()[0]
             assert start.returncode == 0, said
-        assert cluster.kube.offered() == BOTH_DEVICES and len(cluster.processes()) == 2
+        assert cluster.kube.offered() == BOTH_DEVICES and len(cluster.processes()) == 3
 
     def test_an_image_without_pause_is_named_at_once(self, cluster):
         for facts in use_private_cache(cluster).glob("images/k8s-1.34-*/image.json"):

@@ -1,4 +1,4 @@
-"""What the released kci has made goes on working under this one.
+"""What each released kci has made goes on working under this one.
 
 The released kci cannot read a cluster that this one has changed, so each fixture does all of the released kci's work first.
 """
@@ -13,13 +13,19 @@ import pytest
 from harness import driver, host, markers
 from harness.cache import use_private_cache
 from harness.cluster import BINARY, BOTH_DEVICES, COMPONENTS, gate_readings
+from harness.isolation import STRANGER, answer_to
 from harness.kube import serials
-from harness.released import released_kci
+from harness.released import COMMITS, released_kci
+
+
+@pytest.fixture(scope="module", params=COMMITS)
+def commit(request):
+    return request.param
 
 
 @pytest.fixture(scope="module")
-def released():
-    return released_kci()
+def released(commit):
+    return released_kci(commit)
 
 
 @pytest.fixture(scope="module")
@@ -92,6 +98,10 @@ class TestLeftRunning:
         assert "default/holder" in cluster.kci("device", "remove", "node01", "nvme-1", status=1).stderr
         assert kube.offered() == BOTH_DEVICES
 
+    def test_verify_does_not_let_the_released_driver_forget_a_claim(self, cluster, kube, make):
+        kube.create(make.claim("resting"))
+        assert "kci driver reload" in cluster.kci("verify", status=1).stderr
+
     # Last, because it replaces the driver and ends the pod.
     def test_the_new_driver_takes_over_a_prepared_claim(self, cluster, kube, make):
         cluster.kci("driver", "reload")
@@ -116,6 +126,20 @@ def test_an_exported_image_is_imported_and_passes_verify(new_cluster, released, 
         assert cluster.kci("image", "import", "node.image").stdout == "k8s-1.34\n"
         assert cluster.report("plan")["imageCached"], "`up` would build an image and leave the imported one unused"
         assert cluster.up() == "cold"
+        assert_passes_verify(cluster)
+
+
+def test_a_shared_cache_gives_the_image_and_a_warm_start(new_cluster, commit, released, cache):
+    with new_cluster(KUBEVIRTCI_CACHE_DIR=cache) as cluster:
+        if commit == "a7959a6":
+            assert "cache push" not in host.run(released, "help").stdout, "this release could share a cache, so test it"
+            return
+        with driven_by(released, cluster):
+            cluster.up()
+            cluster.down()
+            cluster.kci("cache", "push", "./shared")
+        cluster.environment.update(KUBEVIRTCI_CACHE_DIR=str(cluster.scratch / "empty-cache"), KUBEVIRTCI_CACHE_FROM="./shared")
+        assert cluster.up() == "nearest"
         assert_passes_verify(cluster)
 
 
@@ -144,6 +168,7 @@ class TestLeftStopped:
         assert cluster.boot_id() != left.boot_id
         assert kube.offered() == BOTH_DEVICES
         assert markers.read(cluster) == markers.everywhere("stopped")
+        assert answer_to(STRANGER, cluster.report("ports")["ssh"]) == "refused"
 
     def test_its_snapshot_is_restored_from_memory_with_its_data(self, cluster, left):
         assert [(snapshot["name"], snapshot["hasMemory"]) for snapshot in cluster.report("snapshot", "list")] == [("released", True)]

@@ -184,9 +184,10 @@ class TestEntry:
         assert "it has expired" in said and list(cluster.scratch.glob("empty/warm/*/")) == []
 
     def test_a_job_with_an_empty_cache_starts_warm_from_a_pushed_one(self, cluster, entry):
-        assert "holds its cluster's CA" not in cluster.kci("cache", "push", "--only-images", "shared").stderr
+        cluster.kci("cache", "push", "--only-images", "shared")
         assert list(cluster.scratch.glob("shared/warm-*")) == []
-        assert "holds its cluster's CA" in cluster.kci("cache", "push", "shared").stderr
+        cluster.kci("cache", "push", "shared")
+        assert len(list(cluster.scratch.glob("shared/warm-*"))) == 1
         cluster.environment.update(KUBEVIRTCI_CACHE_DIR=str(cluster.scratch / "empty"), KUBEVIRTCI_CACHE_FROM="shared")
         assert cluster.up() == "warm"
         assert cluster.verify()["ok"]

@@ -1,5 +1,6 @@
 """Runs kci in scratch folders, with stand-ins for every program that would make or run a guest."""
 
+import hashlib
 import io
 import json
 import os
@@ -38,8 +39,11 @@ def tar_of(files, mode="w"):
 def export_parts():
     """The files of a tiny image export, in which each part holds its own name."""
     names = json.loads((FIXTURES / "export.json").read_text())["sha256"]
-    stored = {name: (FIXTURES / name).read_bytes() for name in ("export.json", "image.json")}
-    return {name: name.encode() for name in names} | stored
+    facts = json.loads((FIXTURES / "image.json").read_text())
+    facts["gates"]["MutatingAdmissionPolicy"] = facts["gates"]["ResourceHealthStatus"]  # a real image knows both
+    parts = {name: name.encode() for name in names} | {"image.json": json.dumps(facts).encode()}
+    digests = {name: hashlib.sha256(content).hexdigest() for name, content in parts.items()}
+    return parts | {"export.json": json.dumps({"version": 1, "sha256": digests}).encode()}
 
 
 class Sandbox:

@@ -106,16 +106,19 @@ def test_a_wrong_digest_names_the_addon_and_is_not_cached(kci_with_image, server
     kci.run("addon", "fetch")
 
 
-def test_an_unpinned_file_keeps_the_digest_of_its_first_good_download(kci, server):
+def test_an_unpinned_file_follows_its_server_and_outlasts_it(kci, server):
     write_addon(kci, f"manifests: [{{url: 'https:/{PATH}'}}]")
     server.files[PATH] = b"<html>Please sign in</html>"
     assert "the add-on mine: " in kci.refusal("addon", "fetch")
     server.files[PATH] = manifest()
     kci.run("addon", "fetch")
     [stored] = kci.root.glob("cache/downloads/file-*/*")
-    stored.write_text("damaged")
-    server.files[PATH] = manifest("localhost/other:v1")
-    assert f"expected {stored.name}" in kci.refusal("addon", "fetch", status=1)
+    server.files[PATH] = manifest() + b"\n"
+    kci.run("addon", "fetch")
+    [renewed] = stored.parent.iterdir()
+    assert renewed.read_bytes() == server.files.pop(PATH)
+    kci.run("addon", "fetch")
+    assert list(stored.parent.iterdir()) == [renewed]
 
 
 def test_an_image_that_cannot_be_pulled_names_the_addon_and_the_cause(kci_with_image, server):

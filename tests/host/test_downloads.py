@@ -140,7 +140,7 @@ def test_conda_is_refused_without_micromamba(kci, mirror):
     assert "needs micromamba on PATH" in kci.refusal("up", KUBEVIRTCI_BINARY_SOURCE="conda")
 
 
-def test_an_image_serves_only_its_own_source_and_tells_that_it_lacks_crictl(kci, mirror, conda):
+def test_an_image_serves_only_its_own_source_and_up_warns_of_nothing(kci, mirror, conda):
     build = stalled_build(kci, KUBEVIRTCI_BINARY_SOURCE="conda")
     (unfinished,) = kci.root.glob("cache/images/k8s-*")
     build.terminate()
@@ -150,14 +150,7 @@ def test_an_image_serves_only_its_own_source_and_tells_that_it_lacks_crictl(kci,
     write_programs(kci, f"cache/images/{unfinished.name.removesuffix('.partial')}", parts)
     assert not kci.report("plan", KUBEVIRTCI_BINARY_SOURCE="official")["imageCached"]
     assert [kci.report("plan")[key] for key in ("imageCached", "binarySource")] == [True, "conda"]
-    assert "the nodes have no crictl" in (said := kci.failed_up()) and "KUBEVIRTCI_BINARY_SOURCE=official" in said
-
-
-def test_the_remedy_for_crictl_is_not_the_source_in_use(kci):
-    parts = export_parts()
-    parts["image.json"] = parts["image.json"].replace(b"{", b'{"source": "official", "crictl": false, ', 1)
-    write_programs(kci, "cache/images/k8s-1.34-imported-1.34", parts)
-    assert "the nodes have no crictl" in (said := kci.failed_up()) and "KUBEVIRTCI_BINARY_SOURCE" not in said
+    assert "warning" not in kci.failed_up()
 
 
 def test_mmdebstrap_works_on_disk(kci, mirror):

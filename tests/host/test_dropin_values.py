@@ -13,7 +13,7 @@ KUBELET_FOLDER = "/etc/kubernetes/kubelet.conf.d/"
 def planned(kci, files, **variables):
     for name, content in files.items():
         kci.write(f"own/{name}", content)
-    return kci.report("plan", KUBEVIRTCI_DROPINS="own", **variables)["nodes"][0]["files"]
+    return kci.report("plan", "--files", KUBEVIRTCI_DROPINS="own", **variables)["nodes"][0]["files"]
 
 
 UNREADABLE = {

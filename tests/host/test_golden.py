@@ -88,8 +88,15 @@ COMMANDS = {
 CORRECTED_IN_EVERY_PLAN = [
     # SELinux came on in AppArmor's place, and no KubeVirt VM got a network.
     ("apparmor=0 lsm=landlock,lockdown,yama,integrity,apparmor,tomoyo,bpf,ipe", "apparmor=0"),
+    # A crash of the host lost what a guest had flushed.
+    ("discard=unmap,file.driver", "discard=unmap,cache.no-flush=on,file.driver"),
 ]
+# QEMU's own network let everyone in, and the guests out to the host's loopback.
+UPLINK = r"stream,id=uplink,server=on,addr.type=unix,addr.path=node0\d/frames.sock"
 CORRECTED_PLANS = {
+    # The gate for the devices' health could hold a pod in ContainerCreating.
+    "dra-1.34": [("MutatingAdmissionPolicy=true,", ""), ("MutatingAdmissionPolicy=true ", ""),
+                 ("admissionregistration.k8s.io/v1beta1=true,", "")],
     "dra-off": [
         # The boot failed on a proxy without a certificate.
         ((CHECKOUT / "dropins/pull-proxy/boot.sh").read_text().replace("${nodeProxy}", "http://10.0.2.2:3128"),
@@ -169,6 +176,7 @@ def test_the_planned_files_are_as_released(kci, case):
     for now, then in CORRECTED_IN_EVERY_PLAN + CORRECTED_PLANS.get(case, []):
         assert now in actual
         actual = actual.replace(now, then)
+    actual = re.sub(UPLINK, "user,id=uplink,restrict=" + ("off" if "--offline=false" in PLANS[case] else "on"), actual)
     if case == "default":
         assert actual == golden("plan-default.txt", actual)
         return
@@ -184,7 +192,7 @@ def test_the_planned_files_are_as_released(kci, case):
 def test_the_plan_in_json_is_as_released(kci, case):
     prepare(kci, "empty")
     text = plan_text(kci, case)
-    plan = json.loads(run(kci, f"plan --output json {PLANS[case]}", **MACHINE)[1])
+    plan = json.loads(run(kci, f"plan --files --output json {PLANS[case]}", **MACHINE)[1])
     for node in plan["nodes"]:
         # The text form, which is stored, holds the same files and arguments.
         files = "".join(f"--- {path}\n{content}" for path, content in node.pop("files").items()).replace("\r", "\n")

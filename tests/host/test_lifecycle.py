@@ -169,7 +169,7 @@ def test_a_failed_up_keeps_its_logs(lab):
 def test_retained_machines_are_private_and_stay_until_down(lab):
     lab.failed_up("--retain")
     assert "Run `kci down` first" in lab.run("up", status=1).stderr
-    assert len(lab.processes()) == 2
+    assert len(lab.processes()) == 3, "the node, its uplink and the hub"
     assert lab.folder().stat().st_mode & 0o077 == 0
     assert "is removed" in lab.run("down", KUBEVIRT_MEMORY_SIZE="lots").stderr
     assert "There is no cluster" in lab.run("down").stderr

@@ -25,7 +25,7 @@ def test_the_most_dropins_on_the_most_nodes_are_planned_within_the_caps(kci):
 
 
 def test_a_report_that_is_larger_than_the_cap_on_memory_is_printed(kci):
-    plan = kci.start(*full_dropins(kci, 64), "--output", "json", wrapper=[*CAPPED, f"--data={400 * 2**20}"])
+    plan = kci.start(*full_dropins(kci, 64), "--files", "--output", "json", wrapper=[*CAPPED, f"--data={400 * 2**20}"])
     printed = subprocess.run(["wc", "--bytes"], stdin=plan.stdout, capture_output=True, check=True).stdout
     assert plan.wait() == 0 and int(printed) > 32 * 64 * 2**18
 

@@ -136,18 +136,28 @@ def test_an_imported_image_serves_only_its_own_runtime(kci_with_image):
     assert [kci_with_image.report("plan", **variables)["imageCached"] for variables in ({}, CRI_O)] == [True, False]
 
 
+def given_files(kci, **variables):
+    """What node01 gets. `plan` would mask a password in it."""
+    parts = export_parts()
+    facts = json.loads(parts["image.json"]) | {"runtime": variables.get("KUBEVIRTCI_NODE_RUNTIME", "containerd")}
+    name = "k8s-1.34-imported-1.34" + ("-cri-o" if facts["runtime"] == "cri-o" else "")
+    write_programs(kci, f"cache/images/{name}", parts | {"image.json": json.dumps(facts).encode()})
+    kci.failed_up("--retain", **variables)
+    return kci.record()["guest"]["control_plane"]["files"]
+
+
 @pytest.mark.parametrize("given, seen", [
     ("http://localhost:3128", "http://10.0.2.2:3128"), ("http://me:secret@127.0.1.1", "http://me:secret@10.0.2.2"),
     ("http://[::1]:80", "http://[fec0::2]:80"), ("http://localhost.example.test", "http://localhost.example.test"),
     ("http://localhost:1@proxy.test", "http://localhost:1@proxy.test")])
 def test_a_proxy_on_loopback_means_the_host(kci, given, seen):
-    files = planned_files(kci, KUBEVIRTCI_OFFLINE="false", KUBEVIRTCI_PROXY=given)
+    files = given_files(kci, KUBEVIRTCI_OFFLINE="false", KUBEVIRTCI_PROXY=given)
     assert f"HTTPS_PROXY={seen}\n" in files["/etc/systemd/system/containerd.service.d/proxy.conf"]
 
 
 @pytest.mark.parametrize("runtime, unit", [("containerd", "containerd"), ("cri-o", "crio")])
 def test_a_proxy_may_have_an_encoded_password(kci, runtime, unit):
-    files = planned_files(kci, KUBEVIRTCI_OFFLINE="false", KUBEVIRTCI_PROXY="http://me:p%40ss@proxy.test", KUBEVIRTCI_NODE_RUNTIME=runtime)
+    files = given_files(kci, KUBEVIRTCI_OFFLINE="false", KUBEVIRTCI_PROXY="http://me:p%40ss@proxy.test", KUBEVIRTCI_NODE_RUNTIME=runtime)
     assert "http://me:p%40ss@proxy.test/ca.crt" in files["/etc/kci/boot.d/pull-proxy"]
     assert "HTTPS_PROXY=http://me:p%%40ss@proxy.test\n" in files[f"/etc/systemd/system/{unit}.service.d/proxy.conf"]
 

@@ -27,7 +27,7 @@ YAML_SAVED_AS = SAVED_AS | {
 def node_files(kci, folder, files, *flags):
     for name, content in files.items():
         kci.write(f"{folder}/{name}", content)
-    return kci.report("plan", *flags, KUBEVIRTCI_DROPINS=folder)["nodes"][0]["files"]
+    return kci.report("plan", "--files", *flags, KUBEVIRTCI_DROPINS=folder)["nodes"][0]["files"]
 
 
 @pytest.mark.parametrize("form", YAML_SAVED_AS)
@@ -105,7 +105,7 @@ def test_no_file_that_kci_plans_can_be_replaced_unless_it_is_a_default(kci):
     for path in [*planned, "/etc/machine-id", "/etc/ssh/authorized_keys", "/etc/ssh/ssh_host_ed25519_key"]:
         mine = KUBELET if "/kubelet.conf.d/" in path else "mine\n"
         file = kci.write(f"own/mine/files{path}", mine)
-        process = kci.start("plan", "--dra", "--output", "json", KUBEVIRTCI_DROPINS="own")
+        process = kci.start("plan", "--dra", "--files", "--output", "json", KUBEVIRTCI_DROPINS="own")
         out, message = process.communicate()
         if process.returncode == 0:
             assert json.loads(out)["nodes"][0]["files"].get(path) == mine, path

@@ -37,6 +37,7 @@ constexpr std::uint8_t create_submission_queue = 0x01;
 constexpr std::uint8_t create_completion_queue = 0x05;
 constexpr std::uint8_t identify = 0x06;
 constexpr std::uint8_t format = 0x80;
+constexpr std::uint8_t flush = 0x00;
 constexpr std::uint8_t write = 0x01;
 constexpr std::uint8_t read = 0x02;
 }  // namespace opcode
@@ -110,6 +111,7 @@ void Controller::write_block(std::uint64_t block, const std::string& data) {
     std::memset(buffer(), 0, block_size_);
     data.copy(buffer(), data.size());
     transfer(opcode::write, block, "writing block " + std::to_string(block));
+    execute(io_, {.opcode = opcode::flush, .namespace_id = first_namespace}, "flushing");
 }
 
 void Controller::erase() {

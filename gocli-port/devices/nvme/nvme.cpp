@@ -63,11 +63,8 @@ class NvmeControllers final : public DeviceKind, public HotPlug {
     void set_backend(Monitor& monitor, const Device& device, const fs::path& file) const override {
         const BlockNodes nodes(monitor, device);
         if (!nodes.has(nodes.file)) {
-            monitor.execute("blockdev-add", {{"driver", "file"},
-                                             {"node-name", nodes.file},
-                                             {"filename", file},
-                                             {"discard", "unmap"},
-                                             {"cache", {{"no-flush", true}}}});
+            monitor.execute("blockdev-add",
+                            {{"driver", "file"}, {"node-name", nodes.file}, {"filename", file}, {"discard", "unmap"}});
         }
         if (!nodes.has(nodes.raw)) monitor.execute("blockdev-add", nodes.raw_over(nodes.file));
         set_fault(monitor, nodes, device.failed);

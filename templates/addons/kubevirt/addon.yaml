@@ -8,6 +8,12 @@ manifests:
 patches:
   - {kind: Deployment, name: virt-operator, patch: {spec: {replicas: 1}}}
   - {kind: KubeVirt, patch: {spec: {infra: {replicas: 1}, configuration: {virtTemplateDeployment: {enabled: false}}}}}
+  # The usual certificates last a day, and a saved cluster would not renew them in time.
+  - kind: KubeVirt
+    patch:
+      spec:
+        certificateRotateStrategy:
+          selfSigned: {ca: {duration: 17520h, renewBefore: 720h}, server: {duration: 8760h, renewBefore: 720h}}
   - kind: KubeVirt
     when: {deviceApi: dra}
     patch: {spec: {configuration: {developerConfiguration: {featureGates: [GPUsWithDRA, HostDevicesWithDRA, HostDevices]}}}}

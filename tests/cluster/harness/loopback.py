@@ -18,7 +18,7 @@ def page_at(port, path="/"):
 
 
 @contextmanager
-def web_server(pages):
+def web_server(pages, address="127.0.0.1"):
     """Serves `pages` by the end of their path, refuses all else, and records what was asked."""
     asked = []
 
@@ -35,9 +35,9 @@ def web_server(pages):
         def log_message(self, *_):
             asked.append(self.requestline)
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+    with ThreadingHTTPServer((address, 0), Handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         try:
-            yield SimpleNamespace(url=f"http://127.0.0.1:{server.server_port}", asked=asked)
+            yield SimpleNamespace(url=f"http://{address}:{server.server_port}", asked=asked)
         finally:
             server.shutdown()

@@ -1,4 +1,4 @@
-"""The released kci, built from this repository's history."""
+"""The released builds of kci, built from this repository's history."""
 
 import os
 import tempfile
@@ -9,32 +9,32 @@ import pytest
 from .cluster import CHECKOUT
 from .host import run
 
-COMMIT = "a7959a69d0e6b4bbaa23a19a0db9b431c72cd08f"
+COMMITS = ["a7959a6", "3de7953"]
 PROGRAMS = ["kci", "kci-dra-driver", "nvme-probe"]
-SOURCE = CHECKOUT / "build/released" / COMMIT[:7]
 
 
-def unpack_source():
-    found = run("git", "-C", CHECKOUT, "cat-file", "-e", f"{COMMIT}^{{commit}}", status=None)
+def unpack_source(commit, source):
+    found = run("git", "-C", CHECKOUT, "cat-file", "-e", f"{commit}^{{commit}}", status=None)
     if found.returncode != 0:
-        pytest.fail(f"The history of {CHECKOUT} lacks the released commit {COMMIT[:7]}: {found.stderr.strip()}\n"
-                    f"Run `git fetch --unshallow`, or set KCI_RELEASED_BUILD to a folder with that commit's {', '.join(PROGRAMS)}.")
-    SOURCE.parent.mkdir(parents=True, exist_ok=True)
+        pytest.fail(f"The history of {CHECKOUT} lacks the released commit {commit}: {found.stderr.strip()}\n"
+                    f"Run `git fetch --unshallow`, or set KCI_RELEASED_BUILD to a folder whose {commit}/ has {', '.join(PROGRAMS)}.")
+    source.parent.mkdir(parents=True, exist_ok=True)
     # The folder appears only when it is whole.
-    with tempfile.TemporaryDirectory(dir=SOURCE.parent) as staging:
-        run("git", "-C", CHECKOUT, "archive", "--prefix=source/", f"--output={staging}/source.tar", COMMIT)
+    with tempfile.TemporaryDirectory(dir=source.parent) as staging:
+        run("git", "-C", CHECKOUT, "archive", "--prefix=source/", f"--output={staging}/source.tar", commit)
         run("tar", "--no-same-owner", "-xf", "source.tar", cwd=staging)
-        Path(staging, "source").rename(SOURCE)
+        Path(staging, "source").rename(source)
 
 
-def released_kci():
+def released_kci(commit):
     """Its path. The driver and nvme-probe of the same commit lie beside it."""
     if given := os.environ.get("KCI_RELEASED_BUILD"):
-        folder = Path(given).resolve()
+        folder = Path(given, commit).resolve()
         if missing := [name for name in PROGRAMS if not os.access(folder / name, os.X_OK)]:
-            pytest.fail(f"KCI_RELEASED_BUILD={given} lacks {', '.join(missing)}.")
+            pytest.fail(f"{folder} lacks {', '.join(missing)}.")
         return folder / "kci"
-    if not SOURCE.exists():
-        unpack_source()
-    run(SOURCE / "scripts/build.sh", "build", "-DCMAKE_CXX_FLAGS=-O1", "--", *PROGRAMS, timeout=3600)
-    return SOURCE / "build/kci"
+    source = CHECKOUT / "build/released" / commit
+    if not source.exists():
+        unpack_source(commit, source)
+    run(source / "scripts/build.sh", "build", "-DCMAKE_CXX_FLAGS=-O1", "--", *PROGRAMS, timeout=3600)
+    return source / "build/kci"

@@ -180,13 +180,13 @@ TEST_CASE_METHOD(FakeLab, "add-ons are inside the warm entry, and a changed one 
     backend.world.statuses["a"] = phase_done;
     const Environment asked{{"KUBEVIRTCI_ADDONS", "/own/a"}};
     REQUIRE(up(request("1", asked)) == StartKind::cold);
-    remove_cluster(paths, backend);
+    remove_cluster({.paths = paths}, backend);
     backend.world.applied.clear();
     CHECK(up(request("1", asked)) == StartKind::warm);
     CHECK_FALSE(includes(backend.world.applied, "a"));
     CHECK(cluster().record.addons.at(0).ready);
 
-    remove_cluster(paths, backend);
+    remove_cluster({.paths = paths}, backend);
     own_addons = {gated_addon("a", "requires: {modules: [dummy]}")};
     backend.before_step = [](const std::string& step) { CHECK_FALSE(contains(step, "kubeadm")); };
     CHECK(up(request("1", asked)) == StartKind::cold);
@@ -219,7 +219,7 @@ TEST_CASE_METHOD(FakeLab, "an add-on that is late after a warm start is not call
     backend.world.statuses["a"] = phase_done;
     const Request wanted = request("1", {{"KUBEVIRTCI_ADDONS", "/own/a"}});
     up(wanted);
-    remove_cluster(paths, backend);
+    remove_cluster({.paths = paths}, backend);
     backend.before_step = [](const std::string& step) {
         if (step.ends_with("/configmaps/a")) throw TimedOut(1s, "a restart");
     };
@@ -241,7 +241,7 @@ TEST_CASE_METHOD(FakeLab, "an up with an add-on that fails at any step leaves a 
     own_addons = {gated_addon("a", "requires: {modules: [dummy]}")};
     backend.world.statuses["a"] = phase_done;
     up(request());
-    remove_cluster(paths, backend);
+    remove_cluster({.paths = paths}, backend);
     const Request wanted = request("1", {{"KUBEVIRTCI_ADDONS", "/own/a"}});
     at_each_step(
         GENERATE(Mishap::broken, Mishap::out_of_time, Mishap::killed), [&] { up(wanted); },

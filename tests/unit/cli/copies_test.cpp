@@ -1,3 +1,5 @@
+#include <thread>
+#include "cluster/readiness.hpp"
 #include "fake_lab.hpp"
 #include "lifecycle/fork.hpp"
 #include "lifecycle/lab.hpp"
@@ -59,7 +61,7 @@ TEST_CASE_METHOD(ForkingLab,
     CHECK(copy().record.id != cluster().record.id);
     CHECK(read_file(place.paths.client_key()) != read_file(paths.client_key()));
     CHECK_THROWS_WITH(fork(), has_text("the cluster copy exists"));
-    remove_cluster(paths, backend);
+    remove_cluster({.paths = paths}, backend);
     remove_tree(folders.warm());
     for (const char* disk : {"root.qcow2", "nvme-0.raw"}) write_file(place.paths.node(1) / disk, "later");
     reset_cluster(copy());
@@ -140,7 +142,7 @@ TEST_CASE_METHOD(RunningLab, "a paused cluster goes on without a boot") {
 
 TEST_CASE_METHOD(FakeLab, "other nodes, disks or drivers start from the nearest entry, which makes their own") {
     up(request(GENERATE("1", "3")));
-    remove_cluster(paths, backend);
+    remove_cluster({.paths = paths}, backend);
     const fs::path first_entry = list_directory(folders.warm()).at(0);
     backend.world.kubeadm_inits = 0;
     backend.world.applied.clear();
@@ -157,7 +159,7 @@ TEST_CASE_METHOD(FakeLab, "other nodes, disks or drivers start from the nearest 
     CHECK(backend.world.machines.at("node01").boots == (change == "disk" ? 2 : 1));
     CHECK(fs::file_size(disk("scsi-0")) == (change == "disk" ? 2 : 1) * MiB);
     CHECK(includes(backend.world.applied, "dra-pci-driver-kubeletplugin") == (change == "driver"));
-    remove_cluster(paths, backend);
+    remove_cluster({.paths = paths}, backend);
     remove_tree(first_entry);
     CHECK(up(wanted) == StartKind::warm);
 }
@@ -175,10 +177,10 @@ TEST_CASE_METHOD(FakeLab, "only as many emulated clusters wake at once as the ho
 
 TEST_CASE_METHOD(FakeLab, "an expired entry is not the nearest") {
     up(request("2"));
-    remove_cluster(paths, backend);
+    remove_cluster({.paths = paths}, backend);
     const fs::path closer = list_directory(folders.warm()).at(0) / "saved.json";
     up(request("1", {}, "2M"));
-    remove_cluster(paths, backend);
+    remove_cluster({.paths = paths}, backend);
     Json saved = Json::parse(read_file(closer));
     saved["created"] = 1;
     write_file(closer, saved.dump());
@@ -187,7 +189,7 @@ TEST_CASE_METHOD(FakeLab, "an expired entry is not the nearest") {
 
 TEST_CASE_METHOD(FakeLab, "a change to the control plane or to the nodes' files starts cold") {
     up(request());
-    remove_cluster(paths, backend);
+    remove_cluster({.paths = paths}, backend);
     const auto [name, value] = GENERATE(table<std::string, std::string>(
         {{"KUBEVIRT_PSA", "true"}, {"KUBEVIRT_SWAP_ON", "true"}, {"KUBEVIRT_HUGEPAGES_2M", "32"}}));
     CHECK(up(request("1", {{name, value}})) == StartKind::cold);
@@ -196,7 +198,7 @@ TEST_CASE_METHOD(FakeLab, "a change to the control plane or to the nodes' files 
 TEST_CASE_METHOD(FakeLab, "a start from the nearest entry that fails at any step starts cold") {
     const Mishap mishap = GENERATE(Mishap::broken, Mishap::killed);
     up(request());
-    remove_cluster(paths, backend);
+    remove_cluster({.paths = paths}, backend);
     const Request wanted = request("2");
     at_each_step(
         mishap, [&] { up(wanted); },
@@ -204,4 +206,28 @@ TEST_CASE_METHOD(FakeLab, "a start from the nearest entry that fails at any step
             if (error) up(wanted);
             require_whole();
         });
+}
+
+TEST_CASE_METHOD(FakeLab, "a node's session refuses a second thread") {
+    up(request());
+    const Cluster shared = cluster();
+    std::optional<std::string> refused;
+    const Tick meanwhile = [&] { std::jthread([&] { refused = breakage_of([&] { shared.guest(1).run(":"); }); }); };
+    shared.guest(1).try_run(":", {}, meanwhile);
+    CHECK_THAT(refused.value_or(""), has_text("two threads"));
+}
+
+TEST_CASE_METHOD(FakeLab, "while restored nodes wake, the wait for the API server leaves their sessions alone") {
+    up(request());
+    // Under KVM a wait asks the nodes after 3 s.
+    ClusterRecord record = cluster().record;
+    record.guest.machine.accel = Accel::kvm;
+    const Cluster slow(paths, record, {4s}, backend);
+    int commands = 0;
+    backend.before_step = [&](const std::string& step) {
+        commands += step.starts_with('`') ? 1 : 0;
+        if (step == "GET /readyz") fail<TransportError>("not yet");
+    };
+    CHECK_THROWS_AS(await_api_alone(slow), TimedOut);
+    CHECK(commands == 0);
 }

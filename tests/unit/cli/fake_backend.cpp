@@ -12,7 +12,8 @@ namespace {
 using FakeMachine = FakeWorld::Machine;
 
 const std::string fake_metrics = R"(kubernetes_feature_enabled{name="DynamicResourceAllocation",stage=""} 1
-kubernetes_feature_enabled{name="ResourceHealthStatus",stage="ALPHA"} 1)";
+kubernetes_feature_enabled{name="ResourceHealthStatus",stage="ALPHA"} 1
+kubernetes_feature_enabled{name="MutatingAdmissionPolicy",stage="BETA"} 1)";
 
 /// A certificate with its key, which stands for every one that a node has.
 const std::string& fake_pem() {
@@ -50,7 +51,7 @@ class FakeMonitor final : public Monitor {
         const std::string name = folder_.filename(), id = arguments.value("id", arguments.value("node-name", ""));
         const auto lock = backend_.step(fmt::format("QMP {} {} on {}", command, id, name));
         FakeMachine& machine = backend_.world.machines[name];
-        if (command == "human-monitor-command") return forward(machine, arguments.at("command-line"));
+        if (command == "forward") return 20000 + arguments.at("guest_port").get<int>();
         if (command == "qom-list") return named_items(machine.plugged, "name");
         if (command == "query-named-block-nodes") return named_items(machine.block_nodes, "node-name");
         if (command == "query-migrate") return {{"status", "completed"}};
@@ -78,18 +79,6 @@ class FakeMonitor final : public Monitor {
     }
 
   private:
-    static std::string forward(FakeMachine& machine, const std::string& line) {
-        if (line.starts_with("hostfwd_add")) {
-            const int guest_port = std::stoi(split(line, ':').back());
-            machine.host_ports[guest_port] = 20000 + guest_port;
-            return "";
-        }
-        std::string table;
-        for (const auto& [guest_port, host_port] : machine.host_ports)
-            table += fmt::format("TCP[HOST_FORWARD] 9 127.0.0.1 {} 10.0.2.15 {}\n", host_port, guest_port);
-        return table;
-    }
-
     void change_devices(FakeMachine& machine, const std::string& command, const std::string& id) const {
         if ((command == "blockdev-add" && !machine.block_nodes.insert(id).second) ||
             (command == "device_add" && !machine.plugged.insert(id).second))
@@ -136,6 +125,8 @@ class FakeVm final : public Vm {
         if (!running()) fail<TransportError>("cannot reach {}", name());
         return std::make_unique<FakeMonitor>(backend_, folder());
     }
+    [[nodiscard]] std::unique_ptr<Monitor> uplink(const Deadline&) override { return connect(); }
+    [[nodiscard]] UplinkState uplink_state() const override { return UplinkState::running; }
     void create_overlay(const std::string& disk, const std::string& backing) const override {
         const auto lock = backend_.step("the root disk of " + name());
         write_file(folder() / disk, read_file(folder() / backing));  // what a guest would see
@@ -161,7 +152,8 @@ class FakeShell final : public GuestShell {
   public:
     FakeShell(FakeBackend& backend, int node) : backend_(backend), name_(node_name(node)) {}
 
-    int stream(const std::string& command, const Streams& streams, const Tick& tick) override {
+  private:
+    int exchange(const std::string& command, const Streams& streams, const Tick& tick) override {
         tick();
         const auto lock = backend_.step(fmt::format("`{}` on {}", command.substr(0, 60), name_));
         FakeMachine& machine = backend_.world.machines[name_];
@@ -169,9 +161,8 @@ class FakeShell final : public GuestShell {
         streams.out(answer(machine, command));
         return 0;
     }
-    void disconnect() override {}
+    void drop_connection() override {}
 
-  private:
     std::string answer(FakeMachine& machine, const std::string& command) const {
         if (command.starts_with("kubeadm")) backend_.world.node_objects.insert(name_);
         if (command.starts_with("kubeadm init")) ++backend_.world.kubeadm_inits;
@@ -225,7 +216,7 @@ class FakeApiServer final : public ApiTransport {
   private:
     [[nodiscard]] Json read(const fs::path& path) const {
         const std::string last = path.filename();
-        if (last == "v1") return served();
+        if (last == "v1" || last == "v1beta1") return served();
         if (path.parent_path() == "/api/v1/nodes") return world_.node_objects.contains(last) ? node(last) : Json();
         if (world_.statuses.contains(last)) return {{"status", world_.statuses.at(last)}};
         if (last == "dra-pci-driver-kubeletplugin")
@@ -256,9 +247,11 @@ class FakeApiServer final : public ApiTransport {
 
     static Json served() {
         Json resources;
-        for (const auto& kind : split("Namespace ServiceAccount Service ConfigMap Secret PersistentVolume Deployment "
-                                      "DaemonSet ClusterRole ClusterRoleBinding StorageClass DeviceClass",
-                                      ' '))
+        for (const auto& kind :
+             split("Namespace ServiceAccount Service ConfigMap Secret PersistentVolume Deployment "
+                   "DaemonSet ClusterRole ClusterRoleBinding StorageClass DeviceClass MutatingAdmissionPolicy "
+                   "MutatingAdmissionPolicyBinding",
+                   ' '))
             resources.push_back({{"kind", kind}, {"name", lower(kind) + "s"}});
         return {{"resources", resources}};
     }

@@ -19,7 +19,6 @@ struct FakeWorld {
         std::set<std::string> leaving;      // the guest has been asked to let go of these, and soon will
         std::set<std::string> unavailable;  // as the driver was last told
         std::set<std::string> rebound;      // the user has taken these from vfio-pci
-        std::map<int, int> host_ports;      // by guest port
         std::shared_ptr<Fd> memory_channel;
 
         [[nodiscard]] std::set<std::string> offered() const;

@@ -20,7 +20,9 @@ struct FakeLab : ScratchFolder {
         const fs::path layer = imported_layer(folders.images(), "k8s-1.34", "1.34");
         for (const auto& name : provider_layer_files) write_file(layer / name, name);
         for (const char* name : {"driver.tar", "tools.tar"}) write_file(layer / name, name);
-        fs::copy_file(released_files / "image.json", layer / "image.json");
+        Json facts = Json::parse(read_file(released_files / "image.json"));
+        facts["gates"]["MutatingAdmissionPolicy"] = facts["gates"]["ResourceHealthStatus"];
+        write_file(layer / "image.json", facts.dump());
         seal_folder(layer);
     }
 

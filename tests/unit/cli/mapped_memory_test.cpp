@@ -21,7 +21,10 @@ TEST_CASE_METHOD(ScratchFolder, "the real QEMU maps the memory that it has saved
         return vm.monitor(deadline);
     };
     const auto word_at = [](Monitor& monitor, const char* address) {
-        return split(monitor.human(std::string("xp /1wx ") + address), ' ').back();
+        return split(scalar_text(monitor.execute("human-monitor-command",
+                                                 {{"command-line", fmt::format("xp /1wx {}", address)}})),
+                     ' ')
+            .back();
     };
     QemuVm saved(path / "saved"), restored(path / "restored");
     const std::shared_ptr<void> end_both(nullptr, [&](void*) {

@@ -53,7 +53,7 @@ std::string key_of(const Plan& plan, const NodeImage& image = {.facts = {.variab
 
 TEST_CASE("KUBEVIRTCI_DRA reaches all four components of each provider") {
     const std::map<std::string, std::string> alpha_and_beta_apis{
-        {"k8s-1.30", "v1alpha2"}, {"k8s-1.31", "v1alpha3"}, {"k8s-1.32", "v1beta1"}, {"k8s-1.33", "v1beta1"}};
+        {"k8s-1.30", "resource.k8s.io/v1alpha2"}, {"k8s-1.31", "resource.k8s.io/v1alpha3"}, {"k8s-1.32", "resource.k8s.io/v1beta1"}, {"k8s-1.33", "resource.k8s.io/v1beta1"}, {"k8s-1.34", "admissionregistration.k8s.io/v1beta1"}};
     const std::string provider = GENERATE("k8s-1.30", "k8s-1.31", "k8s-1.32", "k8s-1.33", "k8s-1.34");
     const std::string dra = GENERATE("true", "false", "");
     CAPTURE(provider, dra);
@@ -68,10 +68,8 @@ TEST_CASE("KUBEVIRTCI_DRA reaches all four components of each provider") {
     for (const char* section : {"apiServer", "controllerManager", "scheduler"}) {
         CHECK(includes(split(flag(plan, section, "feature-gates"), ','), dra_gate + "=" + dra) == !dra.empty());
     }
-    CHECK(flag(plan, "apiServer", "runtime-config") ==
-          (on && alpha_and_beta_apis.contains(provider)
-               ? "resource.k8s.io/" + alpha_and_beta_apis.at(provider) + "=true"
-               : ""));
+    CHECK(flag(plan, "apiServer", "runtime-config") == (on ? alpha_and_beta_apis.at(provider) + "=true" : ""));
+    CHECK(contains(plan.guest.manifests.dump(), "kci-device-health") == (on && provider == "k8s-1.34"));
     for (const int node : {1, 2}) {
         const Json kubelet = kubelet_configuration(plan, node);
         CHECK(text_at(kubelet, "/featureGates/" + dra_gate) == dra);
@@ -332,6 +330,7 @@ TEST_CASE("the warm key changes with every setting that shapes the guest") {
                                                    {ValueType::words, "-a"},
                                                    {ValueType::switches, "A=true"},
                                                    {ValueType::url, "http://proxy"},
+                                                   {ValueType::assignments, "a=b"},
                                                    {ValueType::cpu_list, "0"},
                                                    {ValueType::pci_address, "65:00.0"},
                                                    {ValueType::names_or_paths, "kwok"}};

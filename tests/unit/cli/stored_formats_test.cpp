@@ -153,3 +153,20 @@ TEST_CASE("only an enum is stored by name, and not what converts to one") {
     CHECK_FALSE(Named<std::reference_wrapper<Accel>>);
     CHECK_FALSE(Named<Json>);
 }
+
+TEST_CASE_METHOD(StoredRecords, "a version 2 record opens whole, with its secrets apart and its proxy within reach") {
+    const fs::path released = fs::path(KCI_FIXTURES) / "v2/cluster.json";
+    const ClusterRecord record = read_record(released);
+    CHECK(record.secret_request.at("KUBEVIRTCI_PROXY").reveal() == "http://me:proxy-word@localhost:3128");
+    CHECK(record.reachable_host_ports() == std::vector{3128});
+    CHECK(record.nodes.at(0).ports.at("vnc") == 5901);
+    CHECK(includes(record.own_files, "/etc/login"));
+    CHECK_THAT(public_record(record).dump(), !has_text("-word"));
+
+    write_record(file, record);
+    const Strings moved{"/version", "/request/KUBEVIRTCI_PROXY", "/request/KUBEVIRTCI_DRA_DRIVER_SET"};
+    for (const auto& change : Json::diff(Json::parse(read_file(released)), Json::parse(read_file(file)))) {
+        CAPTURE(change);
+        CHECK((change["op"] == "add" || includes(moved, text_at(change, "/path"))));
+    }
+}

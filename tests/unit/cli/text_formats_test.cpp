@@ -1,7 +1,6 @@
 #include "base/shell.hpp"
 #include "documents/schema.hpp"
 #include "helpers.hpp"
-#include "inspect/logs.hpp"
 #include "system/process.hpp"
 
 using namespace kci;
@@ -147,19 +146,4 @@ TEST_CASE("placeholders keep their type, and shell text passes through") {
 TEST_CASE("a value that is cut short for a message stays UTF-8") {
     CHECK(printable(std::string(199, 'a') + "éé") == std::string(199, 'a') + "...");
     CHECK(printable("a\r\x1b") == "a\\x0d\\x1b");
-}
-
-TEST_CASE("redact removes secrets and keeps the rest") {
-    const std::string token = "abc123." + std::string(16, '7'),
-                      jwt = "eyJ" + std::string(20, 'h') + "." + std::string(40, 'p') + "." + std::string(40, 's');
-    const std::string label = "EC PRIVATE KEY";
-    CHECK(redact(fmt::format("a\n-----BEGIN {0}-----\nbody\n-----END {0}-----\nb", label)) ==
-          "a\n[secret removed]\n[secret removed]\n[secret removed]\nb");
-    CHECK(redact("client-key-data: body\nuser: admin\n") == "[secret removed]\nuser: admin\n");
-    CHECK_THAT(redact("kubeadm join --token " + token), !has_text(token) && has_text("kubeadm join"));
-    CHECK_THAT(redact("tlsBootstrapToken: \"" + token + "\""), !has_text(token));
-    CHECK(redact("Bearer " + jwt + " sent") == "Bearer [secret removed] sent");
-    CHECK_THAT(redact("http://user:word@proxy:3128"), !has_text("word") && has_text("proxy:3128"));
-    const std::string harmless = "root@node01 token-controller " + std::string(100000, 'x') + "\n\n";
-    CHECK(redact(harmless) == harmless);
 }

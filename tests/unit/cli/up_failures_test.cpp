@@ -38,13 +38,13 @@ TEST_CASE_METHOD(FakeLab, "a warm up that fails at any step starts cold, and the
     const Mishap mishap = GENERATE(Mishap::broken, Mishap::out_of_time, Mishap::killed);
     const Request wanted = request();
     REQUIRE(up(wanted) == StartKind::cold);
-    remove_cluster(paths, backend);
+    remove_cluster({.paths = paths}, backend);
     at_each_step(
         mishap, [&] { up(wanted); },
         [&](const auto& error) {
             REQUIRE(error.has_value() == (mishap == Mishap::killed));
             if (!error) require_whole();
-            remove_cluster(paths, backend);
+            remove_cluster({.paths = paths}, backend);
             REQUIRE(up(wanted) == StartKind::warm);
         });
 }
@@ -52,7 +52,7 @@ TEST_CASE_METHOD(FakeLab, "a warm up that fails at any step starts cold, and the
 TEST_CASE_METHOD(FakeLab, "only proven damage deletes a warm entry") {
     const Request wanted = request();
     up(wanted);
-    remove_cluster(paths, backend);
+    remove_cluster({.paths = paths}, backend);
     const fs::path entry = list_directory(folders.warm()).at(0);
     const bool damaged = GENERATE(true, false);
     const std::vector files{entry / "node01/pc.ram.map", entry / "node01/scsi-0.raw",
@@ -142,11 +142,15 @@ TEST_CASE_METHOD(FakeLab,
                  "a second up knows the drop-ins of a released cluster, whose own files and arguments differed") {
     const auto asking = [&](const std::string& proxy_script, const std::string& own_file, const std::string& digest) {
         Request wanted = request();
-        wanted.plan.guest.control_plane.files["/etc/kci/boot.d/pull-proxy"] = proxy_script;
-        wanted.plan.guest.control_plane.files["/etc/mine"] = own_file;
-        if (proxy_script == "released")
+        for (GuestSpec* guest : {&wanted.plan.guest, &wanted.plan.lasting}) {
+            guest->control_plane.files["/etc/kci/boot.d/pull-proxy"] = proxy_script;
+            guest->control_plane.files["/etc/mine"] = own_file;
+        }
+        if (proxy_script == "released") {
+            wanted.plan.guest = wanted.plan.lasting;
             std::erase_if(wanted.plan.guest.machine.kernel_arguments,
                           [](const auto& word) { return word.starts_with("lsm="); });
+        }
         wanted.plan.request["KUBEVIRTCI_DROPINS"] = effect_of_dropins(wanted.plan.guest);
         wanted.plan.dropins_digest = digest;
         return wanted;
@@ -168,12 +172,12 @@ TEST_CASE_METHOD(FakeLab, "an image that can never come ends the wait, whichever
 
 TEST_CASE_METHOD(FakeLab, "a new warm entry is kept though the cache is full of one that is in use") {
     up(request());
-    remove_cluster(paths, backend);
+    remove_cluster({.paths = paths}, backend);
     const fs::path older = list_directory(folders.warm()).at(0);
     write_file(older / "ballast", std::string(MiB, 'x'));
     const auto lease = SavedImage::lease(older);
     const Request wanted = request("2", {{"KUBEVIRTCI_WARM_LIMIT", "1M"}});
     up(wanted);
-    remove_cluster(paths, backend);
+    remove_cluster({.paths = paths}, backend);
     CHECK(up(wanted) == StartKind::warm);
 }

@@ -7,6 +7,7 @@ TEST_CASE("a report from before registration was reported reads as registered, a
     const auto report = side_channel::decode_devices(stored, "devices.json");
     CHECK(report.devices.at(0).holder.value().pods == Strings{"lab/user"});
     stored.update({{"instance", ""}, {"registered", true}});
+    stored["lends"] = false;
     CHECK(side_channel::encode(report) == stored);
 }
 

@@ -145,6 +145,22 @@ TEST_CASE_METHOD(LedgerBench, "absent and failed devices, and unusable names, ar
     CHECK(ledger->claims().size() == 1);
 }
 
+TEST_CASE_METHOD(LedgerBench, "a claim of verify or driver check neither wipes a disk nor has it wiped later") {
+    Claim probe = claim_of("probe");
+    probe.claim_namespace = GENERATE(verify_namespace, check_namespace);
+    for (const Claim& claim : {claim_of("a"), probe}) {
+        prepare(claim);
+        ledger->unprepare(claim.uid);
+    }
+    if (GENERATE(false, true)) fs::remove(config.paths.checkpoint());
+    restart();
+    prepare(claim_of("a"));
+    ledger->unprepare("a");
+    CHECK(hardware.erased().empty());
+    prepare(claim_of("b"));
+    CHECK(hardware.erased() == Strings{"nvme-0"});
+}
+
 TEST_CASE_METHOD(LedgerBench, "a disk is wiped only when it passes to another claim") {
     prepare(claim_of("a"));
     prepare(claim_of("a"));

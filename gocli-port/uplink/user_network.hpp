@@ -1,0 +1,33 @@
+#pragma once
+
+#include <poll.h>
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "base/files.hpp"
+
+struct Slirp;
+
+namespace kci {
+
+/// libslirp, which turns a node's frames into the host's connections, and back. It judges nothing.
+class UserNetwork {
+  public:
+    using FrameSink = std::function<void(std::string_view)>;
+    explicit UserNetwork(FrameSink to_node);
+    UserNetwork(const UserNetwork&) = delete;
+
+    void take(std::string_view frame);
+    /// Connections to the new Unix socket lead to that port of the node.
+    void lead(const fs::path& socket, int guest_port);
+    /// Waits until it has work or one of `watched` is ready, and does its work.
+    void poll(std::vector<pollfd>& watched);
+
+  private:
+    FrameSink to_node_;
+    std::unique_ptr<Slirp, void (*)(Slirp*)> slirp_;
+};
+
+}  // namespace kci
