@@ -141,6 +141,8 @@ def test_no_secret_is_printed_or_published_after_a_good_run_and_a_failed_one(clu
     assert leaks_in(cluster.kci("plan", "--files").stdout) == [planted(name) for name in ("bare-file", "kubelet", "patch")]
     kci("image export out/node.image")
     assert "--with-secrets" in kci("cache push ./out/pushed")
+    other_project = dict.fromkeys(["KUBEVIRTCI_DROPINS", "KUBEVIRTCI_ADDONS", "KUBEVIRTCI_PROXY", "KUBEVIRT_PROVIDER_EXTRA_ARGS"], "")
+    kci("cache push ./out/pushed", **other_project)
     kci("plan --output json", KUBEVIRT_PROVIDER_EXTRA_ARGS=f"--qemu-args '-object secret,id=s,data={planted('qemu')}' "
                                                            f"--dra-driver-set word={planted('extra')}")
 

@@ -65,7 +65,7 @@ class Mirror(http.server.HTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Answers)
         self.files, self.mishaps, self.requests = official_files(), {}, []
-        self.takes_ranges, self.retry_after = True, "1"
+        self.takes_ranges, self.retry_after, self.logins = True, "1", set()
 
     def path_of(self, ending):
         (path,) = (path for path in self.files if path.endswith(ending))
@@ -84,6 +84,7 @@ class Answers(http.server.BaseHTTPRequestHandler):
         mirror = self.server
         offset = int(re.sub(r"\D", "", self.headers.get("Range", "0")))
         mirror.requests.append((self.path, offset))
+        mirror.logins.add(self.headers.get("Authorization"))
         mishap = (mirror.mishaps.get(self.path) or [None]).pop(0)
         status, body = (200, mirror.files[self.path]) if self.path in mirror.files else (404, b"not found")
         whole = len(body)

@@ -1,5 +1,7 @@
 """A node image's programs come from the source that was asked for, survive a bad network, and are fetched once."""
 
+import base64
+import shutil
 import ssl
 import subprocess
 
@@ -156,3 +158,12 @@ def test_an_image_serves_only_its_own_source_and_up_warns_of_nothing(kci, mirror
 def test_mmdebstrap_works_on_disk(kci, mirror):
     kci.stand_in("mmdebstrap", 'echo "works in $TMPDIR"; exit 1')
     assert "works in /var/tmp" in failure(kci)
+
+
+def test_apt_logs_in_to_the_debian_mirror_though_no_command_line_has_the_password(kci, mirror):
+    if not (real := shutil.which("mmdebstrap")):
+        pytest.skip("mmdebstrap is not installed")
+    kci.stand_in("mmdebstrap", f"""echo "$@" >'{kci.root}/arguments'; PATH=/usr/sbin:/usr/bin exec {real} "$@" """)
+    said = failure(kci, KUBEVIRTCI_DEBIAN_MIRROR=f"http://me:sesame%40%20x@127.0.0.1:{mirror.server_port}/debian")
+    assert "Basic " + base64.b64encode(b"me:sesame@ x").decode() in mirror.logins, said
+    assert "sesame" not in said + (kci.root / "arguments").read_text()
