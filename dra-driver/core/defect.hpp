@@ -6,7 +6,8 @@
 
 namespace kci::driver {
 
-/// One way in which the driver breaks a rule on request, to prove that `kci driver check` notices.
+/// One way in which the driver breaks a rule on request, to prove that `kci driver check` notices or that the
+/// cluster copes.
 enum class Defect {
     incomplete_pool,
     restless_slices,
@@ -24,14 +25,15 @@ enum class Defect {
     stale_lock,
     wrong_health,
     wrong_status,
-    wrong_metadata
+    wrong_metadata,
+    repeats_names
 };
 constexpr auto names_of(Defect) {
     return std::array{"incomplete-pool",     "restless-slices",  "publishes-once",    "ignores-new-devices",
                       "ignores-failure",     "leaks-addresses",  "single-use-claims", "keeps-devices",
                       "prepares-once",       "leaves-cdi-files", "forgets-claims",    "crashes-after-reboot",
                       "unprepares-own-only", "stale-lock",       "wrong-health",      "wrong-status",
-                      "wrong-metadata"};
+                      "wrong-metadata",      "repeats-names"};
 }
 
 }  // namespace kci::driver

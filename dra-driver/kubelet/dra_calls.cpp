@@ -41,7 +41,8 @@ wire::PrepareOutcomes DraCalls::prepare(const wire::ClaimBatch& batch, const Giv
         }
         // A kubelet adds each answer to those before it, and from 1.34 puts all the CDI names in the pod's status.
         // The API server refuses a status with a repeated one, so that the pod never shows as running.
-        const Claim claim = ledger_.prepare(attempt, resolve(reference), node_.config.api_version == DraVersion::v1);
+        const bool renamed = node_.config.api_version == DraVersion::v1 && !node_.lab.has(Defect::repeats_names);
+        const Claim claim = ledger_.prepare(attempt, resolve(reference), renamed);
         for (const auto& claimed : claim.devices) {
             if (driver_of(node_.profiles, claimed.name) == driver_) outcome.add_devices(encode(claim, claimed));
         }

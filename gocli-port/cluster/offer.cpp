@@ -175,8 +175,7 @@ void require_safe_to_borrow(const Cluster& cluster) {
             if (driver_report(cluster.guest(node)).lends) continue;
             fail(
                 "the driver on {} is that of an earlier kci, and would wipe what the claim {} has left on its device. "
-                "Run "
-                "`kci driver reload` first.",
+                "Run `kci driver reload` first.",
                 node_name(node), qualified_name(claim));
         }
         return;

@@ -73,9 +73,13 @@ void run_mmdebstrap(const fs::path& folder, const Strings& options, const std::s
     if (!mirror.user.empty()) {
         // In the URL it would show in the host's list of processes, and stay in the image's list of sources.
         const std::string place = "/etc/apt/auth.conf.d/kci.conf";
+        const std::string &user = mirror.user.reveal(), &password = mirror.password.reveal();
+        if ((user + password).find_first_of(" \t\r\n") != std::string::npos)
+            refuse(
+                "the login in KUBEVIRTCI_DEBIAN_MIRROR has a blank in it, which apt's file of logins cannot hold. Use "
+                "another one.");
         write_all(open_file(login.path(), O_WRONLY).get(),
-                  fmt::format("machine {}://{} login {} password {}\n", mirror.scheme, mirror.host,
-                              url_encode(mirror.user.reveal()), url_encode(mirror.password.reveal())),
+                  fmt::format("machine {}://{} login {} password {}\n", mirror.scheme, mirror.host, user, password),
                   login.path());
         append(command.argv, {fmt::format("--setup-hook=install -D -m 600 /dev/null \"$1{}\"", place),
                               fmt::format("--setup-hook=upload {} {}", login.path().filename().string(), place)});
@@ -108,9 +112,8 @@ void require_no_mirror_login(const fs::path& layer) {
             const std::string_view address = data.substr(at + 4, data.find_first_of(" \n", at + 4) - at - 4);
             if (at % 512 == 0 && looks_secret(address))
                 fail(
-                    "an earlier kci has left the login of KUBEVIRTCI_DEBIAN_MIRROR in this node image. Run `kci image "
-                    "prune "
-                    "--all`, and build it again.");
+                    "an earlier kci has left the login of KUBEVIRTCI_DEBIAN_MIRROR in this node image. "
+                    "Run `kci image prune --all`, and build it again.");
         }
     });
 }

@@ -30,12 +30,14 @@ class TestDefaultCluster:
         [said] = kube.complete(make.pod("reader", "nvme-probe --read", claims=["mine"]))
         assert {"nvme-0 data=precious", "nvme-1 data=precious"} <= set(said.splitlines())
 
-    def test_a_pod_runs_and_shows_its_health_after_the_kubelet_has_restarted(self, cluster, kube, make):
+    def test_a_pod_runs_and_shows_its_health_though_the_kubelet_lists_its_device_twice(self, cluster, kube, make):
+        # Like most drivers, ours then answers a repeated prepare as it did the first.
+        cluster.ssh("touch /var/lib/kci/lab/faults/defect-repeats-names")
         kube.start(make.claim("shared"), make.pod("first", claims=["shared"]))
         cluster.restart_kubelet()
         kube.create(make.pod("second", claims=["shared"]))
         kube.await_phase("Running", "second", timeout=120)
-        kube.await_health("second", "Healthy")
+        kube.await_health("second", "Healthy", timeout=120)
 
     def test_every_port_refuses_another_user(self, cluster):
         ports = cluster.report("ports")

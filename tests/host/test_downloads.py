@@ -164,6 +164,7 @@ def test_apt_logs_in_to_the_debian_mirror_though_no_command_line_has_the_passwor
     if not (real := shutil.which("mmdebstrap")):
         pytest.skip("mmdebstrap is not installed")
     kci.stand_in("mmdebstrap", f"""echo "$@" >'{kci.root}/arguments'; PATH=/usr/sbin:/usr/bin exec {real} "$@" """)
-    said = failure(kci, KUBEVIRTCI_DEBIAN_MIRROR=f"http://me:sesame%40%20x@127.0.0.1:{mirror.server_port}/debian")
-    assert "Basic " + base64.b64encode(b"me:sesame@ x").decode() in mirror.logins, said
+    said = failure(kci, KUBEVIRTCI_DEBIAN_MIRROR=f"http://me:sesame%40%25x@127.0.0.1:{mirror.server_port}/debian")
+    assert "Basic " + base64.b64encode(b"me:sesame@%x").decode() in mirror.logins, said
     assert "sesame" not in said + (kci.root / "arguments").read_text()
+    assert "has a blank" in kci.refusal("image", "build", KUBEVIRTCI_DEBIAN_MIRROR=f"http://me:a%20b@127.0.0.1:{mirror.server_port}")
