@@ -55,8 +55,7 @@ class TestDefaultCluster:
         # The node sends each datagram back.
         cluster.ssh("""nft 'add table ip echo; add chain ip echo in { type filter hook prerouting priority -300; };
             add rule ip echo in iifname uplink0 udp dport 31111 counter'
-            systemd-run --unit echo perl -MIO::Socket -e '$s = IO::Socket::INET->new(LocalPort => 31111, Proto => "udp");
-            $s->send($text) while $s->recv($text, 99)' 2>&1; until ss -uln | grep -q :31111; do sleep 1; done""")
+            systemd-run --unit echo socat UDP4-RECVFROM:31111,fork EXEC:cat 2>&1; until ss -uln | grep -q :31111; do sleep 1; done""")
         port = cluster.report("ports")["dns"]
         assert answer_to(STRANGER, port, "stranger", "udp", patience=3) == "silent"
         assert answer_to(0, port, "owner", "udp") == "owner"

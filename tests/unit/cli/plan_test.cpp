@@ -52,8 +52,11 @@ std::string key_of(const Plan& plan, const NodeImage& image = {.facts = {.variab
 }  // namespace
 
 TEST_CASE("KUBEVIRTCI_DRA reaches all four components of each provider") {
-    const std::map<std::string, std::string> alpha_and_beta_apis{
-        {"k8s-1.30", "resource.k8s.io/v1alpha2"}, {"k8s-1.31", "resource.k8s.io/v1alpha3"}, {"k8s-1.32", "resource.k8s.io/v1beta1"}, {"k8s-1.33", "resource.k8s.io/v1beta1"}, {"k8s-1.34", "admissionregistration.k8s.io/v1beta1"}};
+    const std::map<std::string, std::string> alpha_and_beta_apis{{"k8s-1.30", "resource.k8s.io/v1alpha2"},
+                                                                 {"k8s-1.31", "resource.k8s.io/v1alpha3"},
+                                                                 {"k8s-1.32", "resource.k8s.io/v1beta1"},
+                                                                 {"k8s-1.33", "resource.k8s.io/v1beta1"},
+                                                                 {"k8s-1.34", "admissionregistration.k8s.io/v1beta1"}};
     const std::string provider = GENERATE("k8s-1.30", "k8s-1.31", "k8s-1.32", "k8s-1.33", "k8s-1.34");
     const std::string dra = GENERATE("true", "false", "");
     CAPTURE(provider, dra);
