@@ -13,6 +13,7 @@ if(KCI_SANITIZE)
 endif()
 
 if(KCI_SANITIZE_THREADS)
-    add_compile_options(-fsanitize=thread)
+    # GCC warns that TSan ignores fences. The driver's order its memory for a device, not for another thread.
+    add_compile_options(-fsanitize=thread $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
     add_link_options(-fsanitize=thread)
 endif()
