@@ -30,7 +30,7 @@ test: test-setup build
 	$(PYTEST) tests/host
 	$(PYTEST) tests/cluster -m smoke
 
-test-full: test-setup build
+test-full: test-setup build sanitize-threads
 	@scripts/setup.sh sriov
 	build/kci lane run tests/lanes.yaml
 	$(PYTEST) tests/cluster -m 'not kvm'
@@ -56,9 +56,11 @@ sanitize: test-setup
 	ctest --test-dir build/sanitize --output-on-failure --no-tests=error
 
 # The runtime of GCC 12 cannot cope with the randomised addresses of newer kernels.
+# TSan cannot see the locks inside Debian's gRPC, so the tests that call it are left out.
 sanitize-threads: test-setup
 	@scripts/build.sh build/threads -DCMAKE_CXX_FLAGS=-O0 -DKCI_SANITIZE_THREADS=ON $(KCI_CMAKE_ARGS) -- unit-tests
-	setarch -R ctest --test-dir build/threads --output-on-failure --no-tests=error
+	setarch -R build/threads/driver-tests --filenames-as-tags '~[#dra_mode_test]~[#device_plugin_mode_test]'
+	setarch -R ctest --test-dir build/threads --tests-regex cli-tests --output-on-failure --no-tests=error
 
 fuzz:
 	scripts/fuzz.sh
