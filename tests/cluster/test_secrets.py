@@ -57,6 +57,8 @@ def write_users_files(folder):
                 manifests=[{"url": "https://example.test/extra.yaml"}])
     host.write_files(folder, {
         "chart/Chart.yaml": "{apiVersion: v2, name: lab, version: 1.0.0}",
+        "chart/templates/slice.yaml": """{apiVersion: resource.k8s.io/v1, kind: ResourceSlice, metadata: {name: lab}, spec: {
+            driver: lab.example.test, allNodes: true, pool: {name: lab, generation: 1, resourceSliceCount: 1}, devices: [{name: one}] } }""",
         "chart/templates/secret.yaml": json.dumps(secret("chart", "{{ .Values.given }}")),
         "chart/templates/pod.yaml": json.dumps(printing_workload("chart", "{{ .Values.word }}", "{{ .Values.password }}", secret="chart")),
         "values.yaml": f"given: {planted('values')}\npassword: {planted('named-value')}\n"})
@@ -161,7 +163,8 @@ def test_no_secret_is_printed_or_published_after_a_good_run_and_a_failed_one(clu
         {"name": "fails", "command": "env", "settings": settings, "env": {"API_TOKEN": planted("lane")}}]})})
     kci("lane list lanes.yaml -o json")
     kci("lane export lanes.yaml --format job")
-    assert "TOKEN=" in kci("lane run lanes.yaml", 125)
+    kci("lane run lanes.yaml", 125)
+    assert "+ TOKEN=" in (scratch / "artifacts/fails/kci-k8s-1.34/node01/journal.log").read_text()
 
     found = {line: leaks for line, text in printed.items() if (leaks := leaks_in(text))}
     for folder in (scratch / "out", scratch / "artifacts", cluster.state / "logs"):
