@@ -62,11 +62,10 @@ void download(const std::string& url, const std::string& sha256, const fs::path&
 }
 
 fs::path download_unpinned(const std::string& url, const fs::path& folder) {
-    const fs::path partial = folder / ("unpinned" + std::string(StagedDirectory::suffix));
-    fs::remove(partial);
-    complete_file(url, partial);
-    fs::path file = folder / sha256_of_file(partial);
-    fs::rename(partial, file);
+    const StagedFile staged(folder / "unpinned");
+    complete_file(url, staged.path());
+    fs::path file = folder / sha256_of_file(staged.path());
+    fs::rename(staged.path(), file);
     return file;
 }
 

@@ -99,8 +99,9 @@ class TestLeftRunning:
         assert kube.offered() == BOTH_DEVICES
 
     def test_verify_does_not_let_the_released_driver_forget_a_claim(self, cluster, kube, make):
-        kube.create(make.claim("resting"))
+        kube.apply(make.claim("resting"))
         assert "kci driver reload" in cluster.kci("verify", status=1).stderr
+        kube.delete("resourceclaim", "resting")
 
     # Last, because it replaces the driver and ends the pod.
     def test_the_new_driver_takes_over_a_prepared_claim(self, cluster, kube, make):
