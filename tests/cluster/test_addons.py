@@ -103,7 +103,7 @@ class TestNothingStale:
 
     @pytest.fixture(scope="class")
     def lab(self, new_cluster):
-        with new_cluster(KUBEVIRTCI_ADDONS="./moving") as cluster:
+        with new_cluster() as cluster:
             cache = use_private_cache(cluster)
             if (USER_CACHE / "warm").exists():
                 link_tree(USER_CACHE / "warm", cache / "warm")
@@ -117,7 +117,7 @@ class TestNothingStale:
                 write_addon(cluster.scratch / "moving", workload("Deployment", "moving", name), *more)
 
             with registry(tags) as store:
-                cluster.environment["KUBEVIRTCI_IMAGE_MIRROR"] = store.url
+                cluster.environment.update(KUBEVIRTCI_ADDONS="./moving", KUBEVIRTCI_IMAGE_MIRROR=store.url)
                 publish("first")
                 describe()
                 cluster.up()
