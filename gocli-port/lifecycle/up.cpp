@@ -74,17 +74,18 @@ AddonSupplier supplier_for(const Request& request) {
 /// Installs the add-ons that the cluster lacks or has unready, and those that have changed.
 void catch_up_on_addons(const Cluster& cluster, const Request& request) {
     std::vector<Addon> behind = request.plan.addons;
-    AddonSupplier supplier = supplier_for(request);
+    // It does not read the node image, which a cluster that exists must not depend on.
+    const AddonSupplier sources = addon_supplier(request.settings, request.folders, request.plan.guest);
     std::erase_if(behind, [&](const Addon& addon) {
         const AddonRecord* known = find_addon(cluster.record, addon.name);
         if (known != nullptr)
-            return known->ready && (!addon.own || known->digest == addon.digest) &&
-                   !supplier.moved_since(*known, addon);
+            return known->ready && (!addon.own || known->digest == addon.digest) && !sources.moved_since(*known, addon);
         // The released kci installed these two, and recorded none.
         return cluster.record.addons.empty() && (addon.name == "cdi" || addon.name == "multus");
     });
     if (behind.empty()) return;
     require_fit(cluster, behind);
+    AddonSupplier supplier = supplier_for(request);
     supplier.cluster_may_have_images = true;
     put_addons(cluster, supplier.supply(behind));
 }

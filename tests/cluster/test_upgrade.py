@@ -99,7 +99,7 @@ class TestLeftRunning:
         assert kube.offered() == BOTH_DEVICES
 
     def test_verify_does_not_let_the_released_driver_forget_a_claim(self, cluster, kube, make):
-        kube.apply(make.claim("resting"))
+        kube.apply(*make.claim("resting"))
         assert "kci driver reload" in cluster.kci("verify", status=1).stderr
         kube.delete("resourceclaim", "resting")
 
