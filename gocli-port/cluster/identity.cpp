@@ -82,4 +82,17 @@ void personalise(const Cluster& cluster, Keys keys) {
     cluster.expect_server_name(cluster.own_server_name());
 }
 
+std::string command_to_admit(const ClusterPaths& fork) {
+    return fmt::format("echo {} kci-copy >>/etc/ssh/authorized_keys",
+                       trim(read_ssh_key(fork.client_key()).public_line));
+}
+
+void shut_out_forks(const Cluster& cluster) {
+    cluster.on_each_node([](const Cluster& job, int node) {
+        job.guest(node).run(
+            "cd /etc/ssh && if grep -q ' kci-copy$' authorized_keys; then "
+            "sed -i '/ kci-copy$/d' authorized_keys && sync authorized_keys .; fi");
+    });
+}
+
 }  // namespace kci

@@ -24,4 +24,9 @@ enum class Keys { fresh, as_stored };
 /// Gives the nodes the cluster's SSH keys, and the API server's certificate the cluster's own name.
 void personalise(const Cluster& cluster, Keys keys);
 
+/// The node's command that lets a fork in, whose nodes start as copies of these.
+std::string command_to_admit(const ClusterPaths& fork);
+/// Undoes that command, if it has run.
+void shut_out_forks(const Cluster& cluster);
+
 }  // namespace kci

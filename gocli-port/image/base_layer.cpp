@@ -70,9 +70,9 @@ void run_mmdebstrap(const fs::path& folder, const Strings& options, const std::s
                     .log = folder / "build.log"};
     const Url mirror = Url::of(debian_mirror.reveal());
     const StagedFile login(folder / "login");
+    const std::string place = "/etc/apt/auth.conf.d/kci.conf";
     if (!mirror.user.empty()) {
         // In the URL it would show in the host's list of processes, and stay in the image's list of sources.
-        const std::string place = "/etc/apt/auth.conf.d/kci.conf";
         const std::string &user = mirror.user.reveal(), &password = mirror.password.reveal();
         if ((user + password).find_first_of(" \t\r\n") != std::string::npos)
             refuse(
@@ -85,7 +85,7 @@ void run_mmdebstrap(const fs::path& folder, const Strings& options, const std::s
                               fmt::format("--setup-hook=upload {} {}", login.path().filename().string(), place)});
     }
     append(command.argv, options);
-    if (!mirror.user.empty()) command.argv.emplace_back("--customize-hook=rm \"$1/etc/apt/auth.conf.d/kci.conf\"");
+    if (!mirror.user.empty()) command.argv.push_back(fmt::format("--customize-hook=rm \"$1{}\"", place));
     append(command.argv, {text_at(render_template("image/base.yaml"), "/0/suite"), target});
     if (!debian_mirror.empty()) command.argv.push_back(mirror.without_login);
     run_checked(command, [&] {

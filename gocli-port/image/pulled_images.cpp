@@ -79,7 +79,7 @@ std::map<std::string, std::string> PulledImages::current_digests(const std::vect
     std::mutex guard;
     std::vector<std::function<void(const Deadline&)>> jobs;
     for (const auto& image : images) {
-        if (!image.digest.empty() || !may_pull(image) || !find_program("skopeo")) continue;
+        if (image.is_pinned() || !may_pull(image) || !find_program("skopeo")) continue;
         jobs.emplace_back([&](const Deadline&) {
             breakage_of([&] {
                 const ImageSource source(image, mirror);

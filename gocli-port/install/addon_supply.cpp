@@ -63,19 +63,18 @@ std::optional<PulledImage> AddonSupplier::from_host(const ImageName& name, const
 void AddonSupplier::gather_images(SuppliedAddon& supplied) const {
     std::map<std::string, std::string> loaded;
     Strings absent, left_to_nodes;
-    Strings texts;
+    std::map<std::string, ImageName> wanted;  // by the text in the objects
     std::vector<ImageName> names;
     for (const auto& text : images_of(supplied.objects, supplied.addon)) {
         const auto name = ImageName::parse(text);
         if (!name) refuse("\"{}\" is not an image's name. Correct it, or put it under replaceImages.", printable(text));
         if (name->is_of_the_cluster() || includes(on_nodes, name->on_nodes())) continue;
-        texts.push_back(text);
+        wanted.emplace(text, *name);
         names.push_back(*name);
     }
     auto digests = images.current_digests(names);
-    for (std::size_t index = 0; index < names.size(); ++index) {
-        const std::string& text = texts[index];
-        if (auto image = from_host(names[index], digests[names[index].on_nodes()])) {
+    for (const auto& [text, name] : wanted) {
+        if (auto image = from_host(name, digests[name.on_nodes()])) {
             loaded[text] = image->name;
             supplied.images.push_back(std::move(*image));
         } else {
@@ -129,9 +128,9 @@ std::optional<std::string> AddonSupplier::moved_since(const AddonRecord& install
             return known->first;
     }
     std::vector<ImageName> names;
-    for (const auto& entry : installed.image_digests) names.push_back(ImageName::parse(entry.first).value());
+    for (const auto& name : installed.images) names.push_back(ImageName::parse(name).value());
     for (const auto& [name, digest] : images.current_digests(names)) {
-        if (installed.image_digests.at(name) != digest) return name;
+        if (installed.digest_of(name) != digest) return name;
     }
     return std::nullopt;
 }

@@ -24,7 +24,7 @@ void record_supplied(ClusterRecord& cluster, const SuppliedAddon& supplied) {
         std::set<Json> all(record.objects.begin(), record.objects.end());
         all.insert(known->objects.begin(), known->objects.end());
         record.objects = all;
-        record.image_digests = known->image_digests;
+        for (const auto& name : known->images) record.image_digests[name] = known->digest_of(name);
     }
     (known == nullptr ? cluster.addons.emplace_back() : *known) = std::move(record);
 }

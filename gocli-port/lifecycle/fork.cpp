@@ -4,6 +4,7 @@
 
 #include "base/digest.hpp"
 #include "cluster/client_files.hpp"
+#include "cluster/identity.hpp"
 #include "devices/kinds.hpp"
 #include "lifecycle/lab.hpp"
 #include "lifecycle/power.hpp"
@@ -91,14 +92,11 @@ void copy_and_start(const Cluster& parent, const Cluster& copy, ForkFrom from) {
     std::future<void> started;
     const auto save = [&] {
         // The saved nodes must let the copy in, and the parent's must not.
-        const std::string key = trim(read_ssh_key(copy.paths.client_key()).public_line);
-        pause_for_saving(parent, fmt::format("echo {} kci-copy >>/etc/ssh/authorized_keys", key));
+        pause_for_saving(parent, command_to_admit(copy.paths));
         save_parent(parent, draft, memory.has_value());
         started = std::async(std::launch::async, [&] { start_copy(copy, draft, memory); });
         resume_nodes(parent);
-        parent.on_each_node([](const Cluster& job, int node) {
-            job.guest(node).run("sed -i '/ kci-copy$/d' /etc/ssh/authorized_keys && sync /etc/ssh{/authorized_keys,}");
-        });
+        shut_out_forks(parent);
     };
     if (from == ForkFrom::disks) {
         carry_out(parent, {Operation::Kind::fork}, save);

@@ -1,5 +1,6 @@
 #include "lifecycle/reconciler.hpp"
 
+#include "cluster/identity.hpp"
 #include "cluster/machines.hpp"
 #include "cluster/offer.hpp"
 #include "devices/plugging.hpp"
@@ -48,6 +49,7 @@ void make_whole(const Cluster& cluster) {
     wind_up(cluster);
     if (cluster.record.is_pending(Operation::Kind::save_snapshot) || cluster.record.is_pending(Operation::Kind::fork))
         resume_nodes(cluster);
+    if (cluster.record.is_pending(Operation::Kind::fork)) shut_out_forks(cluster);
     if (is_about_a_node(*cluster.record.pending)) {
         forget_dropped_nodes(cluster);
     } else {
@@ -114,6 +116,7 @@ void reconcile(const Cluster& cluster, DriverWait wait) {
         save_record(adapted);
         await_usable(adapted, wait);
         forget_dropped_nodes(adapted);
+        shut_out_forks(adapted);  // after a `fork` that was killed
     } catch (const Interrupted&) {
         save_record(cluster);  // with the ports of the nodes that are booting
         throw;

@@ -35,6 +35,8 @@ std::string ImageName::on_nodes() const {
                        digest.empty() ? tag : boost::replace_all_copy(digest, ":", "-"));
 }
 
+bool ImageName::is_pinned() const { return !digest.empty() || tag.starts_with("sha256-"); }
+
 std::string ImageName::in_full() const {
     return fmt::format("{}/{}{}", registry, repository, digest.empty() ? ":" + tag : "@" + digest);
 }

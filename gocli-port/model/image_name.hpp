@@ -14,6 +14,8 @@ struct ImageName {
     [[nodiscard]] bool is_of_the_cluster() const { return registry == "localhost" || registry == "registry:5000"; }
     /// What the nodes call the host's copy. That holds one platform, and so has another digest: it becomes a tag.
     [[nodiscard]] std::string on_nodes() const;
+    /// By a digest, or by the tag that stands for one on the nodes.
+    [[nodiscard]] bool is_pinned() const;
     /// What the runtime looks for when a pod gives this name.
     [[nodiscard]] std::string in_full() const;
 };

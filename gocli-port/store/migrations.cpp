@@ -86,8 +86,13 @@ void record_from_version_2(Json& record) {
         request.erase(id);
     }
     // Version 2 does not say which files are the user's, so any may be.
-    if (request.contains("KUBEVIRTCI_DROPINS") || request.contains("KUBEVIRTCI_ADDONS"))
-        record["own_files"] = keys_of(dig(record, "/guest/worker/files"));
+    if (request.contains("KUBEVIRTCI_DROPINS") || request.contains("KUBEVIRTCI_ADDONS")) {
+        Json files = Json::object();
+        for (const char* role : {"/guest/control_plane/files", "/guest/worker/files"}) {
+            for (const auto& path : keys_of(dig(record, role))) files[path] = true;
+        }
+        record["own_files"] = keys_of(files);
+    }
     if (const Json port = dig(record, "/fixed_ports/vnc"); !port.is_null() && !dig(record, "/nodes/0/ports").empty())
         record["nodes"][0]["ports"]["vnc"] = port;
     // Of an add-on's objects it names only the workloads.

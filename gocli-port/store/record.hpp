@@ -25,6 +25,11 @@ struct AddonRecord {
     Json objects = Json::array();                      // the kinds and names of all that it has applied
     Json awaited = Json::array();
     bool ready = false;
+
+    /// Empty if that is not known.
+    [[nodiscard]] std::string digest_of(const std::string& image) const {
+        return image_digests.contains(image) ? image_digests.at(image) : "";
+    }
 };
 
 /// What the user last asked the cluster to be. docs/architecture.md draws the states.

@@ -45,7 +45,9 @@ void hide_secrets_of(const ClusterRecord& record) {
     for (const auto& [id, value] : record.secret_request) hide_setting(setting_named(id), value);
     for (const auto& entry : record.request) hide_secrets_in(entry.second);
     for (const auto& path : record.own_files) {
-        if (const auto& files = record.guest.worker.files; files.contains(path)) hide_secrets_in(files.at(path));
+        for (const NodeRole* role : {&record.guest.control_plane, &record.guest.worker}) {
+            if (role->files.contains(path)) hide_secrets_in(role->files.at(path));
+        }
     }
     hide_secrets_in(record.guest.cluster_configuration.dump(1));
     hide_secrets_of(record.own_driver);

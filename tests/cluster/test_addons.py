@@ -135,6 +135,14 @@ class TestNothingStale:
         assert "has changed" in cluster.kci("up").stderr
         assert origin_in(kube, "deployment/moving") == "second"
 
+    def test_a_tag_is_followed_though_the_record_lacks_its_digest(self, cluster, kube, lab):
+        record = json.loads((cluster.folder / "cluster.json").read_text())
+        del record["addons"][0]["image_digests"]  # as 3de7953 wrote it
+        (cluster.folder / "cluster.json").write_text(json.dumps(record))
+        lab.publish("third")
+        assert cluster.up() == "existing"
+        kube.until("the new build", lambda: origin_in(kube, "deployment/moving") == "third")
+
     def test_what_is_taken_out_goes_but_anothers_object_only_loses_its_field(self, cluster, kube, lab):
         labelled = {"apiVersion": "storage.k8s.io/v1", "kind": "StorageClass", "metadata": {"name": "local", "labels": {"mine": "yes"}}}
         lab.describe(core("ConfigMap", "dropped", data={"a": "b"}), core("ServiceAccount", "dropped"), workload("DaemonSet", "dropped"), labelled)

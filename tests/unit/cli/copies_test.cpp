@@ -47,6 +47,7 @@ TEST_CASE_METHOD(ForkingLab, "a fork that fails at any step costs the parent not
         [&](const auto& error) {
             require_whole_after(mishap);
             REQUIRE(backend.world.machines.at("node01").boots == 1);
+            REQUIRE_FALSE(backend.world.machines.at("node01").admits_a_fork);
             REQUIRE(marks() == Strings(3, "first"));
             if (error && mishap != Mishap::killed) REQUIRE_FALSE(fs::exists(place.paths.root));
             if (error) fork();

@@ -167,6 +167,7 @@ class FakeShell final : public GuestShell {
         if (command.starts_with("kubeadm")) backend_.world.node_objects.insert(name_);
         if (command.starts_with("kubeadm init")) ++backend_.world.kubeadm_inits;
         if (contains(command, "images import")) return "localhost/kci/driver:v1";
+        if (contains(command, "kci-copy")) machine.admits_a_fork = contains(command, "kci-copy >>");
         if (contains(command, "poweroff.target")) machine.state.clear();
         if (contains(command, side_channel::failed_folder)) {
             const Strings names = split(command.substr(command.find("touch -a .") + 10), ' ');

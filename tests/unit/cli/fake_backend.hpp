@@ -15,6 +15,7 @@ struct FakeWorld {
     struct Machine {
         std::string state;  // QEMU's run state, or empty while there is no QEMU
         int boots = 0;
+        bool admits_a_fork = false;
         std::set<std::string> plugged, block_nodes;
         std::set<std::string> leaving;      // the guest has been asked to let go of these, and soon will
         std::set<std::string> unavailable;  // as the driver was last told

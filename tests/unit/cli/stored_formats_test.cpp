@@ -3,7 +3,9 @@
 #include "image/transfer.hpp"
 #include "store/record.hpp"
 #include "store/saved_image.hpp"
+#include "store/secrets.hpp"
 #include "system/archive.hpp"
+#include "system/masking.hpp"
 
 using namespace kci;
 
@@ -169,4 +171,14 @@ TEST_CASE_METHOD(StoredRecords, "a version 2 record opens whole, with its secret
         CAPTURE(change);
         CHECK((change["op"] == "add" || includes(moved, text_at(change, "/path"))));
     }
+}
+
+TEST_CASE_METHOD(StoredRecords, "a file that only the control plane of a version 2 record has keeps its secret") {
+    Json stored = Json::parse(read_file(fs::path(KCI_FIXTURES) / "v2/cluster.json"));
+    stored["guest"]["control_plane"]["files"]["/etc/audit"] = "password: only-on-node01\n";
+    write_file(file, stored.dump());
+    const ClusterRecord record = read_record(file);
+    CHECK(includes(record.own_files, "/etc/audit"));
+    hide_secrets_of(record);
+    CHECK(masked("sent only-on-node01") == "sent ***");
 }
