@@ -4,7 +4,8 @@
 BUILD := scripts/build.sh build -DCMAKE_CXX_FLAGS=-O1 $(KCI_CMAKE_ARGS) --
 PYTEST := /usr/bin/python3 -m pytest
 
-.PHONY: build cluster-up cluster-down test-setup test test-full test-releases test-kvm soak bench bench-inputs sanitize sanitize-threads fuzz lint format package docs behaviours
+.PHONY: build cluster-up cluster-down test-setup test full-setup test-full test-nightly test-lanes test-suites test-releases
+.PHONY: test-kvm soak bench bench-inputs sanitize sanitize-threads fuzz lint format package docs behaviours
 .NOTPARALLEL:
 
 build:
@@ -30,10 +31,24 @@ test: test-setup build
 	$(PYTEST) tests/host
 	$(PYTEST) tests/cluster -m smoke
 
-test-full: test-setup build sanitize-threads
+# For the Helm that `setup.sh helm` puts there.
+test-full test-suites: export PATH := $(PATH):$(CURDIR)/build/tools
+
+full-setup: test-setup build
 	@scripts/setup.sh sriov
+	@scripts/setup.sh helm
+
+test-full: full-setup
+	$(PYTEST) tests/cluster --whole-run -m 'not kvm and not nightly'
+
+test-nightly:
+	$(MAKE) --keep-going sanitize-threads test-lanes soak test-suites
+
+test-lanes: test-setup build
 	build/kci lane run tests/lanes.yaml
-	$(PYTEST) tests/cluster -m 'not kvm'
+
+test-suites: full-setup
+	$(PYTEST) tests/cluster --whole-run -m 'not kvm'
 
 test-releases: test-setup build
 	build/kci lane run tests/release-lanes.yaml
@@ -83,6 +98,6 @@ docs: build
 	cp build/settings.md docs/settings.md
 	build/kci topology --schema >docs/topology.schema.json
 
-# After `make test-full`, or a run of some of its lanes.
+# After `make test-lanes`, or a run of some of its lanes.
 behaviours:
 	/usr/bin/python3 scripts/behaviour_table.py "$${ARTIFACTS:-_artifacts}" docs/behaviours.md

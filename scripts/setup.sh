@@ -1,13 +1,15 @@
 #!/bin/bash
-# Usage: scripts/setup.sh [build|test|lint|package]... | sriov | registry
+# Usage: scripts/setup.sh [build|test|lint|package]... | sriov | registry | helm
 # Installs the Debian packages that these groups lack; build, test and lint if none is named.
 # sriov replaces the QEMU of Debian 12, which has no SR-IOV card, with that of its backports.
 # registry unpacks Debian's docker-registry into build/, since installing it would start a server on port 5000.
+# helm puts Helm, which Debian lacks, in build/tools/ unless it is on PATH.
 set -euo pipefail
 exec >&2
 
 # The first keyring of Debian 12 that holds the keys of Debian 13, which the nodes run.
 readonly oldest_keyring=2023.3+deb12u2
+readonly helm_version=4.2.0
 
 catch2_package() {
     case $release in
@@ -28,7 +30,7 @@ packages_of() {
         ;;
     test)
         echo "$(catch2_package)" python3-pytest python3-yaml faketime openssh-client openssl dpkg-dev file zsh \
-            git bzip2 xz-utils zstd time iproute2
+            git bzip2 xz-utils zstd time iproute2 curl
         ;;
     lint) echo clang-format clang-tidy shellcheck python3 flake8 mypy ;;
     package) echo dpkg-dev file ;;
@@ -78,6 +80,28 @@ unpack_registry() {
     mv "$folder/usr/bin/docker-registry" "$build/"
     rm -r "$folder"
 }
+
+fetch_helm() {
+    local tools=${BASH_SOURCE[0]%/*}/../build/tools archive=helm-v$helm_version-linux-amd64.tar.gz folder
+    if command -v helm >/dev/null || [[ -x $tools/helm ]]; then return; fi
+    mkdir -p "$tools"
+    folder=$(realpath "$(mktemp -d "$tools/helm.XXXXXX")")
+    if command -v micromamba >/dev/null; then
+        micromamba create --yes --quiet --always-copy --override-channels --channel conda-forge --root-prefix "$folder/root" \
+            --prefix "$folder/helm" "kubernetes-helm=$helm_version"
+        mv "$folder/helm/bin/helm" "$tools/"
+    else
+        (cd "$folder" && curl -fsSL --remote-name-all "https://get.helm.sh/$archive"{,.sha256sum} &&
+            sha256sum --check "$archive.sha256sum" && tar -xzf "$archive")
+        mv "$folder/linux-amd64/helm" "$tools/"
+    fi
+    rm -rf "$folder"
+}
+
+if [[ $* == helm ]]; then
+    fetch_helm
+    exit
+fi
 
 if ! command -v dpkg-query >/dev/null; then
     echo "This is not Debian, so no package was checked. docs/hosts.md lists what kci needs."

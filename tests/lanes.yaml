@@ -1,4 +1,4 @@
-# `make test-full` runs these lanes, and `make soak` those of soak.yaml.
+# `make test-lanes` runs these lanes, and `make soak` those of soak.yaml.
 command: cd tests/cluster/in_lane && /usr/bin/python3 -m pytest --verbose --junitxml "$ARTIFACTS/junit.xml" $SUITES
 timeout: 2h
 settings: {KUBEVIRTCI_DRA: true, KUBEVIRTCI_OFFLINE: true}

@@ -1,4 +1,4 @@
-"""Fixtures of the real-cluster suites. A test class shares one cluster, so only one runs at a time."""
+"""Fixtures of the real-cluster suites. Tests share a cluster where they can, and only one runs at a time."""
 
 import os
 import tempfile
@@ -10,6 +10,17 @@ pytest.register_assert_rewrite("harness")
 
 from harness.cluster import BINARY, DRA, USER_CACHE, Cluster  # noqa: E402
 from harness.host import remove_tree  # noqa: E402
+from harness.pool import Pool  # noqa: E402
+from harness.whole_run import WholeRun  # noqa: E402
+
+
+def pytest_addoption(parser):
+    parser.addoption("--whole-run", action="store_true", help="leave out the suites that have passed with this build, and allow only declared skips")
+
+
+def pytest_configure(config):
+    if config.getoption("--whole-run"):
+        config.pluginmanager.register(WholeRun(config.rootpath))
 
 
 @pytest.fixture(scope="session")
@@ -24,13 +35,29 @@ def scratch():
 
 
 @pytest.fixture(scope="session")
-def new_cluster(scratch, tmp_path_factory):
-    """Makes a Cluster that is not up yet. Leaving its `with` block brings it down."""
+def make_cluster(scratch, tmp_path_factory):
     artifacts = os.environ.get("ARTIFACTS") or tmp_path_factory.mktemp("artifacts")
 
     def make(settings=DRA, **more):
         # Every cluster's state and image lie under a path with a space and a comma.
         return Cluster(Path(tempfile.mkdtemp(prefix="my lab,v2.", dir=scratch)), {"ARTIFACTS": artifacts, **settings, **more})
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def pool(make_cluster):
+    pool = Pool(make_cluster)
+    yield pool
+    pool.close()
+
+
+@pytest.fixture(scope="session")
+def new_cluster(make_cluster, pool):
+    """Makes a Cluster that is not up yet. Leaving its `with` block brings it down."""
+    def make(*settings, **more):
+        pool.close()
+        return make_cluster(*settings, **more)
 
     return make
 
@@ -42,10 +69,9 @@ def settings():
 
 
 @pytest.fixture(scope="class")
-def shared_cluster(new_cluster, settings):
-    with new_cluster(settings) as cluster:
-        cluster.up()
-        yield cluster
+def shared_cluster(pool, settings):
+    yield pool.take(settings)
+    pool.give_back()
 
 
 @pytest.fixture

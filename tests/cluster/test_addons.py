@@ -9,8 +9,7 @@ import pytest
 
 from harness import clock, images, waiting
 from harness.addons import BUILT_IN, node_parts, write_addon
-from harness.cache import link_tree, use_private_cache
-from harness.cluster import USER_CACHE
+from harness.cache import use_private_cache
 from harness.host import run, write_files
 from harness.loopback import web_server
 from harness.manifests import ABSENT_IMAGE, core, workload
@@ -33,7 +32,9 @@ class TestFromMirrors:
     @pytest.fixture(scope="class")
     def lab(self, new_cluster):
         with new_cluster({}) as cluster:
-            tools = next(use_private_cache(cluster).glob("images/driver-*/tools.tar"))
+            cluster.up()  # the add-ons' entry is made from this one, which other suites use too
+            cluster.down()
+            tools = next(use_private_cache(cluster, warm=True).glob("images/driver-*/tools.tar"))
             first, second = (images.write_oci_archive(cluster.scratch / f"{name}.tar", name, [tools], {"origin": name.encode()})
                              for name in ("first", "second"))
             by_tag = workload("DaemonSet", "first", "example.test/first:v1")
@@ -104,9 +105,7 @@ class TestNothingStale:
     @pytest.fixture(scope="class")
     def lab(self, new_cluster):
         with new_cluster() as cluster:
-            cache = use_private_cache(cluster)
-            if (USER_CACHE / "warm").exists():
-                link_tree(USER_CACHE / "warm", cache / "warm")
+            cache = use_private_cache(cluster, warm=True)
             tools, tags, name = next(cache.glob("images/driver-*/tools.tar")), {}, "example.test/moving:latest"
 
             def publish(build):

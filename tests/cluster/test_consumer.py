@@ -72,7 +72,7 @@ def make_cdi_available(cluster, kubeconfig, up):
 @pytest.fixture(scope="class")
 def shared_cluster(new_cluster, repository, mirror):
     with new_cluster({}, KUBEVIRTCI_PREFIX=None, KUBEVIRTCI_CONFIG_PATH=repository / "_ci-configs") as cluster:
-        use_private_cache(cluster)  # the stand-ins must not pass for a release in the user's own
+        use_private_cache(cluster, warm=True)  # the stand-ins must not pass for a release in the user's own
         cluster.kci("vendor", repository.parent)
         with ThreadPoolExecutor() as background:
             up = background.submit(consumer_script, cluster, repository, f"""KUBEVIRT_PROVIDER_EXTRA_ARGS='--nvme 64M'

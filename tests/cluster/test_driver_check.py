@@ -27,6 +27,7 @@ DEFECTS = {
     "delete-while-down": ("unprepares-own-only", "is still there"),
     "kill-during-prepare": ("stale-lock", "prepare.lock is taken"),
     "rolling-update": ("forgets-claims", "CDI")}
+QUICKEST = ("slices-valid", "isolation")
 
 
 def state_of(cluster):
@@ -58,7 +59,7 @@ class TestDriverCheck:
         yield cluster
         cluster.kci("reset")
 
-    @pytest.mark.parametrize("check", DEFECTS)
+    @pytest.mark.parametrize("check", [pytest.param(check, marks=() if check in QUICKEST else pytest.mark.nightly) for check in DEFECTS])
     def test_a_check_fails_for_its_defect(self, spoilt, check):
         defect, symptom = DEFECTS[check]
         spoilt.ssh(f"touch /var/lib/kci/lab/faults/defect-{defect}")

@@ -2,7 +2,6 @@
 
 import json
 import random
-import shutil
 import socket
 import subprocess
 
@@ -13,7 +12,6 @@ from harness.cluster import BOTH_DEVICES, CHECKOUT, DRA
 from harness.kube import main_status
 from harness.manifests import ABSENT_IMAGE, DEVICE_CLASS, DRIVER_DAEMONSET, DRIVER_NAMESPACE, warning
 
-pytestmark = pytest.mark.skipif(not shutil.which("helm"), reason="it needs helm on PATH")
 BULK = random.Random(1).randbytes(6_000_000)
 CRASHING = {"usr/bin/kci-dra-driver": b"#!/bin/sh\necho my last words; exit 3\n"}
 
@@ -52,6 +50,7 @@ class Author:
 
 @pytest.fixture(scope="module")
 def author(new_cluster, tmp_path_factory):
+    host.require_program("helm")
     folder = tmp_path_factory.mktemp("my driver")
     host.write_files(folder, {"mine.yaml": "first: file"})
     with new_cluster() as default:

@@ -1,4 +1,4 @@
-"""Faults that users of such tools have met, on one cluster whose drop-ins are read as Kubernetes reads them."""
+"""Faults that users of such tools have met, on one cluster whose drop-ins (in dropins/) are read as Kubernetes reads them."""
 
 import json
 import os
@@ -8,26 +8,15 @@ from contextlib import ExitStack, contextmanager
 import pytest
 
 from harness import driver, images, waiting
-from harness.cluster import DRA
+from harness.cluster import WITH_DROPINS
 from harness.host import write_files
 from harness.manifests import DRIVER_DAEMONSET
 
-KUBELET = "apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\n"
-DROPINS = {
-    "99-node.conf": KUBELET + 'maxPods: 50\nkubeReserved: {cpu: "1"}\ncpuManagerPolicy: static\n',
-    "99-node-extra.conf": KUBELET + "maxPods: 60\n",
-    "feature.yaml": "apiServer: {mounts: [/etc/lab/tokens, /etc/lab/late.txt], flags: {token-auth-file: /etc/lab/tokens}}",
-    "files/etc/lab/tokens": "secret,visitor,7\n",
-    "boot.sh": "echo written at boot >/etc/lab/late.txt",
-}
-
 
 @pytest.fixture(scope="module")
-def shared_cluster(new_cluster):
-    with new_cluster(DRA, KUBEVIRTCI_DROPINS="own") as cluster:
-        write_files(cluster.scratch / "own", DROPINS)
-        cluster.up()
-        yield cluster
+def shared_cluster(pool):
+    yield pool.take(WITH_DROPINS)
+    pool.give_back()
 
 
 @contextmanager
@@ -125,6 +114,7 @@ def test_a_node_survives_bars_that_move_while_its_other_cpu_is_busy(cluster):
     assert cluster.boot_id() == before
 
 
+@pytest.mark.nightly
 def test_a_warm_start_on_a_busy_host_is_warm(cluster):
     cluster.down()
     with ExitStack() as running:

@@ -3,8 +3,8 @@
 import pytest
 
 from harness import driver
-from harness.cluster import DRA
 from harness.manifests import DRIVER, core
+from harness.pending import by_device, explained, verdict_on
 
 SIZE = f'device.capacity["{DRIVER}"].size'
 
@@ -16,28 +16,7 @@ def wanting(make, name, constraints=(), **details):
     return claim
 
 
-def explained(cluster, *objects, **spec):
-    """The first verdict that stands in the pod's way, and the whole text."""
-    cluster.kube.create(*objects, cluster.make.pod("waiting", **{"claims": ["wish"], **spec}))
-    cluster.kube.await_unschedulable("waiting")
-    return verdict_on(cluster)
-
-
-def verdict_on(cluster):
-    report = cluster.report("devices", "--pod", "waiting")
-    print(report["pending"])
-    return next(verdict for verdict in report["verdicts"] if verdict["cause"] != "fits"), report["pending"]
-
-
-def by_device(verdict):
-    return {device["name"]: device["cause"] for device in verdict["devices"]}
-
-
 class TestPendingPod:
-    @pytest.fixture(scope="class")
-    def settings(self):
-        return {**DRA, "K8S_FEATURE_GATES": "DRADeviceTaints=true"}
-
     def test_an_unknown_class(self, cluster, make):
         verdict, text = explained(cluster, make.claim("wish", device_class="absent.example.test"))
         assert verdict["cause"] == "unknown-class" and "no DeviceClass absent.example.test. The cluster has pci.kubevirt.io" in text
@@ -68,11 +47,6 @@ class TestPendingPod:
     def test_a_constraint(self, cluster, make):
         verdict, text = explained(cluster, wanting(make, "wish", [{"matchAttribute": f"{DRIVER}/serial"}], count=2))
         assert verdict["cause"] == "constraint" and f"the same {DRIVER}/serial" in text and 'has "nvme-1"' in text
-
-    def test_a_taint(self, cluster, make):
-        with driver.failed_device(cluster, "nvme-0"):
-            verdict, _ = explained(cluster, make.claim("wish", serial="nvme-0"))
-        assert (verdict["cause"], by_device(verdict)) == ("taint", {"nvme-0": "taint", "nvme-1": "selector"})
 
     def test_another_node(self, cluster, make):
         empty = core("Node", "empty")

@@ -230,6 +230,7 @@ class TestFeatures:
         assert sorted(probed(*kube.complete(template, pod))) == ["gpu-1", "nic-0-vf0"]
 
 
+@pytest.mark.nightly
 class TestChurn:
     def test_no_mdev_is_left_after_50_cycles_with_driver_restarts(self, cluster, kube):
         def driver_pod():

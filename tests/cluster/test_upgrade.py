@@ -18,7 +18,7 @@ from harness.kube import serials
 from harness.released import COMMITS, released_kci
 
 
-@pytest.fixture(scope="module", params=COMMITS)
+@pytest.fixture(scope="module", params=[*(pytest.param(commit, marks=pytest.mark.nightly) for commit in COMMITS[:-1]), COMMITS[-1]])
 def commit(request):
     return request.param
 

@@ -5,11 +5,12 @@ from collections import Counter
 
 import pytest
 
-from harness import host, waiting
+from harness import driver, host, waiting
 from harness.cluster import COMPONENTS, DRA, gate_readings
 from harness.kube import serials, slice_devices
 from harness.loopback import page_at
 from harness.manifests import SERVE_HOSTNAME, TOOLS, fetching, service
+from harness.pending import by_device, explained
 
 MIB = 1 << 20
 WEB_PORTS = {"http": 80, "https": 443, "ocp": 8443, "prometheus": 30007, "grafana": 30008}
@@ -47,7 +48,7 @@ class TestTunedCluster:
             "KUBEVIRT_REALTIME_SCHEDULER": "true", "KUBEVIRT_TOPOLOGY_MANAGER_POLICY": "best-effort", "KUBEVIRT_RESERVED_SYSTEM_CPUS": "0",
             "KUBEVIRT_ENABLE_AUDIT": "true",
             "KUBEVIRT_WITH_ETC_IN_MEMORY": "true", "KUBEVIRT_WITH_ETC_CAPACITY": "512M", "KUBEVIRT_NO_ETCD_FSYNC": "true",
-            "K8S_FEATURE_GATES": "ImageVolume=true", "K8S_API_RUNTIME_CONFIG": "resource.k8s.io/v1beta2=true",
+            "K8S_FEATURE_GATES": "ImageVolume=true,DRADeviceTaints=true", "K8S_API_RUNTIME_CONFIG": "resource.k8s.io/v1beta2=true",
             "KUBEVIRTCI_DROPINS": host.write_files(tmp_path_factory.mktemp("dropins"), OWN_DROPINS),
             "GLOBAL_KUBECONFIG": tmp_path_factory.mktemp("global") / "kubeconfig", "KUBEVIRT_DNS_HOST_PORT": ports["dns"],
             "KUBEVIRT_PROVIDER_EXTRA_ARGS": f"--scsi 24M --shared-block-device 16M --kernel-args='test.a=1 test.b=2' {fixed}",
@@ -104,6 +105,11 @@ class TestTunedCluster:
         [published] = kube.get("resourceslices")["items"]
         assert [attributes["numaNode"] for attributes in slice_devices(published).values()] == [0, 1]
 
+    def test_with_the_gate_for_taints_a_failed_device_explains_a_pending_pod(self, cluster, make):
+        with driver.failed_device(cluster, "nvme-0"):
+            verdict, _ = explained(cluster, make.claim("wish", serial="nvme-0"))
+        assert (verdict["cause"], by_device(verdict)) == ("taint", {"nvme-0": "taint", "nvme-1": "selector"})
+
     def test_pod_security_refuses_an_unrestricted_pod(self, kube):
         said = kube.run("run", "unrestricted", f"--image={TOOLS}", "--namespace=kube-public", "--dry-run=server", status=1).stderr
         assert 'violates PodSecurity "restricted' in said
@@ -122,7 +128,6 @@ class TestTunedCluster:
         for name, on_node in WEB_PORTS.items():
             assert waiting.until(f"the {name} port to answer", lambda: page_at(ports[name])) == str(on_node)
 
-        # Offline, QEMU drops all UDP from the guest, so there is no reply to wait for.
         def received():
             with socket.socket(type=socket.SOCK_DGRAM) as client:
                 client.sendto(b"query\n", ("127.0.0.1", ports["dns"]))

@@ -131,7 +131,7 @@ class TestEntry:
     def test_one_from_another_kind_of_host_gets_a_clock_that_does_not_depend_on_the_cpu(self, cluster, entry):
         saved = json.loads((entry / "saved.json").read_text())
         if saved["memory"]["accel"] == "kvm":
-            pytest.skip("under KVM it takes KUBEVIRTCI_CPU_MODEL")
+            pytest.skip("it is about emulation: under KVM it takes KUBEVIRTCI_CPU_MODEL")
         host.write_files(entry, {"saved.json": json.dumps({**saved, "memory": {**saved["memory"], "cpu": "another"}})})
         assert cluster.up() == "warm"
         assert cluster.ssh("cat /sys/devices/system/clocksource/clocksource0/current_clocksource") == "acpi_pm"

@@ -99,7 +99,7 @@ CORRECTED_PLANS = {
                  ("admissionregistration.k8s.io/v1beta1=true,", "")],
     "dra-off": [
         # The boot failed on a proxy without a certificate.
-        ((CHECKOUT / "dropins/pull-proxy/boot.sh").read_text().replace("${nodeProxy}", "http://10.0.2.2:3128"),
+        ((CHECKOUT / "tests/fixtures/pull-proxy-boot.txt").read_text(),
          '#!/bin/sh\nset -e\ncurl -fsS --globoff --max-time 60 -o /usr/local/share/ca-certificates/pull-proxy.crt "http://127.0.0.1:3128/ca.crt"\n'
          "update-ca-certificates\n"),
         # To a node, loopback is the node itself.

@@ -11,10 +11,12 @@ def link_tree(source, target):
     return target
 
 
-def use_private_cache(cluster):
-    """It has the user's node images and no warm entry."""
+def use_private_cache(cluster, warm=False):
+    """It has the user's node images, and with `warm` their warm entries too."""
     cluster.kci("image", "build", timeout=3600)
     cache = cluster.scratch / "cache"
     link_tree(USER_CACHE / "images", cache / "images")
+    if warm and (USER_CACHE / "warm").exists():
+        link_tree(USER_CACHE / "warm", cache / "warm")
     cluster.environment["KUBEVIRTCI_CACHE_DIR"] = str(cache)
     return cache

@@ -19,6 +19,7 @@ BINARY = Path(os.environ.get("KCI_TEST_BINARY") or os.environ.get("KUBEVIRTCI_BI
 USER_CACHE = Path(os.environ.get("KUBEVIRTCI_CACHE_DIR") or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "kci").resolve()
 
 DRA = {"KUBEVIRTCI_DRA": "true"}
+WITH_DROPINS = {**DRA, "KUBEVIRTCI_DROPINS": CHECKOUT / "tests/cluster/dropins"}
 BOTH_DEVICES = ["nvme-0", "nvme-1"]
 COMPONENTS = ["kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet"]
 DRA_GATE = "DynamicResourceAllocation"
@@ -96,6 +97,7 @@ class Cluster:
         # The limit leaves room for building the node image.
         done = self.kci("up", *flags, "--output", "json", timeout=3600)
         print(done.stderr)
+        assert "is not usable" not in done.stderr, "a warm entry failed, and a slower start hid that"
         result = json.loads(done.stdout)
         self.started = "nearest" if result.get("fromNearest") else result["start"]
         return self.started

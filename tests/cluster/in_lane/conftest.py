@@ -1,4 +1,4 @@
-"""These suites use the cluster of the lane that runs them. tests/lanes.yaml lists the lanes."""
+"""These suites test the cluster of the lane that runs them, as tests/lanes.yaml does for each provider. Outside a lane, they make one."""
 
 import os
 
@@ -6,15 +6,12 @@ import pytest
 
 from harness.cluster import Cluster
 
-if "KCI_LANE" not in os.environ:
-    collect_ignore_glob = ["*"]
-
-
-@pytest.fixture(scope="session")
-def shared_cluster(tmp_path_factory):
-    if "KCI_LANE" not in os.environ:
-        pytest.exit("These tests need a lane's cluster. Run them with `kci lane run tests/lanes.yaml NAME`.", returncode=2)
-    return Cluster.of_this_lane(tmp_path_factory.mktemp("scratch"))
+if "KCI_LANE" in os.environ:
+    @pytest.fixture(scope="session")
+    def shared_cluster(tmp_path_factory):
+        return Cluster.of_this_lane(tmp_path_factory.mktemp("scratch"))
+else:
+    collect_ignore = ["test_soak.py"]
 
 
 @pytest.fixture

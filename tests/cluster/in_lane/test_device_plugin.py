@@ -3,13 +3,18 @@
 import pytest
 
 from harness import driver, waiting
-from harness.cluster import BOTH_DEVICES
+from harness.cluster import BOTH_DEVICES, DRA
 from harness.kube import main_status, serials
 from harness.manifests import PLUGIN_RESOURCE
 
 ONE = {PLUGIN_RESOURCE: 1}
 UNTIL_TOLD = "until [ -e /tmp/quit ]; do sleep 1; done"
 PRE_START = "a container starts with"
+
+
+@pytest.fixture(scope="class")
+def settings():
+    return {**DRA, "KUBEVIRTCI_DEVICE_MODE": "device-plugin"}
 
 
 def counts(kube):
@@ -65,6 +70,7 @@ class TestDevicePlugin:
                 assert (counts(kube), kube.phase("holder")) == ((4, 3), "Running")
             assert (counts(kube), kube.probe("holder")) == ((4, 4), [held])
 
+    @pytest.mark.nightly
     def test_25_a_failed_list_empties_allocatable_and_later_capacity(self, cluster, kube, minor):
         with driver.side_channel_fault(cluster, "list-and-watch"):
             await_counts(kube, 2, 0)

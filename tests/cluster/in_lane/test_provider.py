@@ -4,10 +4,18 @@ import json
 import re
 import uuid
 
+import pytest
+
 from harness import driver
-from harness.cluster import BOTH_DEVICES, CHECKOUT, COMPONENTS, gate_readings
+from harness.cluster import BOTH_DEVICES, CHECKOUT, COMPONENTS, DRA, gate_readings
 from harness.kube import serials, slice_devices
 from harness.manifests import DEVICE_CLASS, DRIVER
+
+
+@pytest.fixture(scope="class")
+def settings():
+    """The oldest provider, whose API differs most from the default's."""
+    return {**DRA, "KUBEVIRT_PROVIDER": "k8s-1.30"}
 
 
 def test_verify_proves_the_gates_and_drives_a_device(cluster, kube, minor):

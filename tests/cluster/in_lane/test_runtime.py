@@ -61,7 +61,7 @@ def test_the_registry_serves_its_own_name_and_stands_in_for_others(cluster, kube
 
 def test_a_pod_mounts_an_image_as_a_volume(cluster, kube, make, minor):
     if minor < 35:
-        pytest.skip("image volumes are on from Kubernetes 1.35")
+        pytest.skip("it applies from Kubernetes 1.35")
     port = cluster.report("ports")["registry"]
     images.skopeo_copy(images.tools_with(cluster, "disk", {"disk/disk.img": b"a container disk"}), f"docker://127.0.0.1:{port}/disk:v1")
     mounts = [{"name": "disk", "mountPath": "/whole"}, {"name": "disk", "mountPath": "/part", "subPath": "disk"}]

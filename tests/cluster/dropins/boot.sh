@@ -1,0 +1,2 @@
+#!/bin/sh
+echo written at boot >/etc/lab/late.txt
