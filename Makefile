@@ -37,6 +37,7 @@ test-full test-suites: export PATH := $(PATH):$(CURDIR)/build/tools
 full-setup: test-setup build
 	@scripts/setup.sh sriov
 	@scripts/setup.sh helm
+	@$(BUILD) defective-driver
 
 test-full: full-setup
 	$(PYTEST) tests/cluster --whole-run -m 'not kvm and not nightly'

@@ -69,6 +69,15 @@ target_link_libraries(kci-dra-driver PRIVATE kci_driver_kubelet kci_driver_kinds
 # Every library that it names goes into its image.
 target_link_options(kci-dra-driver PRIVATE -Wl,--as-needed)
 
+# The same driver with the defects of core/defect.hpp, as defective/kci-dra-driver. It is never installed.
+add_executable(defective-driver EXCLUDE_FROM_ALL main.cpp ${core_sources} ${kubelet_sources} ${kind_sources} ${vfio_sources})
+target_include_directories(defective-driver PRIVATE . ${CMAKE_CURRENT_BINARY_DIR}/generated)
+target_compile_definitions(defective-driver PRIVATE KCI_DRIVER_DEFECTS KCI_DRIVER_VERSION="${PROJECT_VERSION}")
+target_link_libraries(defective-driver PRIVATE kci_contract kci_driver_wire)
+target_link_options(defective-driver PRIVATE -Wl,--as-needed)
+set_target_properties(defective-driver PROPERTIES OUTPUT_NAME kci-dra-driver RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/defective
+                      UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 EXPORT_COMPILE_COMMANDS OFF)
+
 file(GLOB test_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/unit/driver/*.cpp)
 kci_add_tests(driver-tests ${test_sources} ${probe}/options.cpp)
 target_link_libraries(driver-tests PRIVATE kci_driver_kubelet kci_driver_kinds)

@@ -24,7 +24,7 @@ packages_of() {
         echo g++ make cmake ninja-build pkg-config libssh-dev libyaml-cpp-dev libboost-dev libboost-filesystem-dev \
             libcxxopts-dev libgrpc++-dev protobuf-compiler-grpc libprotobuf-dev protobuf-compiler \
             libcurl4-openssl-dev libarchive-dev libssl-dev nlohmann-json3-dev libfmt-dev libzstd-dev \
-            libutfcpp-dev libvalijson-dev libxxhash-dev libre2-dev libslirp-dev libglib2.0-dev \
+            libutfcpp-dev libvalijson-dev libxxhash-dev libre2-dev libslirp-dev libglib2.0-dev libprotozero-dev \
             qemu-system-x86 qemu-utils mmdebstrap gpg uidmap fakeroot e2fsprogs ca-certificates debian-archive-keyring \
             skopeo
         ;;
@@ -104,7 +104,7 @@ if [[ $* == helm ]]; then
 fi
 
 if ! command -v dpkg-query >/dev/null; then
-    echo "This is not Debian, so no package was checked. docs/hosts.md lists what kci needs."
+    echo "This is not Debian, so no package was checked. docs/troubleshooting.md lists what kci needs."
     exit 0
 fi
 

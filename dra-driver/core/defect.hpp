@@ -6,6 +6,13 @@
 
 namespace kci::driver {
 
+/// Only the tests' build has them. In every other, the compiler drops their code.
+#ifdef KCI_DRIVER_DEFECTS
+inline constexpr bool may_have_defects = true;
+#else
+inline constexpr bool may_have_defects = false;
+#endif
+
 /// One way in which the driver breaks a rule on request, to prove that `kci driver check` notices or that the
 /// cluster copes.
 enum class Defect {

@@ -9,7 +9,7 @@
 
 namespace kci::driver {
 
-bool Lab::has(Defect defect) const {
+bool Lab::is_asked_for(Defect defect) const {
     std::error_code ignored;
     return std::filesystem::exists(paths_.faults() / ("defect-" + name_of(defect)), ignored);
 }

@@ -20,7 +20,7 @@ class Lab {
 
     std::vector<std::filesystem::path> folders() const { return {paths_.failed(), paths_.faults(), paths_.slots()}; }
 
-    bool has(Defect defect) const;
+    bool has(Defect defect) const { return may_have_defects && is_asked_for(defect); }
     bool has_failed(const std::string& name) const;
     /// In RFC 3339. Empty unless the device is broken.
     std::string broken_since(const std::string& name) const;
@@ -32,6 +32,7 @@ class Lab {
                       const std::function<bool()>& given_up) const;
 
   private:
+    bool is_asked_for(Defect defect) const;
     Paths paths_;
     ChangeSignal& changes_;
 };

@@ -56,6 +56,7 @@ int install(Invocation& call) {
     for (const auto& warning : warnings) warn(warning);
     require_fit(cluster, addons);
     AddonSupplier supplier = addon_supplier(call.settings, call.folders, cluster.spec);
+    supplier.kubectl = cluster.paths.kubectl();
     supplier.cluster_may_have_images = true;
     supplier.on_nodes = split(cluster.guest(1).run(runtime_called(cluster.spec.runtime).list_images), '\n');
     // The host's own copies may be missing on other nodes, and must stay in the record.
@@ -75,7 +76,13 @@ int fetch(Invocation& call) {
     if (names.empty()) refuse("the settings ask for no add-on. Name one; `kci addon list` shows them.");
     if (!find_program("skopeo")) fail("skopeo is not installed. Run: sudo apt-get install skopeo");
     const auto addons = catalogue.in_order(names, "kci addon fetch", warnings);
-    std::ignore = addon_supplier(call.settings, call.folders, guest).supply(addons);
+    AddonSupplier supplier = addon_supplier(call.settings, call.folders, guest);
+    for (const auto& entry : cache_entries(call.folders)) {
+        const bool fits = entry.kind == CacheEntry::Kind::image &&
+                          entry.folder.filename().string().starts_with(guest.provider.name + "-");
+        if (fits && !damage_in_entry(entry.folder)) supplier.kubectl = entry.folder / "kubectl";
+    }
+    std::ignore = supplier.supply(addons);
     return 0;
 }
 

@@ -48,6 +48,7 @@ RunSettings Invocation::run_settings() const {
     if (environment.contains("KUBEVIRTCI_QEMU") && !trim(environment.at("KUBEVIRTCI_QEMU")).empty())
         asked.qemu = settings.text("KUBEVIRTCI_QEMU");
     asked.accel = named<Accel>(settings.text("KUBEVIRTCI_ACCEL"));
+    asked.downloads = download_source(settings, folders);
     return asked;
 }
 

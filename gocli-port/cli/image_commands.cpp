@@ -32,7 +32,7 @@ int build(Invocation& call) {
 }
 
 std::optional<std::string> damage_of(const CacheEntry& entry) {
-    return entry.kind == CacheEntry::Kind::image && fs::exists(entry.folder) ? damage_in_layer(entry.folder)
+    return entry.kind == CacheEntry::Kind::image && fs::exists(entry.folder) ? damage_in_entry(entry.folder)
                                                                              : std::nullopt;
 }
 

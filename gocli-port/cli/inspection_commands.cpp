@@ -152,7 +152,7 @@ int verify(Invocation& call) {
         passed = passed && right;
     };
     std::vector<GateReading> readings;
-    in_phase("Reading the feature gates", [&] { readings = read_gates(cluster.briefly()); });
+    in_phase("Reading the feature gates", [&] { readings = read_gates(cluster.timed_for(Work::moment)); });
     for (const auto& reading : readings) {
         add_line(reading.right(), reading.describe());
         gates.push_back({{"component", reading.component},
@@ -164,7 +164,7 @@ int verify(Invocation& call) {
     // With a gate wrong, a pod would only hang or run without its device.
     if (passed) {
         in_phase("Running a pod on each node", [&] {
-            for (const auto& result : run_probe_pods(cluster.afresh())) {
+            for (const auto& result : run_probe_pods(cluster.timed_for(Work::start))) {
                 add_line(result.passed,
                          fmt::format("pod on {}: {}", result.node, join(split(result.output, '\n'), "; ")));
                 probes.push_back({{"node", result.node}, {"ok", result.passed}, {"output", result.output}});
@@ -172,7 +172,7 @@ int verify(Invocation& call) {
         });
     }
     const bool pods_passed = passed, has_dra = cluster.spec.device_api == DeviceApi::dra;
-    const SliceSurvey survey = has_dra && passed ? survey_slices(cluster.briefly()) : SliceSurvey();
+    const SliceSurvey survey = has_dra && passed ? survey_slices(cluster.timed_for(Work::moment)) : SliceSurvey();
     for (const auto& fault : survey.faults) add_line(false, "slices: " + fault);
     if (has_dra && passed)
         add_line(true,

@@ -77,6 +77,21 @@ Duration Cluster::usual_time() const {
     return one_node + one_node / 3 * (std::ssize(record.nodes) - 1);
 }
 
+Cluster Cluster::timed_for(Work work) const {
+    struct Allowance {
+        int percent;  // of a start's time
+        bool always;  // otherwise the user's time for the whole command takes its place
+        Duration least{};
+    };
+    static const std::map<Work, Allowance> allowances{{Work::moment, {20, false}},
+                                                      {Work::start, {100, false}},
+                                                      {Work::addons, {400, false}},
+                                                      {Work::after_addons, {400, true}},
+                                                      {Work::repair, {20, true, 120s}}};
+    const auto& [percent, always, least] = allowances.at(work);
+    return asked.timeout && !always ? *this : allowing(std::max(usual_time() * percent / 100, least));
+}
+
 Cluster Cluster::within(Deadline other) const {
     Cluster copy = *this;
     copy.deadline = std::move(other);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cluster/backend.hpp"
+#include "model/download_source.hpp"
 #include "store/paths.hpp"
 #include "store/record.hpp"
 
@@ -11,6 +12,16 @@ struct RunSettings {
     std::optional<Duration> timeout;
     std::string qemu;
     std::optional<Accel> accel;
+    DownloadSource downloads;
+};
+
+/// What a deadline is for. cluster.cpp has the table of times.
+enum class Work {
+    moment,        // it takes seconds when all is well
+    start,         // as long as a cold start
+    addons,        // their operators may take many minutes when all is well
+    after_addons,  // they may have used up the user's time
+    repair         // undoing a failed change, which must happen even then
 };
 
 /// A handle on one cluster, with a deadline. Copies share the record and the connections, and differ only in that.
@@ -33,16 +44,8 @@ class Cluster {
 
     [[nodiscard]] Cluster allowing(Duration time) const { return within(deadline.renewed(time)); }
     [[nodiscard]] Cluster allowing_exactly(Duration time) const { return within(deadline.renewed(time).strict()); }
-    /// With the usual time from now, unless the user has set the time for the whole command.
-    [[nodiscard]] Cluster afresh() const { return asked.timeout ? *this : allowing(usual_time()); }
-    /// The same, for work that takes seconds when all is well.
-    [[nodiscard]] Cluster briefly() const { return asked.timeout ? *this : allowing(usual_time() / 5); }
-    /// The same, for add-ons, whose operators may take many minutes when all is well.
-    [[nodiscard]] Cluster patiently() const { return asked.timeout ? *this : unhurried(); }
-    /// With that much time, whatever the user has set.
-    [[nodiscard]] Cluster unhurried() const { return allowing(usual_time() * 4); }
-    /// For undoing a failed change, which must happen even if the user's time has run out.
-    [[nodiscard]] Cluster for_repair() const { return allowing(std::max<Duration>(usual_time() / 5, 120s)); }
+    /// With the time that such work gets, from now.
+    [[nodiscard]] Cluster timed_for(Work work) const;
 
     /// Runs the jobs at once. The first failure ends the others.
     void at_once(const std::vector<std::function<void(const Cluster&)>>& jobs) const;

@@ -100,14 +100,6 @@ std::string pod_path(const Json& pod) {
                        text_at(pod, "/metadata/name"));
 }
 
-Json container_statuses(const Json& pod) {
-    Json statuses = Json::array();
-    for (const char* list : {"/status/initContainerStatuses", "/status/containerStatuses"}) {
-        for (const auto& status : dig(pod, list)) statuses.push_back(status);
-    }
-    return statuses;
-}
-
 std::string log_tail(const Cluster& cluster, const Json& pod, int lines) {
     constexpr std::size_t longest_line = 2000;  // a Go program's error has its cause at the end
     std::string text;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cluster/cluster.hpp"
+#include "kube/pod_trouble.hpp"
 
 /// The pods of a DRA driver, whoever wrote it.
 namespace kci {
@@ -23,8 +24,6 @@ bool is_builtin_plugin(const Json& daemon_set);
 /// The pods that a live workload selects, those that are ending included.
 Json pods_of(const Cluster& cluster, const Json& workload);
 std::string pod_path(const Json& pod);
-/// Those of the init containers come first.
-Json container_statuses(const Json& pod);
 /// The end of what each container has printed. For one that waits to be restarted, what it printed before.
 std::string log_tail(const Cluster& cluster, const Json& pod, int lines);
 

@@ -27,8 +27,10 @@ void write_seeded_initrd(const Cluster& cluster, const FileViews& files, SeedIma
     if (images == SeedImages::none) {
         seed.add("seed/images/none", "");  // the initrd fails on an empty folder
     } else {
-        seed.add_file("seed/images/tools.tar", paths.image() / "tools.tar");
-        if (cluster.spec.builtin_driver) seed.add_file("seed/images/driver.tar", paths.image() / "driver.tar");
+        const std::string& build = cluster.record.driver_build;
+        seed.add_file("seed/images/tools.tar", paths.driver_file(build, "tools.tar"));
+        if (cluster.spec.builtin_driver)
+            seed.add_file("seed/images/driver.tar", paths.driver_file(build, "driver.tar"));
     }
     seed.close();
 

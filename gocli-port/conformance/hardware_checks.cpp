@@ -46,7 +46,7 @@ void notices_failure(Trial& trial) {
         const std::shared_ptr<void> heal(nullptr, [&](void*) {
             const Uninterruptible finish_first("healing the device");
             if (const auto problem =
-                    failure_of([&] { set_device_failed(trial.cluster().for_repair(), node, name, false); }))
+                    failure_of([&] { set_device_failed(trial.cluster().timed_for(Work::repair), node, name, false); }))
                 warn(*problem);
         });
         set_device_failed(trial.cluster(), node, name, true);
@@ -76,8 +76,8 @@ void follows_plugging(Trial& trial) {
             const Uninterruptible finish_first("unplugging the device");
             for (const auto& device : Devices(trial.cluster().record.node(node).devices)) {
                 if (includes(present, device)) continue;
-                if (const auto problem =
-                        failure_of([&] { remove_device(trial.cluster().for_repair(), node, device.name()); }))
+                if (const auto problem = failure_of(
+                        [&] { remove_device(trial.cluster().timed_for(Work::repair), node, device.name()); }))
                     warn(*problem);
             }
         });

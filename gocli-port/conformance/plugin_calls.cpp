@@ -1,42 +1,28 @@
 #include "conformance/plugin_calls.hpp"
 
 #include <cstring>
+#include <protozero/pbf_reader.hpp>
+#include <protozero/pbf_writer.hpp>
 
 #include "base/digest.hpp"
 
 namespace kci {
 namespace {
 
-// These messages hold nothing but texts and other messages, so this much of protobuf's encoding serves, and kci need
-// not load gRPC at every start.
-constexpr unsigned delimited = 2, more_follows = 0x80, low_bits = 0x7f;
+// Without generated code, so that kci need not load gRPC at every start.
 constexpr std::size_t frame_header = 5;
 
 std::string field(unsigned number, const std::string& content) {
-    std::string bytes(1, static_cast<char>(number << 3U | delimited));
-    std::size_t size = content.size();
-    for (; size > low_bits; size >>= 7U) bytes += static_cast<char>((size & low_bits) | more_follows);
-    return bytes + static_cast<char>(size) + content;
+    std::string bytes;
+    protozero::pbf_writer(bytes).add_string(number, content);
+    return bytes;
 }
 
 Strings fields_numbered(unsigned number, std::string_view message) {
-    const auto varint = [&] {
-        std::size_t value = 0;
-        for (unsigned shift = 0, byte = more_follows; (byte & more_follows) != 0 && !message.empty() && shift < 64;
-             shift += 7) {
-            byte = static_cast<unsigned char>(message.front());
-            message.remove_prefix(1);
-            value |= static_cast<std::size_t>(byte & low_bits) << shift;
-        }
-        return value;
-    };
     Strings found;
-    while (!message.empty()) {
-        const std::size_t key = varint(), size = varint();
-        if ((key & 7U) != delimited) continue;
-        if (key >> 3U == number) found.emplace_back(message.substr(0, size));
-        message.remove_prefix(std::min(size, message.size()));
-    }
+    for (protozero::pbf_reader reader(message.data(), message.size());
+         reader.next(number, protozero::pbf_wire_type::length_delimited);)
+        found.push_back(reader.get_string());
     return found;
 }
 

@@ -41,7 +41,7 @@ void survives_reboot(Trial& trial) {
     }
     const std::string pod = trial.holder().name;
     expect_return(trial, [&] {
-        const Cluster cluster = trial.cluster().unhurried();
+        const Cluster cluster = trial.cluster().timed_for(Work::after_addons);
         shut_down_node(cluster.guest(trial.subject.node));
         reconcile(cluster, DriverWait::left_out);
     });

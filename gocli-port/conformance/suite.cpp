@@ -118,15 +118,15 @@ CheckReport check_installed_driver(const Cluster& cluster, const CheckWishes& wi
     if (cluster.spec.provider.dra_api == DraVersion::v1alpha2)
         refuse("the checks are for the DRA of Kubernetes 1.31 and later, and this cluster is {}.",
                cluster.spec.provider.name);
-    require_safe_to_borrow(cluster.for_repair());
-    remove_own_changes(cluster.for_repair());
-    CheckReport report{find_subject(cluster.for_repair(), wishes)};
+    require_safe_to_borrow(cluster.timed_for(Work::repair));
+    remove_own_changes(cluster.timed_for(Work::repair));
+    CheckReport report{find_subject(cluster.timed_for(Work::repair), wishes)};
     const auto tidy_up = [&] {
         const Uninterruptible finish_first("putting the cluster back as it was");
         const auto problem = failure_of([&] {
             if (cluster.record.pending || cluster.running_nodes() < std::ssize(cluster.record.nodes))
-                reconcile(cluster.unhurried(), DriverWait::left_out);
-            remove_own_changes(cluster.for_repair());
+                reconcile(cluster.timed_for(Work::after_addons), DriverWait::left_out);
+            remove_own_changes(cluster.timed_for(Work::repair));
         });
         if (problem)
             warn("the cluster could not be put back as it was, and the next `driver check` tries again: " + *problem);

@@ -5,10 +5,9 @@
 
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "store/entry_kinds.hpp"
 
 namespace kci {
-
-inline const Strings driver_layer_files{"driver.tar", "tools.tar"};
 
 /// The programs that were built or installed along with kci.
 struct DriverBuild {

@@ -19,30 +19,23 @@ constexpr int assembly_revision = 1;
 
 bool is_imported(const fs::path& layer) { return contains(layer.filename().string(), "-imported-"); }
 
-bool is_whole_layer(const fs::path& layer) { return fs::exists(layer) && !damage_in_layer(layer); }
+bool is_whole_layer(const fs::path& layer) { return fs::exists(layer) && !damage_in_entry(layer); }
 
-/// The caller holds the layer's lock.
-void discard_if_damaged(const fs::path& layer) {
-    const auto damage = fs::exists(layer) ? damage_in_layer(layer) : std::nullopt;
-    if (!damage) return;
-    if (is_imported(layer)) throw Damaged(damage_with_remedy(layer, *damage));
-    note(fmt::format("Building a part of the node image again, because {}.", *damage));
-    discard_directory(layer);
+CacheSlot ensure_layer(const fs::path& layer, const std::string& title, const CacheSlot::Fill& build) {
+    CacheSlot slot(layer, title);
+    slot.ensure([&](const fs::path& folder) {
+        if (const auto damage = fs::exists(layer) ? damage_in_entry(layer) : std::nullopt) {
+            if (is_imported(layer)) throw Damaged(damage_with_remedy(layer, *damage));
+            note(fmt::format("Building a part of the node image again, because {}.", *damage));
+        }
+        build(folder);
+    });
+    return slot;
 }
 
-Lock ensure_layer(const fs::path& layer, const std::string& title, const std::function<void(const fs::path&)>& build) {
-    Lock lock(lock_of(layer), layer.filename());
-    discard_if_damaged(layer);
-    if (!fs::exists(layer)) {
-        in_phase(title, [&] {
-            StagedDirectory staged(layer);
-            build(staged.path());
-            seal_folder(staged.path());
-            staged.commit();
-        });
-    }
-    mark_used(layer);
-    return lock;
+CacheSlot ensure_part(const fs::path& layer, const std::string& phase, const CacheSlot::Fill& build) {
+    return ensure_layer(layer, layer.filename(),
+                        [&](const fs::path& folder) { in_phase(phase, [&] { build(folder); }); });
 }
 
 /// Of those of `programs` that a user's folder has. Empty for no folder.
@@ -97,7 +90,7 @@ std::optional<ImageFacts> ImageStore::cached_facts() const {
 
 Strings ImageStore::damages() const {
     const fs::path layer = provider_layer();
-    const auto damage = fs::exists(layer) ? damage_in_layer(layer) : std::nullopt;
+    const auto damage = fs::exists(layer) ? damage_in_entry(layer) : std::nullopt;
     return damage ? Strings{damage_with_remedy(layer, *damage)} : Strings();
 }
 
@@ -123,27 +116,24 @@ bool ImageStore::needs_vgpu_build() const {
            !(is_whole_layer(provider_layer()) && is_whole_layer(vgpu_layer_for(provider_layer())));
 }
 
-void ImageStore::build_provider(BinarySource source, const HostFacts& host, const Acceptance& accept) const {
-    StagedDirectory staged(layer_from(source));
+void ImageStore::build_provider(const fs::path& folder, BinarySource source, const HostFacts& host,
+                                const Acceptance& accept) const {
     ImageFacts facts;
     const std::string origin = source == BinarySource::conda ? " from conda-forge" : " from its official release";
     in_phase("Fetching Kubernetes " + recipe_.provider.kubernetes + (own_build_digest_.empty() ? origin : ""), [&] {
-        copy_own_runtime(recipe_.runtime, staged.path() / "bin");
-        gather_binaries(recipe_.provider, recipe_.sources, source, staged.path() / "bin");
-        facts = inspect_binaries(staged.path(), recipe_.provider);
+        copy_own_runtime(recipe_.runtime, folder / "bin");
+        gather_binaries(recipe_.provider, recipe_.sources, source, folder / "bin");
+        facts = inspect_binaries(folder, recipe_.provider);
         facts.runtime = recipe_.runtime.runtime.name;
         facts.source = name_of(source);
     });
     accept(facts);
-    fetch_runtime(recipe_.runtime, recipe_.provider, recipe_.sources.releases, staged.path() / "bin");
-    const Lock base = ensure_layer(base_layer(), "Building the Debian base image (once)", [&](const fs::path& folder) {
-        build_base_layer(folder, recipe_.runtime.runtime, recipe_.debian_mirror);
-    });
-    in_phase(fmt::format("Building the {} node image (once)", recipe_.provider.name), [&] {
-        build_provider_layer(staged.path(), base_layer(), facts, host);
-        seal_folder(staged.path(), {"image.json"});
-    });
-    staged.commit();
+    fetch_runtime(recipe_.runtime, recipe_.provider, recipe_.sources.releases, folder / "bin");
+    const CacheSlot base = ensure_part(
+        base_layer(), "Building the Debian base image (once)",
+        [&](const fs::path& into) { build_base_layer(into, recipe_.runtime.runtime, recipe_.debian_mirror); });
+    in_phase(fmt::format("Building the {} node image (once)", recipe_.provider.name),
+             [&] { build_provider_layer(folder, base_layer(), facts, host); });
 }
 
 NodeImage ImageStore::ensure(const HostFacts& host, const Acceptance& accept) const {
@@ -167,16 +157,14 @@ NodeImage ImageStore::ensure_without_driver(const HostFacts& host, const Accepta
 
 NodeImage ImageStore::ensure_from(BinarySource source, const HostFacts& host, const Acceptance& accept) const {
     NodeImage image{.provider_layer = layer_from(source)};
-    image.locks.emplace_back(lock_of(image.provider_layer), "the node image of " + recipe_.provider.name);
-    discard_if_damaged(image.provider_layer);
-    if (!fs::exists(image.provider_layer)) build_provider(source, host, accept);
-    mark_used(image.provider_layer);
+    image.locks.push_back(ensure_layer(image.provider_layer, "the node image of " + recipe_.provider.name,
+                                       [&](const fs::path& folder) { build_provider(folder, source, host, accept); }));
     image.facts = read_image_facts(image.provider_layer);
     accept(image.facts);
     if (recipe_.vgpu_module) {
         image.vgpu_layer = vgpu_layer_for(image.provider_layer);
         image.locks.push_back(
-            ensure_layer(image.vgpu_layer, "Compiling the vGPU module (once)", [&](const fs::path& folder) {
+            ensure_part(image.vgpu_layer, "Compiling the vGPU module (once)", [&](const fs::path& folder) {
                 build_vgpu_layer(folder, image.provider_layer / generic_kernel, recipe_.debian_mirror);
             }));
     }
@@ -188,15 +176,16 @@ void ensure_driver_layer(const fs::path& store, const fs::path& programs, NodeIm
         image.driver_digest = short_digest(
             Json{assembly_revision, build->digest(), sha256_of_file(image.provider_layer / "busybox")}.dump());
         image.driver_layer = store / ("driver-" + image.driver_digest);
-        image.locks.push_back(ensure_layer(image.driver_layer, "Packing the driver", [&](const fs::path& folder) {
+        image.locks.push_back(ensure_part(image.driver_layer, "Packing the driver", [&](const fs::path& folder) {
             build_driver_layer(folder, *build, image.provider_layer);
         }));
         return;
     }
-    if (!fs::exists(image.provider_layer / "driver.tar")) {
+    // The driver in an image that does not name its source knows too little of what this kci asks of it.
+    if (!fs::exists(image.provider_layer / "driver.tar") || image.facts.source.empty()) {
         fail(
-            "kci-dra-driver and nvme-probe are not beside {}. Build or install them with kci, or use `kci image "
-            "import`.",
+            "kci-dra-driver and nvme-probe are not beside {}. Build or install them with kci, or import an image that "
+            "this kci has exported.",
             (programs / "kci").string());
     }
     image.driver_layer = image.provider_layer;
@@ -213,16 +202,6 @@ void adopt_image(const NodeImage& image, Kernel kernel, const fs::path& folder) 
     for (const auto& name : driver_layer_files) link_or_copy(image.driver_layer / name, folder / name);
     if (!image.vgpu_layer.empty()) link_or_copy(image.vgpu_layer / vgpu_module_file, folder / vgpu_module_file);
     seal_copies(image.provider_layer, folder, node_disk_files);
-}
-
-std::optional<std::string> damage_in_layer(const fs::path& layer) {
-    const std::string name = layer.filename();
-    if (fs::exists(layer / "image.json")) return damage_in(layer, provider_layer_files);
-    if (name.starts_with("base-"))
-        return damage_in(layer, {"base.qcow2", "parts/vmlinuz-cloud", "parts/initrd-cloud", "parts/" + generic_kernel,
-                                 "parts/initrd-generic"});
-    if (name.starts_with("vgpu-")) return damage_in(layer, {vgpu_module_file});
-    return damage_in(layer, name.starts_with("driver-") ? driver_layer_files : Strings{"image.json"});
 }
 
 std::string damage_with_remedy(const fs::path& layer, const std::string& damage) {

@@ -6,7 +6,7 @@
 #include "image/image_facts.hpp"
 #include "image/runtime_binaries.hpp"
 #include "model/host_facts.hpp"
-#include "system/lock.hpp"
+#include "store/cache.hpp"
 
 namespace kci {
 
@@ -16,7 +16,7 @@ struct NodeImage {
     fs::path vgpu_layer;  // empty unless the nodes need it
     std::string driver_digest;
     ImageFacts facts;
-    std::vector<Lock> locks;
+    std::vector<CacheSlot> locks;
 };
 
 /// All that decides what a provider layer holds.
@@ -62,7 +62,8 @@ class ImageStore {
     [[nodiscard]] fs::path base_layer() const;
     [[nodiscard]] fs::path layer_from(BinarySource source) const;
     [[nodiscard]] NodeImage ensure_from(BinarySource source, const HostFacts& host, const Acceptance& accept) const;
-    void build_provider(BinarySource source, const HostFacts& host, const Acceptance& accept) const;
+    void build_provider(const fs::path& folder, BinarySource source, const HostFacts& host,
+                        const Acceptance& accept) const;
 
     fs::path folder_, programs_;
     ImageRecipe recipe_;
@@ -75,7 +76,6 @@ void ensure_driver_layer(const fs::path& store, const fs::path& programs, NodeIm
 /// Links the image into a cluster's own `folder`, so that no change of the cache reaches the cluster.
 void adopt_image(const NodeImage& image, Kernel kernel, const fs::path& folder);
 
-std::optional<std::string> damage_in_layer(const fs::path& layer);
 std::string damage_with_remedy(const fs::path& layer, const std::string& damage);
 
 /// Where `image import` puts a provider's layer. It takes the place of one that was built here.

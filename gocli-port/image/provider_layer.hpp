@@ -2,13 +2,9 @@
 
 #include "image/image_facts.hpp"
 #include "model/host_facts.hpp"
+#include "store/entry_kinds.hpp"
 
 namespace kci {
-
-/// What a finished provider layer holds beside image.json. It needs nothing outside its folder.
-inline const Strings provider_layer_files{"base.qcow2",   "provider.qcow2",  "vmlinuz-cloud",
-                                          "initrd-cloud", "vmlinuz-generic", "initrd-generic",
-                                          "kubectl",      "busybox",         "busybox-applets"};
 
 /// Reads versions, image names and feature gates from the programs in `folder`/bin.
 ImageFacts inspect_binaries(const fs::path& folder, const Provider& provider);

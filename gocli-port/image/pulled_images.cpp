@@ -6,14 +6,13 @@
 #include "base/digest.hpp"
 #include "base/url.hpp"
 #include "store/cache.hpp"
-#include "store/seal.hpp"
 #include "system/progress.hpp"
 #include "system/skopeo.hpp"
 
 namespace kci {
 namespace {
 
-const std::string archive_name = "image-v1.tar", digest_name = "digest";
+const std::string digest_name = "digest";
 
 /// Where skopeo finds an image.
 class ImageSource {
@@ -63,11 +62,11 @@ fs::path PulledImages::entry_of(const std::string& name_on_nodes) const {
 
 std::optional<PulledImage> PulledImages::cached(const std::string& name_on_nodes) const {
     const fs::path entry = entry_of(name_on_nodes);
-    if (!fs::exists(entry / archive_name)) return std::nullopt;
-    auto lease = std::make_shared<Lock>(lock_of(entry), "the image " + name_on_nodes, Lock::Mode::shared);
-    if (damage_in(entry, {archive_name})) return std::nullopt;
-    mark_used(entry);
-    return PulledImage{name_on_nodes, entry / archive_name, read_file_or_empty(entry / digest_name), std::move(lease)};
+    if (!fs::exists(entry / pulled_image_file)) return std::nullopt;
+    auto lease = std::make_shared<CacheSlot>(entry, "the image " + name_on_nodes, Lock::Mode::shared);
+    if (!lease->use()) return std::nullopt;
+    return PulledImage{name_on_nodes, entry / pulled_image_file, read_file_or_empty(entry / digest_name),
+                       std::move(lease)};
 }
 
 bool PulledImages::may_pull(const ImageName& image) const {
@@ -103,25 +102,24 @@ PulledImage PulledImages::pull(const ImageName& image, const std::string& digest
     while (true) {
         if (auto ready = cached(name); ready && is_current()) return std::move(*ready);
         // Never waited for: its holder may go on to lease the image for as long as its `up` takes.
-        const auto lock = Lock::if_free(lock_of(entry));
-        if (!lock) {
+        const auto slot = CacheSlot::if_free(entry);
+        if (!slot) {
             Phase::detail("waiting for another command's pull of " + name);
             std::this_thread::sleep_for(250ms);
             throw_if_interrupted();
             continue;
         }
-        if (!damage_in(entry, {archive_name}) && is_current()) continue;
+        if (slot->use() && is_current()) continue;
         Phase::detail("pulling " + source.name);
-        StagedDirectory staged(entry);
         Strings words{"--override-os=linux", "--override-arch=amd64", "--tmpdir=.", "copy", "--quiet",
                       "--retry-times=3",     "--remove-signatures"};
         append(words, source.arguments("src-"));
-        words.push_back(fmt::format("oci-archive:{}:{}", archive_name, name));
-        if (const auto complaint = breakage_of([&] { run_skopeo(words, staged.path()); }))
-            fail("cannot pull the image {}: {}", source.name, *complaint);
-        write_file(staged.path() / digest_name, digest);
-        seal_folder(staged.path());
-        staged.commit();
+        words.push_back(fmt::format("oci-archive:{}:{}", pulled_image_file, name));
+        slot->fill([&](const fs::path& staged) {
+            if (const auto complaint = breakage_of([&] { run_skopeo(words, staged); }))
+                fail("cannot pull the image {}: {}", source.name, *complaint);
+            write_file(staged / digest_name, digest);
+        });
     }
 }
 

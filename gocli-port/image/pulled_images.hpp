@@ -3,7 +3,7 @@
 #include <map>
 #include "base/secret.hpp"
 #include "model/image_name.hpp"
-#include "system/lock.hpp"
+#include "store/cache.hpp"
 
 namespace kci {
 
@@ -12,7 +12,7 @@ struct PulledImage {
     std::string name;  // on the nodes
     fs::path archive;
     std::string digest;  // what its tag stood for; empty if that is not known
-    std::shared_ptr<Lock> lease;
+    std::shared_ptr<CacheSlot> lease;
 };
 
 /// The container images that the host has pulled, for all nodes of all clusters.

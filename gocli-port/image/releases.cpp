@@ -2,11 +2,13 @@
 
 #include "base/digest.hpp"
 #include "documents/embedded.hpp"
+#include "image/helm.hpp"
+#include "model/driver_source.hpp"
 #include "store/cache.hpp"
-#include "store/seal.hpp"
 #include "system/archive.hpp"
 #include "system/download.hpp"
 #include "system/process.hpp"
+#include "system/skopeo.hpp"
 
 namespace kci {
 namespace {
@@ -20,36 +22,38 @@ std::string published_checksum(const std::string& url, const std::string& checks
     fail<TransportError>("{} holds no SHA-256 for {}", checksums_url, url);
 }
 
-/// The file in an entry is named for its digest. Empty if there is none.
-fs::path stored_file(const fs::path& entry) {
-    for (const auto& file : list_directory(entry)) {
-        if (is_hex(file.filename().string(), 64)) return file;
-    }
-    return {};
-}
-
-bool is_whole(const fs::path& file) { return !file.empty() && sha256_of_file(file) == file.filename(); }
-
 std::string reachable_url(const Releases& releases, const std::string& url) {
     if (url.starts_with("http://127.0.0.1:") || url.starts_with("http://localhost:")) return url;
-    if (releases.offline && releases.mirror.empty()) {
+    const bool is_chart = url.starts_with(oci_scheme);
+    if (is_chart && is_on_loopback(url.substr(oci_scheme.size()))) return url;
+    if (releases.offline && (releases.mirror.empty() || is_chart)) {
         refuse(
             "KUBEVIRTCI_OFFLINE=true, and the cache lacks {}. Run `kci addon fetch` while you are online, or set "
             "KUBEVIRTCI_MIRROR.",
             url);
     }
-    return mirrored(url, releases.mirror.reveal());
+    return is_chart ? url : mirrored(url, releases.mirror.reveal());
 }
 
-fs::path checked_download(const Releases& releases, const fs::path& entry, const Json& release) {
-    fs::path stored = stored_file(entry);
-    if (is_whole(stored)) return stored;
-    if (!stored.empty()) fs::remove(stored);
-    const std::string url = reachable_url(releases, release.at("url"));
-    const std::string digest = published_checksum(url, reachable_url(releases, release.at("checksums")));
-    make_private_directory(entry);
-    download(url, digest, entry / digest);
+/// Any content will do without a `sha256`. The file is named for its own.
+fs::path fetch(const Releases& releases, const std::string& source, const std::string& sha256, const fs::path& entry) {
+    if (!source.starts_with(oci_scheme)) {
+        if (sha256.empty()) return download_unpinned(source, entry);
+        download(source, sha256, entry / sha256);
+        return entry / sha256;
+    }
+    const StagedDirectory scratch(entry / "pulled");
+    const fs::path chart = Helm(releases, source).pull(scratch.path());
+    const std::string digest = sha256_of_file(chart);
+    if (!sha256.empty() && digest != sha256)
+        fail("{} has the wrong checksum: it is {}, not {}", source, digest, sha256);
+    sync_path(chart);
+    fs::rename(chart, entry / digest);
     return entry / digest;
+}
+
+fs::path entry_of_program(const fs::path& cache, const std::string& version, const std::string& name) {
+    return cache / fmt::format("program-{}-{}", name, short_digest(version));
 }
 
 fs::path entry_of_file(const fs::path& cache, const std::string& url, const std::string& sha256) {
@@ -68,14 +72,18 @@ void Releases::from_makers(const std::string& project, const std::string& versio
         render_template("image/downloads.yaml", {{"version", version}, {"program", program}}).front().at(project);
     const std::string url = release.at("url");
     const fs::path entry = cache / fmt::format("{}-{}-{}", program, version, short_digest(url));
-    const Lock lock(lock_of(entry), "the download of " + program);
-    fs::path file;
+    const CacheSlot slot(entry, "the download of " + program);
     try {
-        file = checked_download(*this, entry, release);
+        slot.ensure([&](const fs::path&) {
+            if (const fs::path damaged = downloaded_file(entry); !damaged.empty()) fs::remove(damaged);
+            const std::string source = reachable_url(*this, url);
+            const std::string digest = published_checksum(source, reachable_url(*this, release.at("checksums")));
+            download(source, digest, entry / digest);
+        });
     } catch (const TransportError& error) {
         fail<Unreachable>("cannot download {} {}: {}", program, version, error.what());
     }
-    mark_used(entry);
+    const fs::path file = downloaded_file(entry);
     if (url.ends_with("gz")) {
         unpack_files(file, [&](const std::string& name) {
             const fs::path path = name, target = folder / path.filename();
@@ -93,24 +101,37 @@ void Releases::from_makers(const std::string& project, const std::string& versio
     }
 }
 
+fs::path Releases::program(const std::string& project, const std::string& version, const std::string& name) const {
+    const fs::path entry = entry_of_program(cache, version, name);
+    CacheSlot(entry, name).ensure([&](const fs::path& folder) { from_makers(project, version, {name}, folder); });
+    return entry / name;
+}
+
+bool Releases::may_have_program(const std::string& version, const std::string& name) const {
+    const auto is_its_download = [&](const fs::path& entry) {
+        return entry.filename().string().starts_with(fmt::format("{}-{}-", name, version));
+    };
+    const auto entries = list_directory(cache);
+    return !offline || !mirror.empty() || fs::exists(entry_of_program(cache, version, name)) ||
+           std::any_of(entries.begin(), entries.end(), is_its_download);
+}
+
 void Releases::with_file(const std::string& url, const std::string& sha256,
                          const std::function<void(const fs::path&)>& use) const {
     const fs::path entry = entry_of_file(cache, url, sha256);
-    const Lock lock(lock_of(entry), "the download of " + url);
-    fs::path file = stored_file(entry);
-    const std::string expected = file.empty() ? sha256 : file.filename().string();
+    const CacheSlot slot(entry, "the download of " + url);
+    const fs::path earlier = downloaded_file(entry);
+    const std::string expected = earlier.empty() ? sha256 : earlier.filename().string();
     try {
-        if (!is_whole(file)) {
+        if (!slot.use()) {
             const std::string source = reachable_url(*this, url);
-            make_private_directory(entry);
-            file = expected.empty() ? download_unpinned(source, entry) : entry / expected;
-            if (!expected.empty()) download(source, expected, file);
+            slot.fill([&](const fs::path&) { fetch(*this, source, expected, entry); });
         }
     } catch (const TransportError& error) {
         fail<Unreachable>("cannot download a file: {}\nCheck the network or KUBEVIRTCI_MIRROR, and try again.",
                           error.what());
     }
-    mark_used(entry);
+    const fs::path file = downloaded_file(entry);
     try {
         use(file);
     } catch (const Error&) {
@@ -121,37 +142,33 @@ void Releases::with_file(const std::string& url, const std::string& sha256,
 
 std::optional<std::string> Releases::renew_file(const std::string& url) const {
     const fs::path entry = entry_of_file(cache, url, "");
-    const Lock lock(lock_of(entry), "the download of " + url);
-    const fs::path earlier = stored_file(entry);
+    const CacheSlot slot(entry, "the download of " + url);
+    const fs::path earlier = downloaded_file(entry);
     fs::path file;
-    make_private_directory(entry);
-    if (breakage_of([&] { file = download_unpinned(reachable_url(*this, url), entry); })) return std::nullopt;
+    const auto renew = [&](const fs::path&) { file = fetch(*this, reachable_url(*this, url), "", entry); };
+    if (breakage_of([&] { slot.fill(renew); })) return std::nullopt;
     if (!earlier.empty() && earlier != file) fs::remove(earlier);
     return file.filename();
 }
 
 bool Releases::has_file(const std::string& url, const std::string& sha256) const {
-    return !stored_file(entry_of_file(cache, url, sha256)).empty();
+    return !downloaded_file(entry_of_file(cache, url, sha256)).empty();
 }
 
 void Releases::from_conda(const Strings& packages, const Strings& programs, const fs::path& folder) const {
     const fs::path entry = cache / ("conda-" + short_digest(join(packages, " ")));
-    const Lock lock(lock_of(entry), "the download from conda-forge");
-    if (!fs::exists(entry) || damage_in(entry)) {
+    const CacheSlot slot(entry, "the download from conda-forge");
+    slot.ensure([&](const fs::path& staged) {
         if (!find_program("micromamba"))
             refuse("KUBEVIRTCI_BINARY_SOURCE=conda needs micromamba on PATH. Install it, or give official.");
-        StagedDirectory staged(entry);
-        const fs::path scratch = staged.path() / "conda";
+        const fs::path scratch = staged / "conda";
         Command command{.argv = {"micromamba", "create", "--yes", "--quiet", "--override-channels", "--channel",
                                  "conda-forge", "--root-prefix", scratch, "--prefix", scratch / "packages"}};
         append(command.argv, packages);
         run_checked(command);
-        copy_missing(programs, scratch / "packages/bin", staged.path());
+        copy_missing(programs, scratch / "packages/bin", staged);
         remove_tree(scratch);
-        seal_folder(staged.path());
-        staged.commit();
-    }
-    mark_used(entry);
+    });
     copy_missing(programs, entry, folder);
 }
 

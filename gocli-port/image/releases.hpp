@@ -5,8 +5,8 @@
 #include <optional>
 #include "base/error.hpp"
 #include "base/files.hpp"
-#include "base/secret.hpp"
 #include "base/text.hpp"
+#include "model/download_source.hpp"
 
 namespace kci {
 
@@ -17,17 +17,18 @@ struct Unreachable : Error {
 
 /// Fetches other projects' programs and manifests. Each download is kept in a folder of the cache, so none is fetched
 /// twice.
-struct Releases {
-    fs::path cache;
-    Secret mirror;
-    bool offline = false;  // refuses to download from anywhere but the mirror and loopback
-
+struct Releases : DownloadSource {
+    /// The path of one program of a release that templates/image/downloads.yaml lists.
+    [[nodiscard]] fs::path program(const std::string& project, const std::string& version,
+                                   const std::string& name) const;
+    /// False if that is sure to be refused.
+    [[nodiscard]] bool may_have_program(const std::string& version, const std::string& name) const;
     /// Puts `programs` in `folder`, from one file of a release that templates/image/downloads.yaml lists. It also takes
     /// those of `extras` that the file has and `folder` lacks.
     void from_makers(const std::string& project, const std::string& version, const Strings& programs,
                      const fs::path& folder, const Strings& extras = {}) const;
-    /// Hands `use` one file, which is named for its SHA-256. Without `sha256`, the first download that `use` accepts
-    /// sets the digest that later ones must have.
+    /// Hands `use` one file or oci:// chart, which is named for its SHA-256. Without `sha256`, the first download that
+    /// `use` accepts sets the digest that later ones must have.
     void with_file(const std::string& url, const std::string& sha256,
                    const std::function<void(const fs::path&)>& use) const;
     /// Fetches an unpinned file anew if its server can be reached, and then returns its digest.

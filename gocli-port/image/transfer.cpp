@@ -8,7 +8,6 @@
 #include "settings/values.hpp"
 #include "store/format.hpp"
 #include "store/paths.hpp"
-#include "store/seal.hpp"
 #include "system/archive.hpp"
 
 namespace kci {
@@ -69,12 +68,10 @@ ImageFacts import_image(const fs::path& file, const fs::path& store) {
     if (!is_safe_name(facts.provider) || !is_safe_name(facts.runtime) || !version.starts_with("v1.") ||
         contains(version, "/"))
         fail("{} is damaged: it names no provider and version.", file.string());
-    seal_folder(staged.path(), {"image.json"});
     const fs::path layer = imported_layer(store, facts.provider, minor_of(version), facts.runtime);
-    const Lock lock(lock_of(layer), "the node image of " + facts.provider);
-    discard_directory(layer);
-    sync_tree(staged.path());
-    fs::rename(staged.path(), layer);
+    CacheSlot(layer, "the node image of " + facts.provider).fill([&](const fs::path& folder) {
+        for (const auto& part : list_directory(staged.path())) fs::rename(part, folder / part.filename());
+    });
     return facts;
 }
 

@@ -2,11 +2,10 @@
 
 #include "base/files.hpp"
 #include "base/secret.hpp"
+#include "store/entry_kinds.hpp"
 
 /// The kernel module for vGPUs. Only clusters with such devices build it.
 namespace kci {
-
-inline const std::string vgpu_module_file = "kci_vgpu.ko";
 
 std::string vgpu_layer_key(const fs::path& kernel);
 /// Compiles the module for this kernel image, in a Debian tree that is thrown away.

@@ -3,6 +3,7 @@
 #include "cluster/diagnosis.hpp"
 #include "cluster/offer.hpp"
 #include "cluster/readiness.hpp"
+#include "kube/pod_trouble.hpp"
 #include "kube/slices.hpp"
 #include "model/addressing.hpp"
 
@@ -147,24 +148,16 @@ Findings pod_findings(const Json& pod) {
     if ((space != "kube-system" && owner != "DaemonSet") || text_at(pod, "/spec/restartPolicy") != "Always" ||
         !dig(pod, "/metadata/deletionTimestamp").is_null())
         return {};
-    for (const std::string list : {"/status/initContainerStatuses", "/status/containerStatuses"}) {
-        for (const auto& container : dig(pod, list)) {
-            const std::string waiting = text_at(container, "/state/waiting/reason");
-            const Json& exit =
-                dig(container, waiting == "CrashLoopBackOff" ? "/lastState/terminated" : "/state/terminated");
-            if (!exit.is_null() && !(contains(list, "init") && dig(exit, "/exitCode") == 0)) {
-                return {
-                    {fmt::format("the pod {} keeps exiting", qualified_name(pod)),
-                     fmt::format("its container {} ended with status {} ({})", text_at(container, "/name"),
-                                 text_at(exit, "/exitCode"), text_at(exit, "/reason")),
-                     fmt::format("Read `kci kubectl logs -n {} {} -c {}`.", space, name, text_at(container, "/name"))}};
-            }
-            if (!includes(Strings{"", "ContainerCreating", "PodInitializing"}, waiting)) {
-                return {{fmt::format("the pod {} is in {}", qualified_name(pod), waiting),
-                         printable(text_at(container, "/state/waiting/message")),
-                         fmt::format("`kci kubectl describe pod -n {} {}` shows its events.", space, name)}};
-            }
+    for (const auto& trouble : troubles_of(pod)) {
+        if (trouble.cause == ContainerTrouble::Cause::starting) continue;
+        if (trouble.cause == ContainerTrouble::Cause::exiting && !trouble.exit.is_null()) {
+            return {{fmt::format("the pod {} keeps exiting", qualified_name(pod)),
+                     fmt::format("its container {} ended with status {} ({})", trouble.container,
+                                 text_at(trouble.exit, "/exitCode"), text_at(trouble.exit, "/reason")),
+                     fmt::format("Read `kci kubectl logs -n {} {} -c {}`.", space, name, trouble.container)}};
         }
+        return {{fmt::format("the pod {} is in {}", qualified_name(pod), trouble.waiting), printable(trouble.message),
+                 fmt::format("`kci kubectl describe pod -n {} {}` shows its events.", space, name)}};
     }
     return {};
 }

@@ -11,51 +11,17 @@ namespace {
 
 std::string manager_of(const std::string& addon) { return "kci-" + addon; }
 
-/// One add-on on its way into the cluster.
-class Installation {
-  public:
+struct Installation {
     explicit Installation(const SuppliedAddon& supplied)
-        : addon(supplied.addon), objects_(in_applying_order(supplied.objects)), awaited_(awaited_objects(supplied)) {}
+        : addon(supplied.addon), rollout(supplied, manager_of(addon.name)) {
+        rollout.namespaces = {addon.moved_to};
+        rollout.also_awaited = addon.ready;
+        rollout.renews_pods = supplied.has_new_builds;
+    }
 
     const Addon& addon;
+    Rollout rollout;
     bool ready = false;
-
-    /// Does what can be done now, and returns what is still missing.
-    std::string advance(const Cluster& cluster) {
-        try {
-            // With a manager of its own, an add-on can set single fields of another's object.
-            for (; applied_ < objects_.size(); ++applied_)
-                cluster.api().apply(Json::array({objects_[applied_]}), manager_of(addon.name));
-            for (; seen_ready_ < awaited_.size(); ++seen_ready_) {
-                if (const std::string gap = object_gap(cluster, awaited_[seen_ready_]); !gap.empty())
-                    return fmt::format("{}: {}{}", object_title(awaited_[seen_ready_]), gap, other_pods(cluster));
-            }
-        } catch (const TransportError& error) {
-            return error.what();  // as from a webhook that has yet to start
-        } catch (const NotServed& error) {
-            // Only a program can still define the kind.
-            if (std::none_of(awaited_.begin(), awaited_.end(), is_workload)) throw;
-            return error.what();
-        }
-        ready = true;
-        return {};
-    }
-
-  private:
-    /// The pods that an operator makes are in no manifest.
-    [[nodiscard]] std::string other_pods(const Cluster& cluster) const {
-        const Json& object = awaited_[seen_ready_];
-        if (is_workload(object)) return {};
-        for (const auto& space : objects_) {
-            if (text_at(space, "/kind") != "Namespace") continue;
-            const std::string reason = waiting_reason(cluster, text_at(space, "/metadata/name"), "");
-            if (!reason.empty()) return "; " + reason;
-        }
-        return {};
-    }
-
-    Json objects_, awaited_;
-    std::size_t applied_ = 0, seen_ready_ = 0;
 };
 
 bool may_start(const Installation& one, const std::vector<Installation>& all) {
@@ -77,36 +43,41 @@ std::string names_of_unready(const std::vector<Installation>& all) {
 void equip_node(const Cluster& cluster, int node, const AddonRecord& addon, const std::vector<PulledImage>& images) {
     for_addon(addon.name, [&] {
         if (!addon.modules.empty()) {
-            cluster.afresh().guest(node).run(
-                fmt::format("modprobe --all -- {} && cat >{}", shell_join(addon.modules),
-                            shell_quote("/etc/modules-load.d/kci-addon-" + addon.name + ".conf")),
-                join(addon.modules, "\n") + "\n");
+            cluster.timed_for(Work::start)
+                .guest(node)
+                .run(fmt::format("modprobe --all -- {} && cat >{}", shell_join(addon.modules),
+                                 shell_quote("/etc/modules-load.d/kci-addon-" + addon.name + ".conf")),
+                     join(addon.modules, "\n") + "\n");
         }
         for (const auto& image : images) {
             Phase::detail(image.name);
-            load_image_archive(cluster.patiently().guest(node), runtime_called(cluster.spec.runtime), image.archive);
+            load_image_archive(cluster.timed_for(Work::addons).guest(node), runtime_called(cluster.spec.runtime),
+                               image.archive);
         }
     });
 }
 
 Json awaited_objects(const SuppliedAddon& supplied) {
-    Json awaited = workloads_among(supplied.objects);
+    Json awaited = workloads_among(supplied.expected());
     for (const auto& object : supplied.addon.ready) awaited.push_back(object);
     return awaited;
 }
 
 void install_addons(const Cluster& cluster, const std::vector<SuppliedAddon>& addons,
-                    const std::function<void(const SuppliedAddon&)>& on_ready) {
+                    const std::function<void(const SuppliedAddon&, const Rollout&)>& on_ready) {
     std::vector<Installation> all(addons.begin(), addons.end());
     for (std::string unready; !(unready = names_of_unready(all)).empty();) {
-        const Cluster timed = cluster.patiently();
+        const Cluster timed = cluster.timed_for(Work::addons);
         await_no_gap(timed, (contains(unready, ",") ? "the add-ons " : "the add-on ") + unready, [&] {
             Strings gaps;
             for (auto& one : all) {
                 if (one.ready || !may_start(one, all)) continue;
-                for_addon(one.addon.name, [&] { gaps.push_back(one.addon.name + ": " + one.advance(timed)); });
-                if (!one.ready) continue;
-                on_ready(addons.at(&one - all.data()));
+                std::string gap;
+                for_addon(one.addon.name, [&] { gap = one.rollout.advance(timed); });
+                gaps.push_back(one.addon.name + ": " + gap);
+                if (!gap.empty()) continue;
+                one.ready = true;
+                on_ready(addons.at(&one - all.data()), one.rollout);
                 return std::string();
             }
             return join(gaps, "\n");

@@ -11,9 +11,9 @@ void equip_node(const Cluster& cluster, int node, const AddonRecord& addon, cons
 /// Starts each add-on once those before it are ready, so that all others come up side by side.
 /// `on_ready` hears of each as it becomes ready. The time allowed starts again then.
 void install_addons(const Cluster& cluster, const std::vector<SuppliedAddon>& addons,
-                    const std::function<void(const SuppliedAddon&)>& on_ready);
+                    const std::function<void(const SuppliedAddon&, const Rollout&)>& on_ready);
 
-/// What "ready" means for it: its workloads, and then what it lists.
+/// What "ready" is likely to mean for it: its workloads, and then what it lists.
 Json awaited_objects(const SuppliedAddon& supplied);
 
 /// Takes back the recorded objects that are not among the references in `kept`.

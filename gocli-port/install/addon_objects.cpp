@@ -1,10 +1,14 @@
 #include "install/addon_objects.hpp"
 
 #include <fnmatch.h>
+#include <re2/re2.h>
 
 #include <set>
 
+#include "base/digest.hpp"
 #include "base/error.hpp"
+#include "documents/yaml.hpp"
+#include "system/process.hpp"
 
 namespace kci {
 namespace {
@@ -32,7 +36,8 @@ bool is_container(const Json& value, const std::string& key) {
 /// An operator is told of an image by a value of its own, or by a flag such as --sidecar=IMAGE.
 std::size_t start_of_value(const std::string& text) { return text.starts_with('-') ? text.find('=') + 1 : 0; }
 
-void rename_images(Json& objects, const std::map<std::string, std::string>& names) {
+/// kustomize changes only the images of containers.
+void rename_images(Json& objects, const Json& names) {
     walk_objects(objects, [&](Json& value, const std::string& key) {
         if (!value.is_string()) return;
         auto& text = value.get_ref<std::string&>();
@@ -40,79 +45,131 @@ void rename_images(Json& objects, const std::map<std::string, std::string>& name
         // A bare word such as nginx is an image only where an image stands.
         const bool may_be_image = key == "image" || text.find_first_of("/:") != text.npos;
         if (const auto found = names.find(text.substr(start)); found != names.end() && may_be_image)
-            text.replace(start, text.npos, found->second);
+            text.replace(start, text.npos, found->get<std::string>());
     });
 }
 
-bool all_named(const Json& list) {
-    return list.is_array() && !list.empty() &&
-           std::all_of(list.begin(), list.end(), [](const Json& item) { return item.contains("name"); });
+bool is_target(const Json& object, const Json& entry) {
+    return text_at(object, "/kind") == entry.at("kind") &&
+           (!entry.contains("name") || text_at(object, "/metadata/name") == entry["name"]);
 }
 
-/// A merge patch, in which lists of named items merge by name.
-void merge_into(Json& target, const Json& patch) {
+Json kustomize_patch(const Json& entry) {
+    Json target{{"kind", RE2::QuoteMeta(text_at(entry, "/kind"))}}, patch = entry.at("patch");
+    if (entry.contains("name")) target["name"] = RE2::QuoteMeta(text_at(entry, "/name"));
     if (patch.is_object()) {
-        if (!target.is_object()) target = Json::object();
-        for (const auto& item : patch.items()) {
-            if (item.value().is_null()) {
-                target.erase(item.key());
-            } else {
-                merge_into(target[item.key()], item.value());
-            }
-        }
-    } else if (all_named(patch) && all_named(target)) {
-        for (const auto& item : patch) {
-            const auto same = std::find_if(target.begin(), target.end(),
-                                           [&](const Json& other) { return other["name"] == item["name"]; });
-            merge_into(same == target.end() ? target.emplace_back() : *same, item);
-        }
-    } else {
-        target = patch;
+        // It must look like an object, although the target alone decides where it goes.
+        patch["kind"] = entry.at("kind");
+        patch["metadata"]["name"] = entry.value("name", "any");
     }
+    return {{"target", target}, {"patch", patch.dump()}};
 }
 
-void apply_patch(Json& objects, const Json& entry) {
-    const std::string kind = entry.at("kind"), name = text_at(entry, "/name"), where = entry.at("where");
-    const auto is_target = [&](const Json& object) {
-        return text_at(object, "/kind") == kind && (name.empty() || text_at(object, "/metadata/name") == name);
+Json kustomize_image(const std::string& name, std::string replacement) {
+    Json image{{"name", name}};
+    const auto take = [&](const char* key, std::size_t separator) {
+        if (separator == replacement.npos) return;
+        image[key] = replacement.substr(separator + 1);
+        replacement.resize(separator);
     };
-    if (std::none_of(objects.begin(), objects.end(), is_target))
-        refuse("{}: the manifests have no {} to patch. Correct its kind and name.", where, trim(kind + " " + name));
-    if (!entry.contains("patch")) {
-        std::erase_if(objects.get_ref<Json::array_t&>(), is_target);
-        return;
-    }
-    for (auto& object : objects) {
-        if (!is_target(object)) continue;
-        try {
-            if (entry["patch"].is_array()) object.patch_inplace(entry["patch"]);
-        } catch (const Json::exception& error) {
-            refuse("{}: the patch does not fit the {}: {}", where, trim(kind + " " + name), error.what());
-        }
-        if (entry["patch"].is_object()) merge_into(object, entry["patch"]);
-    }
+    take("digest", replacement.find('@'));
+    take("newTag", replacement.find(':', replacement.rfind('/') + 1));
+    image["newName"] = replacement;
+    return image;
 }
 
-void move_to(Json& objects, const std::string& space) {
-    std::set<std::string> accounts;
-    for (auto& object : objects) {
-        // The API server drops it again from a kind that has none.
-        object["metadata"]["namespace"] = space;
-        if (object["kind"] == "ServiceAccount") accounts.insert(text_at(object, "/metadata/name"));
+/// kustomize refuses an object that is there twice. Of the two, the later one would have been applied last.
+std::string without_repeats(const Json& objects) {
+    std::map<Json, const Json*> last;
+    const auto identity = [](const Json& object) {
+        return Json{dig(object, "/apiVersion"), dig(object, "/kind"), text_at(object, "/metadata/namespace"),
+                    dig(object, "/metadata/name")};
+    };
+    for (const auto& object : objects) last[identity(object)] = &object;
+    std::string text;
+    for (const auto& object : objects) text += last[identity(object)] == &object ? "---\n" + object.dump() + "\n" : "";
+    return text;
+}
+
+Json kustomized(const Json& objects, const Json& customisation) {
+    Json kustomization{{"resources", Strings{"objects.yaml"}}, {"sortOptions", {{"order", "fifo"}}}};
+    if (const std::string space = text_at(customisation, "/namespace"); !space.empty())
+        kustomization["namespace"] = space;
+    for (const auto& entry : dig(customisation, "/patches")) {
+        if (entry.contains("patch")) kustomization["patches"].push_back(kustomize_patch(entry));
     }
-    walk_objects(objects, [&](Json& value, const std::string& key) {
-        if (key == "subjects" && text_at(value, "/kind") == "ServiceAccount" &&
-            accounts.contains(text_at(value, "/name")))
-            value["namespace"] = space;
+    for (const auto& image : dig(customisation, "/images").items())
+        kustomization["images"].push_back(kustomize_image(image.key(), image.value()));
+
+    const StagedDirectory folder(fs::temp_directory_path() / ("kci-kustomize-" + random_hex(16)));
+    write_file(folder.path() / "kustomization.yaml", kustomization.dump(), 0600, Durability::cached);
+    write_file(folder.path() / "objects.yaml", without_repeats(objects), 0600, Durability::cached);
+    const Outcome outcome = run({.argv = {text_at(customisation, "/kubectl"), "kustomize", folder.path()}});
+    if (outcome.status != 0) {
+        refuse("its `namespace`, `patches` or `replaceImages` do not fit its objects. `kubectl kustomize` says:\n{}",
+               indent(last_lines(outcome.err, 15)));
+    }
+    return parse_yaml_list(outcome.out, "what `kubectl kustomize` makes of it");
+}
+
+/// As kustomize matches an image, and as `rename_images` matches any other text.
+bool is_named(const Json& tree, const std::string& image) {
+    bool found = false;
+    walk(tree, "", [&](const Json& value, const std::string& key) {
+        const std::string text = value.is_string() ? value.get<std::string>() : "";
+        found |=
+            text.substr(start_of_value(text)) == image && (key == "image" || text.find_first_of("/:") != text.npos);
+        found |= key == "image" && (text.starts_with(image + "@") ||
+                                    (text.starts_with(image + ":") && text.find('/', image.size()) == text.npos));
     });
+    return found;
 }
 
 }  // namespace
 
-void customise(Json& objects, const Addon& addon) {
-    if (!addon.moved_to.empty()) move_to(objects, addon.moved_to);
-    for (const auto& entry : addon.patches) apply_patch(objects, entry);
-    rename_images(objects, addon.replaced_images);
+Json customisation_of(const Addon& addon, const std::function<fs::path()>& kubectl) {
+    if (addon.moved_to.empty() && addon.patches.empty() && addon.replaced_images.empty()) return Json::object();
+    return {{"kubectl", kubectl()},
+            {"namespace", addon.moved_to},
+            {"patches", addon.patches},
+            {"images", addon.replaced_images}};
+}
+
+void use_loaded_images(Json& customisation, const std::map<std::string, std::string>& on_nodes) {
+    if (!on_nodes.empty()) customisation["loaded"] = on_nodes;
+}
+
+Json customised(Json objects, const Json& customisation) {
+    for (const auto& entry : dig(customisation, "/patches")) {
+        if (entry.contains("patch")) continue;
+        std::erase_if(objects.get_ref<Json::array_t&>(), [&](const Json& object) { return is_target(object, entry); });
+    }
+    if (customisation.contains("kubectl") && !objects.empty()) objects = kustomized(objects, customisation);
+    rename_images(objects, dig(customisation, "/images"));
+
+    const Json& loaded = dig(customisation, "/loaded");
+    walk_objects(objects, [&](Json& value, const std::string& key) {
+        if (is_container(value, key) && loaded.contains(text_at(value, "/image")) &&
+            value["imagePullPolicy"] != "Never")
+            value["imagePullPolicy"] = "IfNotPresent";
+    });
+    rename_images(objects, loaded);
+    return objects;
+}
+
+void require_matches(const Json& objects, const Addon& addon) {
+    for (const auto& entry : addon.patches) {
+        if (std::none_of(objects.begin(), objects.end(),
+                         [&](const Json& object) { return is_target(object, entry); })) {
+            refuse("{}: the manifests have no {} to patch. Correct its kind and name.", text_at(entry, "/where"),
+                   trim(text_at(entry, "/kind") + " " + text_at(entry, "/name")));
+        }
+    }
+    for (const auto& entry : addon.replaced_images) {
+        if (!is_named(objects, entry.first) && !is_named(addon.patches, entry.first))
+            refuse("the manifests name no image {}. Correct it under replaceImages, or take it out.",
+                   printable(entry.first));
+    }
 }
 
 Strings images_of(const Json& objects, const Addon& addon) {
@@ -135,14 +192,6 @@ Strings images_of(const Json& objects, const Addon& addon) {
         }
     });
     return {images.begin(), images.end()};
-}
-
-void use_loaded_images(Json& objects, const std::map<std::string, std::string>& on_nodes) {
-    walk_objects(objects, [&](Json& value, const std::string& key) {
-        if (is_container(value, key) && on_nodes.contains(value["image"]) && value["imagePullPolicy"] != "Never")
-            value["imagePullPolicy"] = "IfNotPresent";
-    });
-    rename_images(objects, on_nodes);
 }
 
 }  // namespace kci

@@ -1,9 +1,9 @@
 #include "install/addon_supply.hpp"
 
+#include "base/digest.hpp"
 #include "base/problems.hpp"
 #include "documents/objects.hpp"
 #include "install/addon_objects.hpp"
-#include "install/helm.hpp"
 #include "settings/shown_values.hpp"
 #include "system/masking.hpp"
 #include "system/process.hpp"
@@ -19,6 +19,34 @@ bool may_change(const Addon& addon, const AddonSource& source) { return addon.ow
 /// Files are listed under their URLs, in records and in reports.
 std::string title_of_file(const AddonSource& source) { return with_masked_login(source.url); }
 
+std::string digest_of_place(const fs::path& place) {
+    if (!fs::is_directory(place)) return fs::is_regular_file(place) ? sha256_of_file(place) : "";
+    std::string listing;
+    for (const auto& file : list_directory(place)) {
+        if (file.filename() != ".git")
+            listing += fmt::format("{} {}\n", digest_of_place(file), file.filename().string());
+    }
+    return sha256(listing);
+}
+
+ChartSource chart_source(const Addon& addon, const AddonSource& source, const fs::path& place) {
+    const Json& chart = source.chart;
+    const std::string path = chart.value("path", ".");
+    return {.title = title_of_file(source),
+            .place = fs::is_directory(place) ? place / path : place,
+            .inside = fs::is_directory(place) ? "" : path,
+            .release = {text_at(chart, "/name"),
+                        chart.value("namespace", addon.moved_to.empty() ? "default" : addon.moved_to)},
+            .values = dig(chart, "/values")};
+}
+
+/// It goes on after an add-on that fails, and then refuses with all of them.
+void for_each_addon(const std::vector<Addon>& addons, const std::function<void(const Addon&)>& work) {
+    Problems problems;
+    for (const auto& addon : addons) problems.check([&] { for_addon(addon.name, [&] { work(addon); }); });
+    problems.require_none();
+}
+
 }  // namespace
 
 void for_addon(const std::string& name, const std::function<void()>& work) {
@@ -31,21 +59,59 @@ void for_addon(const std::string& name, const std::function<void()>& work) {
     }
 }
 
-void AddonSupplier::read_files(SuppliedAddon& supplied) const {
+Json SuppliedAddon::expected(Hooks hooks) const {
+    Json all = plain_objects();
+    for (const auto& chart : charts) {
+        for (const auto& object : chart.expected) {
+            if (hooks == Hooks::included || !is_hook(object)) all.push_back(object);
+        }
+    }
+    return all;
+}
+
+bool AddonSupplier::read_files(SuppliedAddon& supplied) const {
+    bool is_all_known = true;
     for (const auto& source : supplied.addon.sources) {
+        const auto read = [&](const fs::path& file) {
+            supplied.digests[title_of_file(source)] =
+                source.is_local() ? digest_of_place(file) : file.filename().string();
+            if (!source.chart.is_null()) {
+                supplied.add(Chart(chart_source(supplied.addon, source, file), releases));
+                is_all_known &= supplied.charts.back().preview(provider);
+                return;
+            }
+            if (fs::file_size(file) > max_manifests_size)
+                refuse("{} is larger than {}. Is it a manifest?", source.url, size_text(max_manifests_size));
+            Json objects = read_manifests(read_file(file), source.url);
+            if (objects.empty()) fail("{} holds no object. Check the mirror.", source.url);
+            for (auto& object : objects) supplied.objects.push_back(std::move(object));
+        };
+        if (source.is_local()) {
+            if (!fs::exists(source.url))
+                refuse("the chart {} does not exist. Give its path from the add-on's folder.", source.url);
+            read(source.url);
+            continue;
+        }
         if (may_change(supplied.addon, source) && releases.has_file(source.url, ""))
             std::ignore = releases.renew_file(source.url);
-        releases.with_file(source.url, source.sha256, [&](const fs::path& file) {
-            supplied.digests[title_of_file(source)] = file.filename();
-            if (source.chart.is_null() && fs::file_size(file) > max_manifests_size)
-                refuse("{} is larger than {}. Is it a manifest?", source.url, size_text(max_manifests_size));
-            Json objects = source.chart.is_null() ? read_manifests(read_file(file), source.url)
-                                                  : render_chart(file, source.chart, kubernetes, releases);
-            if (objects.empty() && source.chart.is_null()) fail("{} holds no object. Check the mirror.", source.url);
-            for (auto& object : objects) supplied.objects.push_back(std::move(object));
-        });
+        releases.with_file(source.url, source.sha256, read);
     }
     for (const auto& object : supplied.addon.resources) supplied.objects.push_back(object);
+    return is_all_known;
+}
+
+void AddonSupplier::customise(SuppliedAddon& supplied, bool is_all_known) const {
+    if (is_all_known) require_matches(supplied.expected(SuppliedAddon::Hooks::included), supplied.addon);
+    const Json customisation = customisation_of(supplied.addon, [&] {
+        if (!kubectl.empty()) return kubectl;
+        const auto installed = find_program("kubectl");
+        return installed ? *installed : releases.program("kubernetes", provider.kubernetes, "kubectl");
+    });
+    supplied.objects = customised(std::move(supplied.objects), customisation);
+    for (auto& chart : supplied.charts) {
+        chart.customisation = customisation;
+        chart.expected = customised(std::move(chart.expected), customisation);
+    }
 }
 
 std::optional<PulledImage> AddonSupplier::from_host(const ImageName& name, const std::string& digest) const {
@@ -65,7 +131,7 @@ void AddonSupplier::gather_images(SuppliedAddon& supplied) const {
     Strings absent, left_to_nodes;
     std::map<std::string, ImageName> wanted;  // by the text in the objects
     std::vector<ImageName> names;
-    for (const auto& text : images_of(supplied.objects, supplied.addon)) {
+    for (const auto& text : images_of(supplied.expected(SuppliedAddon::Hooks::included), supplied.addon)) {
         const auto name = ImageName::parse(text);
         if (!name) refuse("\"{}\" is not an image's name. Correct it, or put it under replaceImages.", printable(text));
         if (name->is_of_the_cluster() || includes(on_nodes, name->on_nodes())) continue;
@@ -92,40 +158,44 @@ void AddonSupplier::gather_images(SuppliedAddon& supplied) const {
                          images.offline || find_program("skopeo") ? "" : ", since skopeo is not installed",
                          join(left_to_nodes, ", ")));
     }
-    use_loaded_images(supplied.objects, loaded);
+    Json for_plain_objects = Json::object();
+    use_loaded_images(for_plain_objects, loaded);
+    supplied.objects = customised(std::move(supplied.objects), for_plain_objects);
+    for (auto& chart : supplied.charts) use_loaded_images(chart.customisation, loaded);
 }
 
 std::vector<SuppliedAddon> AddonSupplier::supply(const std::vector<Addon>& addons) const {
     std::vector<SuppliedAddon> all;
-    Problems problems;
-    for (const auto& addon : addons) {
-        SuppliedAddon& supplied = all.emplace_back(SuppliedAddon{addon});
-        problems.check([&] {
-            for_addon(addon.name, [&] {
-                Phase phase("Fetching " + addon.title);
-                read_files(supplied);
-                customise(supplied.objects, addon);
-                hide_secrets_among(supplied.objects);
-                gather_images(supplied);
-                phase.finish();
-            });
+    for_each_addon(addons, [&](const Addon& addon) {
+        SuppliedAddon& supplied = all.emplace_back(SuppliedAddon{.addon = addon});
+        in_phase("Fetching " + addon.title, [&] {
+            customise(supplied, read_files(supplied));
+            hide_secrets_among(supplied.expected(SuppliedAddon::Hooks::included));
+            gather_images(supplied);
         });
-    }
-    problems.require_none();
+    });
     return all;
 }
 
+void AddonSupplier::fetch_files(const std::vector<Addon>& addons) const {
+    for_each_addon(addons, [&](const Addon& addon) {
+        SuppliedAddon supplied{.addon = addon};
+        in_phase("Reading " + addon.title, [&] { read_files(supplied); });
+    });
+}
+
 bool AddonSupplier::has_files_of(const Addon& addon) const {
-    return std::all_of(addon.sources.begin(), addon.sources.end(),
-                       [&](const AddonSource& source) { return releases.has_file(source.url, source.sha256); });
+    return std::all_of(addon.sources.begin(), addon.sources.end(), [&](const AddonSource& source) {
+        return source.is_local() || releases.has_file(source.url, source.sha256);
+    });
 }
 
 std::optional<std::string> AddonSupplier::moved_since(const AddonRecord& installed, const Addon& addon) const {
     for (const auto& source : addon.sources) {
         const auto known = installed.files.find(title_of_file(source));
-        if (may_change(addon, source) && known != installed.files.end() &&
-            releases.renew_file(source.url).value_or(known->second) != known->second)
-            return known->first;
+        if (!may_change(addon, source) || known == installed.files.end()) continue;
+        const auto now = source.is_local() ? digest_of_place(source.url) : releases.renew_file(source.url);
+        if (now.value_or(known->second) != known->second) return known->first;
     }
     std::vector<ImageName> names;
     for (const auto& name : installed.images) names.push_back(ImageName::parse(name).value());

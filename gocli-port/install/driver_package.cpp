@@ -67,6 +67,7 @@ Json kustomize(const fs::path& folder, const fs::path& kubectl) {
 }
 
 /// Such folders also hold archives that are none of the driver's, so only those count that have an image of its pods.
+/// Where those are not known, all images count.
 Strings archives_beside(const fs::path& place, const Json& objects) {
     Strings wanted, archives;
     for (const auto& object : objects) {
@@ -78,14 +79,16 @@ Strings archives_beside(const fs::path& place, const Json& objects) {
         for (const auto& file : fs::is_directory(folder) ? list_directory(folder) : std::vector<fs::path>()) {
             Strings names;
             if (has_archive_suffix(file)) breakage_of([&] { names = image_names_in(file); });
-            if (std::find_first_of(names.begin(), names.end(), wanted.begin(), wanted.end()) != names.end())
+            if (objects.empty()
+                    ? !names.empty()
+                    : std::find_first_of(names.begin(), names.end(), wanted.begin(), wanted.end()) != names.end())
                 archives.push_back(file);
         }
     }
     return archives;
 }
 
-Form checked_form(const DriverSource& source) {
+Form checked_form(const DriverSource& source, const Releases& releases) {
     const Form form = form_of(source);
     if (form != Form::chart && (!source.values.empty() || !source.set.empty() || !source.space.empty())) {
         refuse("{} is not a Helm chart, so it takes no values and no namespace. Leave them out, or name a chart.",
@@ -95,7 +98,7 @@ Form checked_form(const DriverSource& source) {
         if (!fs::is_regular_file(file))
             refuse("the values file {} does not exist. Correct KUBEVIRTCI_DRA_DRIVER_VALUES or --values.", file);
     }
-    if (form == Form::chart) require_helm(source.path);
+    if (form == Form::chart) Helm::require_within_reach(releases, source.path);
     std::for_each(source.images.begin(), source.images.end(), require_image_source);
     return form;
 }
@@ -117,25 +120,31 @@ Json containers_of(const Json& object) {
     return containers;
 }
 
-DriverPackage read_driver(const DriverSource& source, const Provider& provider, const fs::path& kubectl) {
-    const Form form = checked_form(source);
+DriverPackage read_driver(const DriverSource& source, const Provider& provider, const fs::path& kubectl,
+                          const Releases& releases) {
+    const Form form = checked_form(source, releases);
     const fs::path place = source.is_remote() ? fs::path() : driver_place(source);
     DriverPackage package;
     if (form == Form::manifests) read_plain(place, package);
     if (form == Form::kustomization && !kubectl.empty()) package.objects = kustomize(place, kubectl);
-    if (form == Form::chart) package.objects = package.chart.emplace(source, place).render(provider);
-    if (form != Form::manifests && !place.empty()) package.images = archives_beside(place, package.objects);
+    if (form == Form::chart) {
+        package.add(Chart({.title = source.path,
+                           .place = place,
+                           .release = {.space = source.space},
+                           .values_files = source.values,
+                           .set = source.set},
+                          releases));
+        package.charts.front().preview(provider);
+    }
+    if (form != Form::manifests && !place.empty()) package.images = archives_beside(place, package.expected());
     append(package.images, source.images);
-    hide_secrets_among(package.objects);
+    hide_secrets_among(package.expected());
     return package;
 }
 
-void check_driver(const DriverSource& source, const Provider& provider) {
-    if (source.is_remote()) {
-        checked_form(source);
-    } else {
-        read_driver(source, provider, find_program("kubectl").value_or(fs::path()));
-    }
+void check_driver(const DriverSource& source, const Provider& provider, const Releases& releases) {
+    if (checked_form(source, releases) == Form::chart && (source.is_remote() || !find_program("helm"))) return;
+    read_driver(source, provider, find_program("kubectl").value_or(fs::path()), releases);
 }
 
 }  // namespace kci

@@ -11,6 +11,7 @@
 namespace kci {
 namespace {
 
+using Cause = ContainerTrouble::Cause;
 constexpr int shown_lines = 20;
 
 Json live(const Cluster& cluster, const Json& workload) { return cluster.api().get(cluster.api().path_of(workload)); }
@@ -37,24 +38,24 @@ bool still_runs_as(const Json& pod, const Json& earlier) {
 /// One or two crashes may only mean that a role or a webhook was not in effect yet.
 void require_not_crashing(const Cluster& cluster, const Json& pod, const Json& earlier) {
     constexpr int crashes = 2;
-    for (const auto& container : container_statuses(pod)) {
+    for (const auto& trouble : troubles_of(pod)) {
         // In a pod that has stayed, the new build's first run counts as a restart.
-        const int at_start = earlier.is_null() ? 0 : status_in(earlier, container).value("restartCount", 0) + 1;
-        if (text_at(container, "/state/waiting/reason") != "CrashLoopBackOff" ||
-            dig(container, "/restartCount") < at_start + crashes)
+        const int at_start =
+            earlier.is_null() ? 0 : status_in(earlier, {{"name", trouble.container}}).value("restartCount", 0) + 1;
+        if (trouble.cause != Cause::exiting || trouble.waiting.empty() || trouble.restarts < at_start + crashes)
             continue;
-        fail("the container {} of the pod {} keeps exiting, with status {}. {}\n{}", text_at(container, "/name"),
-             qualified_name(pod), text_at(container, "/lastState/terminated/exitCode"),
-             text_at(container, "/lastState/terminated/message"), indent(log_tail(cluster, pod, shown_lines)));
+        fail("the container {} of the pod {} keeps exiting, with status {}. {}\n{}", trouble.container,
+             qualified_name(pod), text_at(trouble.exit, "/exitCode"), text_at(trouble.exit, "/message"),
+             indent(log_tail(cluster, pod, shown_lines)));
     }
 }
 
 /// A first install may wait for a registry to recover. A reload may not, since the old pods are gone meanwhile.
 void require_pulled(const Json& pod) {
-    for (const auto& container : container_statuses(pod)) {
-        if (text_at(container, "/state/waiting/reason") == "ImagePullBackOff")
+    for (const auto& trouble : troubles_of(pod)) {
+        if (trouble.cause == Cause::pull_fails || trouble.cause == Cause::no_image)
             fail("the pod {} cannot pull its image: {}\nLoad the image with `kci image load` or --image.",
-                 qualified_name(pod), text_at(container, "/state/waiting/message"));
+                 qualified_name(pod), trouble.message);
     }
 }
 
@@ -190,7 +191,7 @@ void DriverRollout::await_pods(const Cluster& cluster) const {
         try {
             await_no_gap(cluster, object_title(workload), [&] { return pods_gap(cluster, with_selector); });
         } catch (const TimedOut& late) {
-            fail("{}\n{}", late.what(), indent(last_words(cluster.for_repair(), Json::array({workload}))));
+            fail("{}\n{}", late.what(), indent(last_words(cluster.timed_for(Work::repair), Json::array({workload}))));
         }
     }
 }
@@ -229,9 +230,9 @@ void DriverRollout::await_service(const Cluster& cluster) const {
         return slices_gap(cluster, sockets, cluster.spec.builtin_driver);
     };
     try {
-        await_no_gap(cluster.briefly(), "the driver to serve", [&] { return gap = current_gap(); });
+        await_no_gap(cluster.timed_for(Work::moment), "the driver to serve", [&] { return gap = current_gap(); });
     } catch (const TimedOut&) {
-        const Cluster later = cluster.for_repair();
+        const Cluster later = cluster.timed_for(Work::repair);
         std::string logs = last_words(later, workloads_);
         logs += later.guest(1)
                     .try_run(

@@ -14,6 +14,8 @@ class DriverRollout {
     [[nodiscard]] const Json& old_pods() const { return old_pods_; }
     /// Counts as old, too, the pods that have appeared since. One that started during a load may have the old build.
     void note_newcomers(const Cluster& cluster);
+    /// For a chart, whose workloads are known for sure only once it is installed.
+    void follow(Json workloads) { workloads_ = std::move(workloads); }
     /// A new build may keep its image's name, and then nothing else would renew them. Where the build is all that
     /// has changed, a pod stays and restarts its containers, which is quicker. Any other is deleted.
     void renew_old_pods(const Cluster& cluster, const DriverBuilds& builds);

@@ -1,7 +1,5 @@
 #include "install/user_driver.hpp"
 
-#include <set>
-
 #include "base/shell.hpp"
 #include "cluster/driver_pods.hpp"
 #include "install/driver_rollout.hpp"
@@ -63,31 +61,6 @@ void require_images(const Cluster& cluster, const Json& objects, const Strings& 
     }
 }
 
-/// A driver's pods are privileged, and must be let in under KUBEVIRT_PSA too.
-void make_namespaces(const Cluster& cluster, const DriverPackage& package) {
-    const std::string of_release = package.chart ? package.chart->release().space : "";
-    std::set<std::string> spaces{of_release}, defined;
-    for (const auto& object : package.objects) {
-        spaces.insert(text_at(object, "/metadata/namespace"));
-        if (text_at(object, "/kind") == "Namespace") defined.insert(text_at(object, "/metadata/name"));
-    }
-    for (const auto& space : spaces) {
-        if (space.empty() || (defined.contains(space) && space != of_release) ||
-            !cluster.api().get("/api/v1/namespaces/" + url_encode(space)).is_null())
-            continue;
-        Json metadata{{"name", space}};
-        if (package.chart && defined.contains(space)) {
-            // Helm needs it before the release, and takes over only what is marked as the release's.
-            metadata["labels"]["app.kubernetes.io/managed-by"] = "Helm";
-            metadata["annotations"] = {{"meta.helm.sh/release-name", package.chart->release().name},
-                                       {"meta.helm.sh/release-namespace", space}};
-        } else {
-            metadata["labels"]["pod-security.kubernetes.io/enforce"] = "privileged";
-        }
-        cluster.api().create("/api/v1/namespaces", {{"metadata", metadata}});
-    }
-}
-
 void remove_all_but(const Cluster& cluster, const Json& objects, const Json& kept) {
     for (const auto& object : dropped_objects(cluster, objects, kept))
         cluster.api().remove(cluster.api().path_of(object));
@@ -108,26 +81,27 @@ class DriverChange {
   public:
     DriverChange(const Cluster& cluster, const DriverPackage& package)
         : package_(package), before_(InstalledDriver::read(cluster)) {
-        if (package.chart)
-            std::tie(after_.release, after_.space) =
-                std::tie(package.chart->release().name, package.chart->release().space);
-        for (const auto& object : package.objects) {
-            if (hook_events(object).empty() || !package.chart) after_.objects.push_back(reference_to(object));
+        if (const Chart* chart = package.chart())
+            std::tie(after_.release, after_.space) = std::tie(chart->release().name, chart->release().space);
+        for (const auto& object : package.expected()) {
+            if (!is_hook(object) || package.chart() == nullptr) after_.objects.push_back(reference_to(object));
         }
     }
 
     void run(const Cluster& cluster) {
-        DriverRollout rollout(cluster, workloads_among(after_.objects));
+        // A chart that only the cluster can render is taken to have the workloads of the last one.
+        DriverRollout rollout(cluster, workloads_among(after_.objects.empty() ? before_.objects : after_.objects));
         Strings loaded;
         bool same_objects = false;
         cluster.at_once({[&](const Cluster& job) { loaded = builds_.load(job, package_.images, rollout.old_pods()); },
                          [&](const Cluster& job) { same_objects = has_same_objects(job); }});
-        require_images(cluster, package_.objects, loaded);
+        require_images(cluster, package_.expected(), loaded);
         rollout.note_newcomers(cluster);
         if (!same_objects) make_room(cluster);
         old_pods_ = rollout.old_pods();
         if (!same_objects) {
-            package_.chart ? upgrade_release(cluster) : apply_objects(cluster);
+            put_package(cluster);
+            rollout.follow(workloads_among(after_.objects));
             after_.write(cluster);
         }
         rollout.renew_old_pods(cluster, builds_);
@@ -139,10 +113,10 @@ class DriverChange {
         builds_.restore(cluster);
         // Those of a driver that an older kci installed are recorded nowhere.
         DriverRollout rollout(cluster, workloads_among(replaced_ ? *replaced_ : before_.objects));
-        if (revision_) package_.chart->release().return_to(cluster, *revision_);
+        if (revision_) package_.chart()->release().return_to(cluster, *revision_);
         if (replaced_) {
             remove_all_but(cluster, applied_, references_to(*replaced_));
-            apply_manifests(cluster, *replaced_);
+            Rollout({*replaced_}).put(cluster);
         }
         before_.write(cluster);
         if (old_pods_.empty() || has_removed_earlier || builds_in(rollout.old_pods()) == builds_in(old_pods_)) return;
@@ -155,7 +129,7 @@ class DriverChange {
   private:
     /// A chart is upgraded in any case, because its hooks must run.
     [[nodiscard]] bool has_same_objects(const Cluster& cluster) const {
-        if (package_.chart || !before_.release.empty() || before_.objects != after_.objects) return false;
+        if (package_.chart() != nullptr || !before_.release.empty() || before_.objects != after_.objects) return false;
         const Json objects = in_applying_order(package_.objects);
         bool same = false;
         // An object that the server refuses is reported when it is applied.
@@ -167,31 +141,34 @@ class DriverChange {
     }
 
     void make_room(const Cluster& cluster) {
-        make_namespaces(cluster, package_);
         // Helm would refuse the objects that two releases have in common.
         if (before_.objects.empty() || (before_.release == after_.release && before_.space == after_.space)) return;
         has_removed_earlier = true;
         if (before_.release.empty()) {
             remove_all_but(cluster, before_.objects, Json::array());
         } else {
-            HelmRelease{before_.release, before_.space}.return_to(cluster, 0);
+            HelmRelease{before_.release, before_.space}.uninstall(cluster);
         }
         before_ = {};
         before_.write(cluster);
     }
 
-    void upgrade_release(const Cluster& cluster) {
-        revision_ = package_.chart->release().revision(cluster);
-        package_.chart->install(cluster);
-    }
-
-    void apply_objects(const Cluster& cluster) {
+    void put_package(const Cluster& cluster) {
+        Rollout rollout(package_);
+        for (const auto& object : package_.expected())
+            rollout.namespaces.push_back(text_at(object, "/metadata/namespace"));
+        if (const Chart* chart = package_.chart()) {
+            revision_ = chart->release().revision(cluster);
+            rollout.put(cluster);
+            after_.objects = rollout.installed();
+            return;
+        }
         replaced_ = Json::array();
-        for (const auto& object : in_applying_order(package_.objects)) {
+        rollout.before_applying = [&](const Json& object) {
             remember(cluster, object);
             applied_.push_back(reference_to(object));
-            cluster.api().apply(Json::array({object}));
-        }
+        };
+        rollout.put(cluster);
         for (const auto& object : dropped_objects(cluster, before_.objects, applied_)) remember(cluster, object);
         remove_all_but(cluster, before_.objects, applied_);
     }
@@ -218,7 +195,7 @@ class DriverChange {
 }  // namespace
 
 DriverPackage read_driver(const DriverSource& source, const Cluster& cluster) {
-    return read_driver(source, cluster.spec.provider, cluster.paths.kubectl());
+    return read_driver(source, cluster.spec.provider, cluster.paths.kubectl(), {cluster.asked.downloads});
 }
 
 void install_driver(const Cluster& cluster, const DriverPackage& package, OnFailure on_failure) {
@@ -229,7 +206,7 @@ void install_driver(const Cluster& cluster, const DriverPackage& package, OnFail
         throw;
     } catch (const std::exception& error) {
         if (on_failure == OnFailure::retain) throw;
-        if (const auto problem = failure_of([&] { change.undo(cluster.for_repair()); }))
+        if (const auto problem = failure_of([&] { change.undo(cluster.timed_for(Work::repair)); }))
             warn("the driver could not be put back as it was: " + *problem);
         if (change.has_removed_earlier) throw DriverLost(error.what());
         throw;

@@ -8,11 +8,16 @@
 namespace kci {
 namespace {
 
-/// What a registry says that no later attempt will change.
-bool is_final_refusal(const std::string& message) {
-    const Strings refusals{": not found", "manifest unknown", "pull access denied"};
-    return std::any_of(refusals.begin(), refusals.end(),
-                       [&](const std::string& text) { return contains(message, text); });
+/// As `kubectl wait` reads a condition: in any case of letters, and only once it speaks of the present generation.
+bool meets_condition(const Json& live, const std::string& type) {
+    for (const auto& condition : dig(live, "/status/conditions")) {
+        if (lower(text_at(condition, "/type")) != lower(type)) continue;
+        const Json& observed = condition.contains("observedGeneration") ? condition["observedGeneration"]
+                                                                        : dig(live, "/status/observedGeneration");
+        return lower(text_at(condition, "/status")) == "true" &&
+               (!observed.is_number() || observed >= dig(live, "/metadata/generation"));
+    }
+    return false;
 }
 
 /// Its version, or a namespace that is left out or has no effect, does not make it another object.
@@ -32,13 +37,20 @@ bool has_rolled_out(const Json& live) {
         return dig(live, pointer).is_number() ? dig(live, pointer).get<int>() : 0;
     };
     if (live.is_null() || count("/status/observedGeneration") < count("/metadata/generation")) return false;
-    if (text_at(live, "/kind") == "DaemonSet") {
+    const std::string kind = text_at(live, "/kind");
+    // Nothing replaces the pods of such a workload, so none can be waited for.
+    const bool on_delete = text_at(live, "/spec/updateStrategy/type") == "OnDelete";
+    if (kind == "DaemonSet") {
         const int wanted = count("/status/desiredNumberScheduled");
-        return count("/status/updatedNumberScheduled") == wanted && count("/status/numberReady") == wanted;
+        return (on_delete || count("/status/updatedNumberScheduled") >= wanted) &&
+               count("/status/numberAvailable") >= wanted;
     }
-    const int wanted = count("/spec/replicas");
-    return count("/status/updatedReplicas") == wanted && count("/status/readyReplicas") == wanted &&
-           count("/status/replicas") == wanted;
+    const int wanted = count("/spec/replicas"), updated = count("/status/updatedReplicas");
+    if (kind == "StatefulSet") {
+        return count("/status/readyReplicas") >= wanted &&
+               (on_delete || updated >= wanted - count("/spec/updateStrategy/rollingUpdate/partition"));
+    }
+    return updated >= wanted && count("/status/replicas") <= updated && count("/status/availableReplicas") >= updated;
 }
 
 std::string rollout_gap(const Cluster& cluster, const Json& live) {
@@ -61,30 +73,18 @@ std::string waiting_reason(const Cluster& cluster, const std::string& space, con
     for (const auto& pod : cluster.api().list(
              fmt::format("/api/v1/namespaces/{}/pods?labelSelector={}", url_encode(space), url_encode(selector)))) {
         // While an init container waits, the others say only that the pod is initialising.
-        for (const auto& container : container_statuses(pod)) {
-            const std::string reason = text_at(container, "/state/waiting/reason");
-            if (reason.empty()) continue;
-            const auto detail = fmt::format("the pod {} is in {}: {}", text_at(pod, "/metadata/name"), reason,
-                                            text_at(container, "/state/waiting/message"));
-            const bool no_image =
-                reason == "InvalidImageName" || reason == "ErrImageNeverPull" ||
-                (reason == "ImagePullBackOff" && (cluster.spec.machine.offline || is_final_refusal(detail)));
-            if (no_image)
+        for (const auto& trouble : troubles_of(pod)) {
+            if (trouble.waiting.empty()) continue;
+            const auto detail = fmt::format("the pod {} is in {}: {}", text_at(pod, "/metadata/name"), trouble.waiting,
+                                            trouble.message);
+            using enum ContainerTrouble::Cause;
+            if (trouble.cause == no_image || (trouble.cause == pull_fails && cluster.spec.machine.offline))
                 fail("{}\nLoad the image with `kci image load`, or push it to the cluster's registry.", detail);
             if (first.empty()) first = detail;
         }
     }
     return first;
 }
-
-Json in_applying_order(Json objects) {
-    std::stable_partition(objects.begin(), objects.end(), [](const Json& object) {
-        return includes(Strings{"Namespace", "CustomResourceDefinition"}, text_at(object, "/kind"));
-    });
-    return objects;
-}
-
-void apply_manifests(const Cluster& cluster, const Json& objects) { cluster.api().apply(in_applying_order(objects)); }
 
 std::string object_title(const Json& object) {
     return fmt::format("the {} {}", text_at(object, "/kind"), text_at(object, "/metadata/name"));
@@ -93,7 +93,7 @@ std::string object_title(const Json& object) {
 std::string object_gap(const Cluster& cluster, const Json& awaited) {
     const Json live = cluster.api().get(cluster.api().path_of(awaited));
     if (live.is_null()) return "it does not exist";
-    if (awaited.contains("condition") && !has_condition(live, awaited["condition"]))
+    if (awaited.contains("condition") && !meets_condition(live, awaited["condition"]))
         return "it is not " + text_at(awaited, "/condition");
     for (const auto& field : dig(awaited, "/status").items()) {
         const Json& actual = dig(live, (Json::json_pointer("/status") / field.key()).to_string());

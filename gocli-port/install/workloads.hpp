@@ -5,10 +5,6 @@
 /// Manifests that come from users and add-ons.
 namespace kci {
 
-/// Namespaces and definitions first, so that the order of files does not matter.
-Json in_applying_order(Json objects);
-void apply_manifests(const Cluster& cluster, const Json& objects);
-
 /// A DaemonSet, a Deployment or a StatefulSet.
 bool is_workload(const Json& object);
 /// Its kind and name alone.
@@ -17,7 +13,7 @@ Json reference_to(const Json& object);
 Json workloads_among(const Json& objects);
 std::string object_title(const Json& object);
 
-/// These two take a workload as the API server has it.
+/// These two take a workload as the API server has it, and judge it as `kubectl rollout status` does.
 bool has_rolled_out(const Json& live);
 std::string rollout_gap(const Cluster& cluster, const Json& live);
 /// What an object lacks. `awaited` names it, and may give a `condition` and fields of its `status`. Without a

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/error.hpp"
+#include "documents/go_values.hpp"
 #include "documents/yaml.hpp"
 #include "lanes/isolation.hpp"
 #include "settings/shown_values.hpp"
@@ -44,16 +45,9 @@ bool is_name_character(unsigned char c) { return std::isalnum(c) != 0 || c == '_
 
 /// Reads a time such as 90s or 1h30m.
 std::optional<std::chrono::seconds> parse_time_limit(std::string text) {
-    static const std::map<char, std::chrono::seconds> units{{'h', 1h}, {'m', 1min}, {'s', 1s}};
     std::erase(text, ' ');
-    std::chrono::seconds total{};
-    while (!text.empty()) {
-        const auto unit = text.find_first_not_of("0123456789");
-        if (unit == 0 || unit > 6 || !units.contains(text[unit])) return std::nullopt;
-        total += std::stoi(text) * units.at(text[unit]);
-        text.erase(0, unit + 1);
-    }
-    return total >= 1s && total <= 24h ? std::optional(total) : std::nullopt;
+    const std::chrono::duration<double> time(go_duration(text).value_or(0));
+    return time >= 1s && time <= 24h ? std::optional(std::chrono::ceil<std::chrono::seconds>(time)) : std::nullopt;
 }
 
 class LaneReader {

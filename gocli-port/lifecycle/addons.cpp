@@ -17,14 +17,16 @@ void record_supplied(ClusterRecord& cluster, const SuppliedAddon& supplied) {
     record.files = supplied.digests;
     record.awaited = awaited_objects(supplied);
     for (const auto& image : supplied.images) record.images.push_back(image.name);
-    record.objects = references_to(supplied.objects);
+    record.objects = references_to(supplied.plain_objects());
+    for (const auto& chart : supplied.charts) record.releases.emplace(chart.release().name, chart.release().space);
     AddonRecord* known = find_addon(cluster, record.name);
     if (known != nullptr) {
         // What is to be undone stays in the record until the add-on is ready.
         std::set<Json> all(record.objects.begin(), record.objects.end());
         all.insert(known->objects.begin(), known->objects.end());
         record.objects = all;
-        for (const auto& name : known->images) record.image_digests[name] = known->digest_of(name);
+        record.image_digests = known->image_digests;
+        for (const auto& name : known->ready ? known->images : Strings()) record.image_digests.try_emplace(name);
     }
     (known == nullptr ? cluster.addons.emplace_back() : *known) = std::move(record);
 }
@@ -37,25 +39,34 @@ std::map<std::string, std::string> digests_of_images(const SuppliedAddon& suppli
     return digests;
 }
 
-/// A pod goes on with the image that it has started with.
-void renew_pods_of_moved_tags(const Cluster& cluster, const SuppliedAddon& supplied) {
-    const auto& before = find_addon(cluster.record, supplied.addon.name)->image_digests;
-    const auto now = digests_of_images(supplied);
-    const auto has_moved = [&](const auto& image) {
-        return now.contains(image.first) && now.at(image.first) != image.second;
-    };
-    if (std::none_of(before.begin(), before.end(), has_moved)) return;
-    Json running = workloads_among(supplied.objects);
-    std::erase_if(running.get_ref<Json::array_t&>(),
-                  [&](const Json& workload) { return cluster.api().get(cluster.api().path_of(workload)).is_null(); });
-    restart_workloads(cluster, running);
+bool has_moved_tags(const AddonRecord& before, const SuppliedAddon& supplied) {
+    return std::any_of(supplied.images.begin(), supplied.images.end(), [&](const PulledImage& image) {
+        // An installation that was cut short has already put the new names in `images`.
+        const bool was_there =
+            before.image_digests.contains(image.name) || (before.ready && includes(before.images, image.name));
+        return was_there && !image.digest.empty() && before.digest_of(image.name) != image.digest;
+    });
 }
 
-void settle_addon(const Cluster& cluster, const SuppliedAddon& supplied) {
+/// Fits an add-on to what the cluster has of it, and uninstalls the charts that it no longer has.
+void succeed(const Cluster& cluster, const AddonRecord& before, SuppliedAddon& supplied) {
+    supplied.has_new_builds = has_moved_tags(before, supplied);
+    auto dropped = before.releases;
+    for (auto& chart : supplied.charts) {
+        chart.adopts = !before.objects.empty() || !before.releases.empty();
+        dropped.erase({chart.release().name, chart.release().space});
+    }
+    for (const auto& [name, space] : dropped)
+        for_addon(before.name, [release = HelmRelease{name, space}, &cluster] {
+            release.uninstall(cluster.timed_for(Work::addons));
+        });
+}
+
+void settle_addon(const Cluster& cluster, const SuppliedAddon& supplied, const Rollout& rollout) {
     AddonRecord& record = *find_addon(cluster.record, supplied.addon.name);
-    const Json objects = references_to(supplied.objects);
-    for_addon(record.name, [&] { withdraw_dropped(cluster, record, objects); });
-    record.objects = objects;
+    for_addon(record.name, [&] { withdraw_dropped(cluster, record, rollout.installed()); });
+    record.objects = references_to(supplied.plain_objects());
+    record.awaited = rollout.awaited();
     record.image_digests = digests_of_images(supplied);
     record.ready = true;
     save_record(cluster);
@@ -97,10 +108,12 @@ void require_fit(const Cluster& cluster, const std::vector<Addon>& addons) {
     problems.require_none();
 }
 
-void put_addons(const Cluster& cluster, const std::vector<SuppliedAddon>& addons) {
+void put_addons(const Cluster& cluster, std::vector<SuppliedAddon> addons) {
     Strings titles;
     bool nodes_need_something = false;
-    for (const auto& supplied : addons) {
+    for (auto& supplied : addons) {
+        if (const AddonRecord* known = find_addon(cluster.record, supplied.addon.name))
+            succeed(cluster, *known, supplied);
         record_supplied(cluster.record, supplied);
         titles.push_back(supplied.addon.title);
         nodes_need_something |= !supplied.images.empty() || !supplied.addon.modules.empty();
@@ -115,8 +128,9 @@ void put_addons(const Cluster& cluster, const std::vector<SuppliedAddon>& addons
         });
     }
     in_phase("Installing " + join(titles, ", "), [&] {
-        for (const auto& supplied : addons) renew_pods_of_moved_tags(cluster.afresh(), supplied);
-        install_addons(cluster, addons, [&](const SuppliedAddon& ready) { settle_addon(cluster.afresh(), ready); });
+        install_addons(cluster, addons, [&](const SuppliedAddon& ready, const Rollout& rollout) {
+            settle_addon(cluster.timed_for(Work::start), ready, rollout);
+        });
     });
 }
 
@@ -124,7 +138,7 @@ void recheck_addons(const Cluster& cluster) {
     for (auto& addon : cluster.record.addons) addon.ready = false;
     in_phase("Checking the add-ons", [&] {
         for (auto& addon : cluster.record.addons) {
-            const Cluster timed = cluster.patiently();
+            const Cluster timed = cluster.timed_for(Work::addons);
             for_addon(addon.name, [&] {
                 timed.deadline.on_behalf_of({"the add-on " + addon.name}, [&] { await_objects(timed, addon.awaited); });
             });

@@ -15,7 +15,7 @@ AddonRecord* find_addon(ClusterRecord& record, const std::string& name);
 void require_fit(const Cluster& cluster, const std::vector<Addon>& addons);
 /// Records the add-ons, and installs them. One stays recorded as unready until it is ready, so a later command can go
 /// on.
-void put_addons(const Cluster& cluster, const std::vector<SuppliedAddon>& addons);
+void put_addons(const Cluster& cluster, std::vector<SuppliedAddon> addons);
 /// After a warm start: waits until each recorded add-on is ready again, and calls it unready until then.
 void recheck_addons(const Cluster& cluster);
 /// For a node that joins later. Images that have left the cache are left to the node.

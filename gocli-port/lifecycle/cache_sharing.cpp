@@ -3,7 +3,6 @@
 #include "base/digest.hpp"
 #include "image/base_layer.hpp"
 #include "settings/values.hpp"
-#include "store/seal.hpp"
 #include "system/progress.hpp"
 
 namespace kci {
@@ -27,11 +26,9 @@ bool is_at_hand(const WarmEntry& entry) {
     return entry.exists();
 }
 
-/// Other layers are parts of these, or are made in a moment.
 bool is_worth_sharing(const CacheEntry& entry, const Pushing& what) {
     if (entry.kind == CacheEntry::Kind::warm) return what.entries;
-    return entry.kind == CacheEntry::Kind::image &&
-           (fs::exists(entry.folder / "image.json") || entry.folder.filename().string().starts_with("vgpu-"));
+    return entry.kind == CacheEntry::Kind::image && kind_of_entry(entry.folder).is_shared;
 }
 
 /// The folders of the cache that an `up` with these settings uses.
@@ -63,7 +60,7 @@ struct Label {
 Label label_whole(const CacheEntry& entry) {
     const fs::path& folder = entry.folder;
     if (entry.kind == CacheEntry::Kind::image) {
-        if (const auto damage = damage_in_layer(folder)) throw Damaged(*damage);
+        if (const auto damage = damage_in_entry(folder)) throw Damaged(*damage);
         if (fs::exists(folder / "image.json")) require_no_mirror_login(folder);
         return {name_of_layer(folder),
                 {{"id", fs::exists(folder / "image.json") ? read_image_facts(folder).id : "any"}}};
@@ -97,7 +94,7 @@ std::vector<Pushed> push_cache(const Folders& folders, const SharedCache& shared
     std::vector<Pushed> pushed;
     for (const auto& entry : entries) {
         const std::string title = entry.folder.filename();
-        const Lock lease(lock_of(entry.folder), title, Lock::Mode::shared);
+        const CacheSlot lease(entry.folder, title, Lock::Mode::shared);
         Label label;
         if (const auto problem = breakage_of([&] { label = label_whole(entry); })) {
             note(fmt::format("Leaving out {}: {}", title, *problem));
@@ -137,15 +134,11 @@ bool CacheSource::take(const std::string& name, const fs::path& folder, const st
     if (!includes(names(), name)) return false;
     const SharedCache& shared = shared_.value();
     const auto fault = breakage_of([&] {
-        const Lock lock(lock_of(folder), title);
-        const bool is_layer = folder.parent_path() == request_.folders.images();
-        if (fs::exists(folder) && !(is_layer && damage_in_layer(folder))) return;  // another `up` was first
-        if (!is_layer && has_expired(to_integer(shared.notes_of(name)["created"]).value_or(0))) fail("it has expired");
-        in_phase(fmt::format("Taking {} from the shared cache", title), [&] {
-            StagedDirectory staged(folder);
-            shared.pull(name, staged.path());
-            if (is_layer) seal_again(staged.path());
-            staged.commit();
+        CacheSlot(folder, title).ensure([&](const fs::path& staged) {
+            const bool is_warm = folder.parent_path() == request_.folders.warm();
+            if (is_warm && has_expired(to_integer(shared.notes_of(name)["created"]).value_or(0)))
+                fail("it has expired");
+            in_phase(fmt::format("Taking {} from the shared cache", title), [&] { shared.pull(name, staged); });
         });
     });
     if (fault) note(fmt::format("Not using {} of the shared cache {}: {}", title, shared.title(), *fault));

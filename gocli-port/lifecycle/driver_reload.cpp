@@ -1,5 +1,6 @@
 #include "lifecycle/driver_reload.hpp"
 
+#include "base/digest.hpp"
 #include "cluster/offer.hpp"
 #include "cluster/readiness.hpp"
 #include "guest/container_images.hpp"
@@ -8,6 +9,7 @@
 #include "install/image_load.hpp"
 #include "install/workloads.hpp"
 #include "lifecycle/reconciler.hpp"
+#include "lifecycle/reset.hpp"
 #include "system/progress.hpp"
 
 namespace kci {
@@ -38,7 +40,8 @@ void reload_own(const Cluster& cluster, DriverSource source, OnFailure on_failur
     } catch (const DriverLost&) {
         record.own_driver_missing = true;
         save_record(cluster);
-        if (const auto problem = failure_of([&] { install_recorded_driver(cluster.for_repair(), OnFailure::undo); }))
+        if (const auto problem =
+                failure_of([&] { install_recorded_driver(cluster.timed_for(Work::repair), OnFailure::undo); }))
             warn(*problem);
         throw;
     }
@@ -46,32 +49,48 @@ void reload_own(const Cluster& cluster, DriverSource source, OnFailure on_failur
     if (!cluster.spec.builtin_driver) await_devices(cluster);
 }
 
-void reload_builtin(const Cluster& cluster, const Folders& folders, const fs::path& programs) {
-    const fs::path own_image = cluster.paths.image();
-    NodeImage image{.provider_layer = own_image};
-    ensure_driver_layer(folders.images(), programs, image);
-    const bool rebuilt = image.driver_layer != own_image;
-    for (const auto& name : driver_layer_files) {
-        // Nodes that are added later take their images from here.
-        if (rebuilt) link_or_copy(image.driver_layer / name, own_image / name);
+/// The builds to which `reset` or a snapshot may return stay.
+void drop_unused_builds(const Cluster& cluster) {
+    const ClusterPaths& paths = cluster.paths;
+    Strings used{cluster.record.driver_build, record_as_made(cluster).driver_build};
+    for (const auto& snapshot : list_directory(paths.snapshots())) {
+        if (breakage_of([&] { used.push_back(read_record(ClusterPaths{snapshot}.record()).driver_build); })) return;
     }
+    for (const auto& file : list_directory(paths.image())) {
+        const std::string name = file.filename(), build = name.substr(0, name.find('-'));
+        if (name.ends_with(".tar") && is_hex(build, 16) && !includes(used, build)) fs::remove(file);
+    }
+}
+
+/// Makes the driver that is now built the cluster's, which nodes that are added later get too.
+void adopt_driver_build(const Cluster& cluster, const Folders& folders, const fs::path& programs) {
+    if (!find_driver_build(programs)) return;
+    NodeImage image{.provider_layer = cluster.paths.image()};
+    ensure_driver_layer(folders.images(), programs, image);
+    for (const auto& name : driver_layer_files)
+        link_or_copy(image.driver_layer / name, cluster.paths.driver_file(image.driver_digest, name));
+    sync_tree(cluster.paths.image());
+    cluster.record.driver_build = image.driver_digest;
+    save_record(cluster);
+    drop_unused_builds(cluster);
+}
+
+void reload_builtin(const Cluster& cluster, const Folders& folders, const fs::path& programs) {
+    adopt_driver_build(cluster, folders, programs);
     in_phase("Reloading the driver", [&] {
         std::map<int, std::string> replaced;
         for (const int node : cluster.record.node_numbers())
             replaced[node] = driver_report(cluster.guest(node)).instance;
         load_builtin_driver(cluster);
-        const Json objects = builtin_driver_objects(cluster.spec);
-        apply_manifests(cluster, objects);
-        restart_workloads(cluster, objects);
-        await_objects(cluster, workloads_among(objects));
+        Rollout rollout({builtin_driver_objects(cluster.spec)});
+        rollout.renews_pods = true;
+        rollout.finish(cluster, "the driver's pods");
         // Until then the offer may be that of the process before, which the kubelet is about to withdraw.
         for (const auto& before : replaced) {
             await_no_gap(cluster, "the kubelet to register the driver", [&] {
                 const auto report = driver_report(cluster.guest(before.first));
-                // The driver of an old imported image tells neither.
-                const bool is_new = report.instance != before.second || (!rebuilt && before.second.empty());
-                return !report.boot_id.empty() && is_new && report.registered ? ""
-                                                                              : "it is not registered on every node";
+                const bool is_new = !report.boot_id.empty() && report.instance != before.second;
+                return is_new && report.registered ? "" : "it is not registered on every node";
             });
         }
         await_devices(cluster);
@@ -92,7 +111,8 @@ void load_builtin_driver(const Cluster& cluster, const std::vector<int>& except)
     cluster.on_each_node([&](const Cluster& job, int node) {
         for (const auto& name : driver_layer_files) {
             if (!includes(except, node) && (job.spec.builtin_driver || name != "driver.tar"))
-                load_image_archive(job.guest(node), runtime_called(job.spec.runtime), job.paths.image() / name);
+                load_image_archive(job.guest(node), runtime_called(job.spec.runtime),
+                                   job.paths.driver_file(job.record.driver_build, name));
         }
     });
 }
@@ -102,7 +122,8 @@ void install_recorded_driver(const Cluster& cluster, OnFailure on_failure, const
     if (!record.own_driver_missing) return;
     const auto failure = failure_of([&] {
         in_phase("Installing your driver", [&] {
-            install_driver(cluster.afresh(), read ? *read : read_driver(record.own_driver, cluster), on_failure);
+            install_driver(cluster.timed_for(Work::start), read ? *read : read_driver(record.own_driver, cluster),
+                           on_failure);
         });
     });
     if (failure)

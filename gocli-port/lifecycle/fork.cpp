@@ -74,7 +74,7 @@ void save_parent(const Cluster& parent, SavedImageDraft& draft, bool with_memory
 
 void start_copy(const Cluster& copy, SavedImageDraft& draft, const std::optional<MemoryHost>& memory) {
     draft.commit(memory);
-    start_from_origin(copy.afresh(), adapt_to_host(copy));
+    start_from_origin(copy.timed_for(Work::start));
 }
 
 void copy_and_start(const Cluster& parent, const Cluster& copy, ForkFrom from) {

@@ -6,17 +6,15 @@
 #include "cluster/offer.hpp"
 #include "cluster/readiness.hpp"
 #include "contract/side_channel.hpp"
-#include "devices/kinds.hpp"
 #include "install/workloads.hpp"
 #include "lifecycle/driver_reload.hpp"
 #include "lifecycle/nodes.hpp"
 #include "lifecycle/reconciler.hpp"
-#include "lifecycle/saving.hpp"
+#include "lifecycle/restore.hpp"
 #include "model/addressing.hpp"
 #include "plan/feature.hpp"
 #include "plan/manifests.hpp"
 #include "system/progress.hpp"
-#include "vm/memory.hpp"
 
 namespace kci {
 namespace {
@@ -27,18 +25,6 @@ const std::string adapt_to_plan =
     "#!/bin/sh\nset -e\nrm -f /var/lib/kubelet/cpu_manager_state /var/lib/kubelet/memory_manager_state\n"
     "kubeadm init phase control-plane apiserver --config " +
     std::string(kubeadm_config_path) + "\nrm \"$0\"\n";
-
-void keep_only_disks_of(const Cluster& cluster, const SavedImage& entry, const std::vector<int>& nodes) {
-    auto others = entry.contents.disks;
-    for (const int node : nodes) {
-        for (const auto& device : cluster.record.node(node).devices)
-            others.erase(kind_called(device.kind).disk(node, device));
-    }
-    for (const auto& disk : others) fs::remove(cluster.paths.root / disk.first);
-    for (const auto& root : entry.contents.roots) {
-        if (!includes(nodes, node_number(root.first).value_or(0))) remove_tree(cluster.paths.root / root.first);
-    }
-}
 
 void boot_for_plan(const Cluster& cluster, int node, const SavedImage& entry) {
     NodeFiles files(cluster.spec, node, cluster.record.image_variables);
@@ -72,29 +58,19 @@ void remove_builtin_driver(const Cluster& cluster) {
 
 void start_from_nearest(const Cluster& cluster, const SavedImage& entry, const WarmTraits& stored,
                         const WarmTraits& wanted, const HostFacts& host) {
-    std::vector<int> resumed, joining;
+    RestorePlan plan{.boot = [&](const Cluster& job, int node) { boot_for_plan(job, node, entry); }};
+    std::vector<int> joining;
     for (const int node : cluster.record.node_numbers()) {
-        if (stored.has_node_of(wanted, node)) {
-            resumed.push_back(node);
-        } else if (node != 1) {
-            joining.push_back(node);
-        }
+        if (stored.has_node_of(wanted, node)) continue;
+        plan.others.push_back(node);
+        if (node != 1) joining.push_back(node);
     }
-    cluster.expect_server_name(common_server_name);
     in_phase("Starting from the nearest warm entry", [&] {
-        restore_disks(cluster, entry, [] {});
-        keep_only_disks_of(cluster, entry, resumed);
-        restore_memories(cluster, entry, host, resumed);
-        cluster.on_each_node([&](const Cluster& job, int node) {
-            if (!includes(resumed, node)) return boot_for_plan(job, node, entry);
-            resume(job.vm(node), job.deadline);
-            job.guest(node).wake();
-            adapt_clock(job.guest(node), entry, host);
-        });
+        restore(cluster, entry, host, plan);
         save_record(cluster);
         await_api(cluster);
         for (int node = 2; node <= std::ssize(stored.nodes); ++node) {
-            if (!includes(resumed, node)) forget_node(cluster, node);
+            if (!stored.has_node_of(wanted, node)) forget_node(cluster, node);
         }
     });
     if (stored.has_driver && !wanted.has_driver)
@@ -111,7 +87,7 @@ void start_from_nearest(const Cluster& cluster, const SavedImage& entry, const W
     if (!joining.empty()) in_phase("Joining the workers", [&] { join_workers(cluster, joining); });
     in_phase("Waiting for Kubernetes", [&] {
         register_nodes(cluster, joining);
-        if (resumed != cluster.record.node_numbers()) require_gates(read_gates(cluster));
+        if (!plan.others.empty()) require_gates(read_gates(cluster));
         await_objects(cluster, workloads_among(builtin_driver_objects(cluster.spec)));
         await_driver(cluster);
         await_workloads(cluster);

@@ -55,8 +55,9 @@ int add_node(const Cluster& cluster, const PulledImages& images) {
         if (!cluster.record.addons.empty())
             in_phase("Loading the add-ons' images and modules", [&] { equip_new_node(cluster, node, images); });
         if (driver && !driver->images.empty())
-            in_phase("Loading your driver's images", [&] { load_images(cluster.afresh(), driver->images, {node}); });
-        const Cluster joining = cluster.afresh();
+            in_phase("Loading your driver's images",
+                     [&] { load_images(cluster.timed_for(Work::start), driver->images, {node}); });
+        const Cluster joining = cluster.timed_for(Work::start);
         in_phase("Joining it", [&] {
             save_record(joining);
             join_workers(joining, {node});

@@ -91,7 +91,7 @@ void carry_out(const Cluster& cluster, Operation operation, const std::function<
         work();
     } catch (const std::exception&) {
         const Uninterruptible finish_first("undoing the unfinished change");
-        if (const auto problem = failure_of([&] { make_whole(cluster.for_repair()); }))
+        if (const auto problem = failure_of([&] { make_whole(cluster.timed_for(Work::repair)); }))
             warn("the cluster could not be made whole again, and `kci start` tries once more: " + *problem);
         throw;
     }
@@ -111,7 +111,7 @@ void reconcile(const Cluster& cluster, DriverWait wait) {
     set_pending(cluster, Operation{Operation::Kind::start});
     try {
         adapt_to_host(cluster);
-        const Cluster adapted = cluster.afresh();
+        const Cluster adapted = cluster.timed_for(Work::start);
         in_phase("Starting the nodes", [&] { start_nodes(adapted); });
         save_record(adapted);
         await_usable(adapted, wait);

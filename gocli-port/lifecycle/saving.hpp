@@ -3,7 +3,7 @@
 #include "cluster/cluster.hpp"
 #include "store/saved_image.hpp"
 
-/// The one way from a cluster to a saved image, and the one way back.
+/// The one way from a cluster to a saved image.
 namespace kci {
 
 /// Pauses all nodes at one moment, with nothing unwritten, so that their disks also boot without their memory.
@@ -20,16 +20,5 @@ void require_savable(const Cluster& cluster, const std::string& action, const st
 /// Takes the hot-plugged devices out of a running cluster for as long as `save` takes, and names any holder of one.
 void without_devices(const Cluster& cluster, Operation::Kind kind, const std::string& action,
                      const std::function<void()>& save);
-
-/// Checks the image's disks while the cluster is untouched, calls `before_replacing`, and puts them in place.
-void restore_disks(const Cluster& cluster, const SavedImage& image, const std::function<void()>& before_replacing);
-/// Takes the nodes and add-ons of `saved`. It keeps the ports, so that kubeconfigs that users have copied stay good.
-void adopt_nodes(const Cluster& cluster, ClusterRecord saved);
-/// Loads the saved memory of these nodes, and leaves them paused. The disks must be in place. Meanwhile it checks
-/// the image's mapped files.
-void restore_memories(const Cluster& cluster, const SavedImage& image, const HostFacts& host,
-                      const std::vector<int>& nodes);
-/// For a node that has resumed from memory which another kind of host may have saved.
-void adapt_clock(const Guest& guest, const SavedImage& image, const HostFacts& host);
 
 }  // namespace kci

@@ -1,8 +1,8 @@
 #include "lifecycle/snapshots.hpp"
 
-#include "cluster/machines.hpp"
 #include "lifecycle/power.hpp"
 #include "lifecycle/reconciler.hpp"
+#include "lifecycle/restore.hpp"
 #include "lifecycle/saving.hpp"
 #include "settings/values.hpp"
 #include "system/progress.hpp"
@@ -71,31 +71,12 @@ void save_snapshot(const Cluster& cluster, const std::string& name) {
 
 void load_snapshot(const Cluster& cluster, const std::string& name) {
     const SavedImage image = SavedImage::lease(existing_folder(cluster.paths, name)).value();
-    const ClusterRecord saved = read_record(ClusterPaths{image.folder}.record());
-    const HostFacts host = adapt_to_host(cluster);
-    in_phase("Restoring the disks", [&] {
-        restore_disks(cluster, image, [&] {
-            cluster.record.stage = Stage::running;
-            set_pending(cluster, Operation{.kind = Operation::Kind::restore_snapshot, .snapshot = name});
-            kill_machines(cluster);
-            adopt_nodes(cluster, saved);
-        });
+    const Rewind back{read_record(ClusterPaths{image.folder}.record()),
+                      {.kind = Operation::Kind::restore_snapshot, .snapshot = name}};
+    in_phase("Restoring the snapshot", [&] {
+        restore(cluster, image, adapt_to_host(cluster),
+                {.rewind = back, .if_memory_fails = IfMemoryFails::keep_the_disks});
     });
-    const auto obstacle = breakage_of([&] {
-        if (!image.contents.memory) return;
-        in_phase("Restoring the memory", [&] {
-            restore_memories(cluster, image, host, cluster.record.node_numbers());
-            // Once the nodes run they take new data, which a second restore would wipe.
-            set_pending(cluster, Operation{Operation::Kind::start});
-            resume_nodes(cluster);
-            cluster.on_each_node([&](const Cluster& job, int node) { adapt_clock(job.guest(node), image, host); });
-        });
-    });
-    if (obstacle) {
-        note("Booting from the snapshot's disks, because its memory does not load: " + *obstacle);
-        kill_machines(cluster);
-    }
-    set_pending(cluster, Operation{Operation::Kind::start});
 }
 
 void restore_snapshot(const Cluster& cluster, const std::string& name) {

@@ -8,11 +8,8 @@
 #include "cluster/readiness.hpp"
 #include "devices/kinds.hpp"
 #include "install/nfs_data.hpp"
-#include "lifecycle/power.hpp"
 #include "lifecycle/reconciler.hpp"
-#include "lifecycle/saving.hpp"
 #include "system/progress.hpp"
-#include "vm/memory.hpp"
 
 namespace kci {
 
@@ -48,22 +45,6 @@ void start_cold(const Cluster& cluster, const Strings& container_images, FileTre
         await_driver(cluster);
         await_workloads(cluster);
     });
-}
-
-void resume_saved(const Cluster& cluster, const SavedImage& image, const HostFacts& host, Plugging plugging) {
-    restore_memories(cluster, image, host, cluster.record.node_numbers());
-    for (const int node : cluster.record.node_numbers()) resume(cluster.vm(node), cluster.deadline);
-    // The guests take the devices in while the first login is under way.
-    if (plugging == Plugging::at_once) plug_recorded_devices(cluster);
-    const auto wake = [&](const Cluster& nodes) {
-        nodes.on_each_node([&](const Cluster& job, int node) {
-            job.guest(node).wake();
-            adapt_clock(job.guest(node), image, host);
-        });
-    };
-    // So does the API server its first connection, for which an emulator has much to translate.
-    cluster.expect_server_name(common_server_name);
-    cluster.at_once({wake, await_api_alone});
 }
 
 void make_own(const Cluster& cluster, Keys keys) {

@@ -1,17 +1,12 @@
 #pragma once
 
 #include "cluster/identity.hpp"
-#include "store/saved_image.hpp"
 
 /// The steps that `up`, `reset` and `fork` share.
 namespace kci {
 
 /// Makes a control plane on new nodes. `more_files` go to node01. The cluster has its SSH keys already.
 void start_cold(const Cluster& cluster, const Strings& container_images, FileTree more_files = {});
-/// A cluster that will be saved again must not get its devices yet.
-enum class Plugging { at_once, later };
-/// Resumes every node of an image in the mapped form, whose disks are in place, and waits for the API server.
-void resume_saved(const Cluster& cluster, const SavedImage& image, const HostFacts& host, Plugging plugging);
 
 /// What follows a cold start and a warm one alike: the cluster gets its keys, its name and its devices.
 void make_own(const Cluster& cluster, Keys keys);

@@ -1,5 +1,6 @@
 #include "lifecycle/warm_cache.hpp"
 
+#include "cluster/identity.hpp"
 #include "cluster/machines.hpp"
 #include "cluster/seed.hpp"
 #include "devices/plugging.hpp"
@@ -134,15 +135,14 @@ bool WarmEntry::start(const Cluster& cluster, Plugging plugging, const std::func
     return try_entry(cluster, folder_, [&](const SavedImage& image) {
         const auto turn = await_turn(request_, cluster.asked.timeout.value_or(4min) / 4);
         in_phase("Restoring a warm cluster", [&] {
-            restore_disks(cluster, image, [] {});
             // From another file system it is a copy, for which there may be no room.
             if (const auto problem = breakage_of([&] { link_image(folder_, cluster.paths.origin()); }))
                 warn("`kci reset` will have to start cold: " + *problem);
-            resume_saved(cluster.briefly(), image, request_.host, plugging);
+            restore(cluster.timed_for(Work::moment), image, request_.host, {.plugging = plugging});
         });
         const auto addons =
             holds_addons(folder_) ? read_saved_addons(folder_ / addons_file).addons : cluster.record.addons;
-        use(cluster.briefly());
+        use(cluster.timed_for(Work::moment));
         cluster.record.addons = addons;
     });
 }
@@ -172,7 +172,8 @@ void WarmEntry::make_room() const {
 void WarmEntry::publish(const fs::path& origin) const {
     if (const auto bytes = disk_usage(origin); bytes > limit())
         fail("its {} are more than KUBEVIRTCI_WARM_LIMIT={}", rounded_size_text(bytes), size_text(limit()));
-    if (const auto lock = Lock::if_free(lock_of(folder_)); lock && (!exists() || doubted_)) link_image(origin, folder_);
+    if (const auto slot = CacheSlot::if_free(folder_); slot && (!exists() || doubted_))
+        slot->fill([&](const fs::path& staged) { link_tree(origin, staged); });
     make_room();
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "install/addon_supply.hpp"
-#include "lifecycle/starts.hpp"
+#include "lifecycle/restore.hpp"
 #include "lifecycle/warm_key.hpp"
 #include "request/request.hpp"
 #include "store/saved_image.hpp"

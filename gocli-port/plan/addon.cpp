@@ -5,6 +5,7 @@
 #include "documents/objects.hpp"
 #include "documents/schema.hpp"
 #include "model/device.hpp"
+#include "model/driver_source.hpp"
 #include "plan/conditions.hpp"
 #include "plan/dropin_text.hpp"
 #include "settings/values.hpp"
@@ -36,16 +37,24 @@ Json applicable(const YamlDocument& document, const std::string& list, const Jso
     return kept;
 }
 
-std::vector<AddonSource> read_sources(const YamlDocument& document, const Json& variables) {
+std::vector<AddonSource> read_sources(const AddonFolder& folder, const YamlDocument& document, const Json& variables) {
     std::vector<AddonSource> sources;
     const std::string base = text_at(document.tree, "/baseUrl");
     for (const auto& entry : applicable(document, "/manifests", variables)) {
         std::string url = entry.at("url");
+        const bool is_chart = entry.contains("chart");
+        const bool is_path = url.starts_with("./") || url.starts_with("../") || url.starts_with('/');
+        if (is_chart && !contains(url, "://") && (is_path || base.empty())) {
+            if (entry.contains("sha256"))
+                refuse("{}: a chart on this host takes no sha256. Take it out.", text_at(entry, "/where"));
+            sources.push_back({(fs::path(folder.origin) / url).lexically_normal(), "", entry["chart"]});
+            continue;
+        }
         if (!contains(url, "://") && !base.empty()) url = base + (base.ends_with('/') ? "" : "/") + url;
-        if (!url.starts_with("https://") && !url.starts_with("http://")) {
+        if (!url.starts_with("https://") && !url.starts_with("http://") && !(is_chart && url.starts_with(oci_scheme))) {
             refuse(
                 "{}: \"{}\" is not an http:// or https:// address. Give one, or set baseUrl. A manifest in the "
-                "add-on's folder needs no entry.",
+                "add-on's folder needs no entry, and a chart needs the key `chart`.",
                 text_at(entry, "/where"), printable(url));
         }
         sources.push_back({url, lower(text_at(entry, "/sha256")), dig(entry, "/chart")});
@@ -83,11 +92,22 @@ std::vector<std::uint64_t> read_disks(const YamlDocument& document) {
     return sizes;
 }
 
+/// Whether it lies below a Chart.yaml, or is an archive that an entry names.
+bool is_of_a_chart(const Addon& addon, const AddonFolder& folder, const fs::path& path) {
+    for (fs::path above = path.parent_path(); !above.empty(); above = above.parent_path()) {
+        if (folder.files.contains(above / "Chart.yaml") && !addon.sources.empty()) return true;
+    }
+    return std::any_of(addon.sources.begin(), addon.sources.end(), [&](const AddonSource& source) {
+        return source.url == (folder.origin / path).lexically_normal();
+    });
+}
+
 void read_other_files(const AddonFolder& folder, const Json& variables, Addon& addon, Strings& warnings) {
     FileTree node;
     YamlBudget budget;
     for (const auto& [path, content] : folder.files) {
         const std::string origin = folder.origin + "/" + path, suffix = lower(fs::path(path).extension().string());
+        if (is_of_a_chart(addon, folder, path)) continue;
         if (path.starts_with(node_folder)) {
             node[path.substr(node_folder.size())] = content;
         } else if (includes(Strings{".yaml", ".yml", ".json"}, suffix)) {
@@ -119,6 +139,11 @@ void add_digests(Addon& addon) {
         patch.erase("where");
         all.push_back(std::move(patch));
     }
+    // Since Helm and kustomize do the work, the same description can have another result.
+    const bool has_chart =
+        std::any_of(addon.sources.begin(), addon.sources.end(), [](const auto& one) { return !one.chart.is_null(); });
+    if (has_chart || !addon.patches.empty() || !addon.replaced_images.empty() || !addon.moved_to.empty())
+        all.push_back("upstream");
     addon.digest = short_digest(all.dump());
 }
 
@@ -159,7 +184,7 @@ Addon make_addon(const AddonFolder& folder, YamlDocument document, Json variable
     addon.after = addon.needs = strings_at(tree, "/requires/addons");
     append(addon.after, strings_at(tree, "/after"));
     addon.modules = strings_at(tree, "/requires/modules");
-    addon.sources = read_sources(document, variables);
+    addon.sources = read_sources(folder, document, variables);
     addon.moved_to = text_at(tree, "/namespace");
     addon.patches = read_patches(document, variables);
     for (const auto& item : dig(tree, "/replaceImages").items())

@@ -16,9 +16,11 @@ std::vector<AddonFolder> built_in_addons();
 
 /// A file of an add-on's release.
 struct AddonSource {
-    std::string url;
+    std::string url;     // or the path of a chart on this host
     std::string sha256;  // empty if it is unpinned
-    Json chart;          // {name, path, namespace, values}, if the file is an archive with a Helm chart
+    Json chart;          // {name, path, namespace, values}, if it holds a Helm chart
+
+    [[nodiscard]] bool is_local() const { return !contains(url, "://"); }
 };
 
 /// An add-on as one cluster gets it: checked, with its placeholders filled and its conditions decided.

@@ -28,7 +28,6 @@ std::string listed(const std::vector<Enum>& values) {
     return join(names, ",");
 }
 
-/// The driver of an old imported image knows none of the flags, and a cluster without a topology must need none.
 void tell_driver(Json& daemon_set, const GuestSpec& guest) {
     const Offering& offering = guest.offering;
     Json& pod = daemon_set["spec"]["template"]["spec"];

@@ -31,10 +31,9 @@ std::vector<AddonFolder> read_own_addons(const Strings& names_or_paths) {
 }
 
 AddonSupplier addon_supplier(const Settings& settings, const Folders& folders, const GuestSpec& guest) {
-    const bool offline = settings.on("KUBEVIRTCI_OFFLINE");
-    return {{folders.downloads(), settings.secret("KUBEVIRTCI_MIRROR"), offline},
-            {folders.downloads(), settings.secret("KUBEVIRTCI_IMAGE_MIRROR"), offline},
-            guest.provider.kubernetes,
+    return {{download_source(settings, folders)},
+            {folders.downloads(), settings.secret("KUBEVIRTCI_IMAGE_MIRROR"), settings.on("KUBEVIRTCI_OFFLINE")},
+            guest.provider,
             settings.is_set("KUBEVIRTCI_PROXY")};
 }
 

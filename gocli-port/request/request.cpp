@@ -101,7 +101,7 @@ Request make_request(const Settings& settings, const Folders& folders) {
         probe_host(settings.text("KUBEVIRTCI_QEMU"), named<Accel>(settings.text("KUBEVIRTCI_ACCEL")));
     Problems problems = settings.problems();
     Provider provider = read_providers(embedded_tree("providers"), "providers").back();
-    BinarySources sources{.releases = {folders.downloads(), settings.secret("KUBEVIRTCI_MIRROR")}};
+    BinarySources sources{.releases = {{folders.downloads(), settings.secret("KUBEVIRTCI_MIRROR")}}};
     RuntimeSource runtime;
     problems.check([&] {
         provider = chosen_provider(settings);
@@ -129,7 +129,7 @@ Request make_request(const Settings& settings, const Folders& folders) {
     problems.check([&] { plan = make_plan(settings, provider, host, dropins, own_addons, topology); });
     problems.check([&] {
         plan.own_driver = asked_driver(settings);
-        if (plan.own_driver.is_given()) check_driver(plan.own_driver, provider);
+        if (plan.own_driver.is_given()) check_driver(plan.own_driver, provider, {download_source(settings, folders)});
     });
     problems.check([&] { check_nfs_data(settings, plan); });
     problems.check([&] {

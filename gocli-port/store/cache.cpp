@@ -2,7 +2,7 @@
 
 #include <sys/stat.h>
 
-#include "system/lock.hpp"
+#include "store/seal.hpp"
 
 namespace kci {
 namespace {
@@ -13,13 +13,44 @@ bool is_ours(const fs::path& folder, CacheEntry::Kind kind) {
     const std::string name = (unfinished ? folder.stem() : folder.filename()).string();
     const bool keyed = is_hex(name.substr(name.rfind('-') + 1), 16);
     if (kind == CacheEntry::Kind::download) return keyed;
-    const Strings own_files{"image.json", "saved.json", "base.qcow2", "driver.tar", "kci_vgpu.ko", "seal.json"};
+    const EntryKind& declared = kind_of_entry(folder);
+    Strings own_files = declared.files;
+    append(own_files, declared.unsealed);
+    own_files.emplace_back("seal.json");
     const auto holds = [&](const std::string& file) { return fs::exists(folder / file); };
     return (keyed || contains(name, "-imported-")) &&
            (unfinished || std::any_of(own_files.begin(), own_files.end(), holds));
 }
 
 }  // namespace
+
+std::optional<CacheSlot> CacheSlot::if_free(const fs::path& folder) {
+    auto lock = Lock::if_free(lock_of(folder));
+    return lock ? std::optional(CacheSlot(folder, std::move(*lock))) : std::nullopt;
+}
+
+bool CacheSlot::use() const {
+    if (!fs::exists(folder_) || damage_in_entry(folder_)) return false;
+    mark_used(folder_);
+    return true;
+}
+
+void CacheSlot::fill(const Fill& write) const {
+    const EntryKind& kind = kind_of_entry(folder_);
+    if (kind.proof == EntryKind::Proof::file_name) {
+        // In place, so that a download that was cut goes on where it ended. The file gets its name once it is whole.
+        make_private_directory(folder_);
+        return write(folder_);
+    }
+    StagedDirectory staged(folder_);
+    write(staged.path());
+    if (kind.proof == EntryKind::Proof::seal) {
+        // One from a shared cache brings its seal, whose digests the transfer has checked.
+        is_sealed(staged.path()) ? seal_again(staged.path())
+                                 : seal_folder(staged.path(), kind_of_entry(staged.path()).unsealed);
+    }
+    staged.commit();
+}
 
 std::vector<CacheEntry> cache_entries(const Folders& folders) {
     std::vector<CacheEntry> entries;

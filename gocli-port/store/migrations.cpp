@@ -95,9 +95,16 @@ void record_from_version_2(Json& record) {
     }
     if (const Json port = dig(record, "/fixed_ports/vnc"); !port.is_null() && !dig(record, "/nodes/0/ports").empty())
         record["nodes"][0]["ports"]["vnc"] = port;
+    record["nfs_data"] = request.value("--nfs-data", "");
+    // A cluster that was made at version 1 has these two only as settings.
+    Json& addons = record["addons"] = record.value("addons", Json::array());
+    for (const auto& [setting, name] : {std::pair{"KUBEVIRT_DEPLOY_CDI", "cdi"}, {"KUBEVIRT_WITH_MULTUS", "multus"}}) {
+        const auto is_it = [name = name](const Json& addon) { return addon.at("name") == name; };
+        if (request.value(setting, "") == "true" && std::none_of(addons.begin(), addons.end(), is_it))
+            addons.push_back({{"name", name}, {"title", name}, {"ready", true}});
+    }
     // Of an add-on's objects it names only the workloads.
-    if (!record.contains("addons")) return;
-    for (auto& addon : record["addons"]) {
+    for (auto& addon : addons) {
         addon["objects"] = Json::array();
         for (const auto& object : dig(addon, "/awaited")) {
             if (object.at("apiVersion") == "apps/v1" && object.size() == 3) addon["objects"].push_back(object);

@@ -51,4 +51,8 @@ ClusterLocation locate_cluster(const Settings& settings, const Folders& folders,
     return plain;
 }
 
+DownloadSource download_source(const Settings& settings, const Folders& folders) {
+    return {folders.downloads(), settings.secret("KUBEVIRTCI_MIRROR"), settings.on("KUBEVIRTCI_OFFLINE")};
+}
+
 }  // namespace kci

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/files.hpp"
+#include "model/download_source.hpp"
 #include "settings/settings.hpp"
 #include "system/lock.hpp"
 
@@ -21,6 +22,7 @@ struct Folders {
 };
 
 Folders user_folders(const Settings& settings, const Environment& environment);
+DownloadSource download_source(const Settings& settings, const Folders& folders);
 
 /// The files of one cluster.
 struct ClusterPaths {
@@ -32,6 +34,10 @@ struct ClusterPaths {
     [[nodiscard]] fs::path kubeconfig_copy() const { return root / "kubeconfig-copy"; }
     [[nodiscard]] fs::path image() const { return root / "image"; }
     [[nodiscard]] fs::path kubectl() const { return image() / "kubectl"; }
+    /// driver.tar or tools.tar, of the build that `ClusterContents` names.
+    [[nodiscard]] fs::path driver_file(const std::string& build, const std::string& name) const {
+        return image() / (build.empty() ? name : build + "-" + name);
+    }
     [[nodiscard]] fs::path secrets() const { return root / "secrets"; }
     [[nodiscard]] fs::path client_key() const { return secrets() / "ssh_client"; }
     [[nodiscard]] fs::path host_key() const { return secrets() / "ssh_host"; }

@@ -4,7 +4,7 @@
 
 namespace kci {
 
-std::vector<int> ClusterRecord::node_numbers() const {
+std::vector<int> ClusterContents::node_numbers() const {
     std::vector<int> numbers;
     for (const auto& entry : nodes) numbers.push_back(entry.number);
     return numbers;

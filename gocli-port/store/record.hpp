@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include "base/files.hpp"
 #include "model/driver_source.hpp"
 #include "model/guest_spec.hpp"
@@ -19,10 +20,11 @@ struct AddonRecord {
     bool pinned = false;
     int first_disk = 0;
     Strings modules;
-    Strings images;                                    // the host's copies, which each node gets
-    std::map<std::string, std::string> files;          // SHA-256 by URL
-    std::map<std::string, std::string> image_digests;  // by name, what each tag stood for
-    Json objects = Json::array();                      // the kinds and names of all that it has applied
+    Strings images;                                          // the host's copies, which each node gets
+    std::map<std::string, std::string> files;                // SHA-256 by URL
+    std::map<std::string, std::string> image_digests;        // by name, what each tag stood for
+    Json objects = Json::array();                            // the kinds and names of all that is in no chart
+    std::set<std::pair<std::string, std::string>> releases;  // Helm's, by name and namespace
     Json awaited = Json::array();
     bool ready = false;
 
@@ -66,8 +68,19 @@ constexpr auto names_of(Operation::Kind) {
 }
 constexpr auto names_of(Operation::Removal) { return std::array{"none", "withdrawn", "unplugging"}; }
 
+/// What commands can change in a cluster after `up`. A restore rewinds it as one value.
+struct ClusterContents {
+    std::vector<NodeRecord> nodes;
+    std::vector<AddonRecord> addons;
+    DriverSource own_driver;
+    bool own_driver_missing = false;  // until it is installed, so that the next `up` tries again
+    std::string driver_build;         // the digest of ours, or empty for the one that came with the node image
+
+    [[nodiscard]] std::vector<int> node_numbers() const;
+};
+
 /// cluster.json. It holds the whole guest spec, so a later kci runs the cluster as it was made.
-struct ClusterRecord {
+struct ClusterRecord : ClusterContents {
     std::string name;
     std::string id;  // random; in the API server's certificate
     std::string config_path;
@@ -82,19 +95,15 @@ struct ClusterRecord {
     Json image_variables;
     std::map<std::string, int> fixed_ports;
     std::vector<int> host_ports;
-    DriverSource own_driver;
-    bool own_driver_missing = false;  // until it is installed, so that the next `up` tries again
+    std::string nfs_data;  // the folder that the NFS export was filled from
     std::string qemu;
     std::string forked_from;  // a cluster's name
-    std::vector<NodeRecord> nodes;
-    std::vector<AddonRecord> addons;
 
     [[nodiscard]] bool is_pending(Operation::Kind kind) const { return pending && pending->kind == kind; }
     /// The disks are then of no use until the pending operation is finished.
     [[nodiscard]] bool is_being_replaced() const {
         return is_pending(Operation::Kind::restore_snapshot) || is_pending(Operation::Kind::reset);
     }
-    [[nodiscard]] std::vector<int> node_numbers() const;
     /// Those of the host's loopback that the user has named, the proxy's included.
     [[nodiscard]] std::vector<int> reachable_host_ports() const;
     NodeRecord& node(int number);

@@ -119,6 +119,7 @@ void fields(Codec& codec, AddonRecord& value) {
     codec.optional("files", value.files);
     codec.optional("image_digests", value.image_digests);
     codec.optional("objects", value.objects);
+    codec.optional("releases", value.releases);
     codec.optional("awaited", value.awaited);
     codec.optional("ready", value.ready);
 }
@@ -158,6 +159,8 @@ void fields(Codec& codec, ClusterRecord& value) {
     codec.optional("own_driver_namespace", value.own_driver.space);
     codec.optional("own_driver_images", value.own_driver.images);
     codec.optional("own_driver_missing", value.own_driver_missing);
+    codec.optional("driver_build", value.driver_build);
+    codec.optional("nfs_data", value.nfs_data);
     codec.optional("qemu", value.qemu);
     codec.optional("forked_from", value.forked_from);
     codec.optional("addons", value.addons);

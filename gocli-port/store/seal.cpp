@@ -85,6 +85,8 @@ void seal_copies(const fs::path& from, const fs::path& folder, const Strings& na
     seal_format.write(folder / seal_name, seal);
 }
 
+bool is_sealed(const fs::path& folder) { return fs::exists(folder / seal_name); }
+
 void seal_again(const fs::path& folder) {
     Strings names;
     for (const auto& file : read_seal(folder).files) names.push_back(file.first);

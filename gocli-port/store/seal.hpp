@@ -14,6 +14,7 @@ void seal_folder(const fs::path& folder, const Strings& except = {});
 /// Seals those of `names` that were just linked or copied from the sealed folder `from`.
 void seal_copies(const fs::path& from, const fs::path& folder, const Strings& names);
 
+bool is_sealed(const fs::path& folder);
 /// For a folder that has come whole from elsewhere with its seal, and whose files now have other times.
 void seal_again(const fs::path& folder);
 

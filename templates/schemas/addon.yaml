@@ -38,7 +38,6 @@ properties:
         sha256: {type: string, pattern: "^[0-9A-Fa-f]{64}$", description: the 64 digits that sha256sum prints}
         chart:
           <<: *entry
-          required: [name]
           properties: {name: *word, path: *word, namespace: *word, values: {type: object}}
   namespace: *word
   patches:

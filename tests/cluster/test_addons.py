@@ -79,7 +79,7 @@ class TestFromMirrors:
     def test_an_object_that_the_api_server_cannot_read_ends_the_wait(self, cluster):
         folder = write_addon(cluster.scratch / "typo", core("ConfigMap", "typo", dta={"a": "b"}))
         said = cluster.kci("addon", folder, "--timeout", waiting.DEADLINE, status=1).stderr
-        assert "the add-on typo: " in said and ".dta" in said and "timed out" not in said
+        assert "the add-on typo: " in said and 'unknown field "dta"' in said and "timed out" not in said
 
     def test_offline_an_image_can_come_from_the_clusters_registry(self, cluster, kube):
         port = cluster.report("ports")["registry"]

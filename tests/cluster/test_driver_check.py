@@ -54,6 +54,25 @@ class TestDriverCheck:
         assert (suite.get("name"), suite.get("tests"), suite.get("failures")) == (DRIVER, str(len(DEFECTS) + 1), "0")
         assert state_of(cluster) == before
 
+    def test_a_user_s_command_and_parameters_reach_the_pod(self, cluster, tmp_path):
+        (tmp_path / "check.yaml").write_text("{version: 1, parameters: {wipe: true}, command: 'env | grep WIPE >&2; exit 3'}")
+        said = cluster.kci("driver", "check", "--only=sharing", "--config", tmp_path / "check.yaml", status=1, timeout=900).stdout
+        assert "Rule: Two pods" in said and "exited with status 3: KCI_NVME_0_WIPE=true" in said and "/plugin] " in said
+
+    def test_it_cannot_be_told_to_have_a_defect(self, cluster):
+        cluster.ssh("touch /var/lib/kci/lab/faults/defect-leaks-addresses")
+        cluster.kci("driver", "check", "--only=isolation", timeout=900)
+        assert b"injected defect" not in (cluster.binary.parent / "kci-dra-driver").read_bytes()
+
+
+class TestDefects:
+    @pytest.fixture(scope="class")
+    def shared_cluster(self, new_cluster):
+        with new_cluster() as cluster:
+            cluster.binary = driver.kci_with_defects(cluster.scratch)
+            cluster.up()
+            yield cluster
+
     @pytest.fixture
     def spoilt(self, cluster):
         yield cluster
@@ -79,8 +98,3 @@ class TestDriverCheck:
             spoilt.kube.apply(warning("kci-check", "listed-last"))  # during the quiet seconds of slices-stable
             said = check.stdout.read()
         assert "sharing failed." in said and "[event of check-2] Failed" in said and "listed-last" not in said
-
-    def test_a_user_s_command_and_parameters_reach_the_pod(self, cluster, tmp_path):
-        (tmp_path / "check.yaml").write_text("{version: 1, parameters: {wipe: true}, command: 'env | grep WIPE >&2; exit 3'}")
-        said = cluster.kci("driver", "check", "--only=sharing", "--config", tmp_path / "check.yaml", status=1, timeout=900).stdout
-        assert "Rule: Two pods" in said and "exited with status 3: KCI_NVME_0_WIPE=true" in said and "/plugin] " in said

@@ -2,13 +2,11 @@
 
 import json
 import random
-import socket
-import subprocess
 
 import pytest
 
-from harness import driver, host, images, own_driver, waiting
-from harness.cluster import BOTH_DEVICES, CHECKOUT, DRA
+from harness import charts, driver, host, images, own_driver
+from harness.cluster import BOTH_DEVICES, DRA
 from harness.kube import main_status
 from harness.manifests import ABSENT_IMAGE, DEVICE_CLASS, DRIVER_DAEMONSET, DRIVER_NAMESPACE, warning
 
@@ -163,22 +161,10 @@ def test_a_change_that_leaves_no_pod_says_why_and_is_undone(author, line, compla
 
 
 def test_a_packaged_chart_comes_from_a_registry_and_its_image_from_standard_input(author, tmp_path):
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        address = f"127.0.0.1:{probe.getsockname()[1]}"
-    config = {"version": "0.1", "http": {"addr": address}, "storage": {"inmemory": {}}}
-    host.write_files(tmp_path, {"registry.json": json.dumps(config)})
-    host.run("helm", "package", author.chart, "--destination", tmp_path)
+    with charts.pushed(author.chart, tmp_path) as registry:
+        packed = host.run("zstd", input=author.build("piped", tmp_path / "piped").read_bytes()).stdout
+        author.reload(f"{registry}/{DRIVER_NAMESPACE}:1.2.3", "--image", "-", input=packed)
     [package] = tmp_path.glob("*.tgz")
-    with subprocess.Popen([CHECKOUT / "build/docker-registry", "serve", tmp_path / "registry.json"], stderr=subprocess.DEVNULL,
-                          stdout=subprocess.DEVNULL) as registry:
-        try:
-            push = ["helm", "push", "--plain-http", package, f"oci://{address}/charts"]
-            waiting.until("the push", lambda: host.run(*push, status=None).returncode == 0)
-            packed = host.run("zstd", input=author.build("piped", tmp_path / "piped").read_bytes()).stdout
-            author.reload(f"oci://{address}/charts/{DRIVER_NAMESPACE}:1.2.3", "--image", "-", input=packed)
-        finally:
-            registry.kill()
     assert author.running() == "piped a b"
     author.build("beside", tmp_path / "image.tar")
     author.reload(package, "--set", "first=packaged")

@@ -13,6 +13,7 @@ from harness.cache import use_private_cache
 from harness.cluster import BOTH_DEVICES, COMPONENTS, DRA, gate_readings
 from harness.kube import serials
 from harness.manifests import ABSENT_IMAGE, DRIVER_NAMESPACE, workload
+from harness.released import PROGRAMS
 
 NO_DRIVER = {**DRA, "KUBEVIRTCI_DRA_DRIVER": "none"}
 
@@ -97,3 +98,19 @@ def test_reload_restarts_the_built_in_driver(cluster, kube):
     assert driver.REGISTERED in driver.log(cluster)
     assert driver.pod(cluster)["metadata"]["uid"] != before
     assert kube.offered() == BOTH_DEVICES
+
+
+def test_after_a_reset_a_new_node_does_not_get_the_driver_that_was_reloaded_before(cluster):
+    def running(node):
+        return cluster.ssh("sha256sum </proc/$(pidof kci-dra-driver)/exe", node)
+
+    first = running("node01")
+    for name in PROGRAMS:
+        shutil.copy(cluster.binary.parent / name, cluster.scratch)
+    with open(cluster.scratch / "kci-dra-driver", "ab") as rebuilt:
+        rebuilt.write(b"\0")
+    host.run(cluster.scratch / "kci", "driver", "reload", env=cluster.environment)
+    assert running("node01") != first
+    cluster.kci("reset")
+    cluster.kci("node", "add")
+    assert [running("node01"), running("node02")] == [first, first]

@@ -167,7 +167,7 @@ class TestSnapshots:
         boot = cluster.boot_id()
         cluster.ssh(f"echo later >{markers.NODE_FILE}")
         os.truncate(cluster.folder / "snapshots/marked/node01-memory.zst", 8 << 20)
-        assert "Booting from the snapshot's disks" in cluster.kci("snapshot", "restore", "marked").stderr
+        assert "Booting from the saved disks" in cluster.kci("snapshot", "restore", "marked").stderr
         assert cluster.boot_id() != boot
         assert kube.offered() == BOTH_DEVICES
         assert markers.read(cluster) == markers.everywhere("saved")

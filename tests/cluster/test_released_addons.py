@@ -76,7 +76,7 @@ def make_ready(kube, awaited):
     if "condition" in awaited:
         status = {"conditions": [{"type": awaited["condition"], "status": "True", "lastTransitionTime": "2026-01-01T00:00:00Z"}]}
     elif awaited["kind"] == "Deployment":
-        status |= dict.fromkeys(["replicas", "updatedReplicas", "readyReplicas"], live["spec"]["replicas"])
+        status |= dict.fromkeys(["replicas", "updatedReplicas", "readyReplicas", "availableReplicas"], live["spec"]["replicas"])
     elif awaited["kind"] != "DaemonSet":
         status = awaited.get("status")
     if status:

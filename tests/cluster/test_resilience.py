@@ -124,7 +124,7 @@ class TestLifeCycle:
 
     @pytest.mark.nightly
     @pytest.mark.parametrize("command, phase", [("save second", "Unplugging"), ("save second", "Saving the snapshot"),
-                                                ("restore first", "Restoring the disks"), ("restore first", "Restoring the memory")])
+                                                ("restore first", "Restoring the snapshot")])
     def test_a_kill_at_the_end_of_a_snapshot_phase_needs_no_repair(self, cluster, command, phase):
         cluster.up()
         if "restore" in command:

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from harness import images
+from harness import driver, host, images
 from harness.cluster import DRA
 from harness.isolation import STRANGER, answer_to, run_as
 from harness.loopback import web_server
@@ -32,6 +32,7 @@ class TestDefaultCluster:
 
     def test_a_pod_runs_and_shows_its_health_though_the_kubelet_lists_its_device_twice(self, cluster, kube, make):
         # Like most drivers, ours then answers a repeated prepare as it did the first.
+        host.run(driver.kci_with_defects(cluster.scratch), "driver", "reload", env=cluster.environment)
         cluster.ssh("touch /var/lib/kci/lab/faults/defect-repeats-names")
         kube.start(make.claim("shared"), make.pod("first", claims=["shared"]))
         cluster.restart_kubelet()

@@ -145,7 +145,7 @@ def test_warnings_of_idle_settings_go_by_the_addons_that_are_planned(kci):
 def test_a_chart_is_unpacked_for_helm_with_its_values(kci, server):
     server.files["/example.test/c.tgz"] = tar_of({"top/charts/a/Chart.yaml": b"wanted", "top/charts/b/Chart.yaml": b"other"}, "w:gz")
     write_addon(kci, "manifests: [{url: 'https://example.test/c.tgz', chart: {name: a, path: charts/a, values: {count: 2}}}]")
-    kci.stand_in("helm", f"/bin/cat chart/*.yaml - >'{kci.root}/given'; echo '{manifest('example.test/app:v1').decode()}'")
+    show = 'for word; do case $word in --values=*) eval "values=${word#*=}" ;; esac; done; /bin/cat "$word"/*.yaml "$values"'
+    kci.stand_in("helm", f"{show} >'{kci.root}/given'; echo '{manifest('example.test/app:v1').decode()}'")
     assert "the cache lacks example.test/app:v1" in kci.refusal("addon", "fetch")
     assert (kci.root / "given").read_text() == 'wanted{"count":2}'
-    assert list(kci.root.glob("cache/downloads/chart-*")) == []

@@ -1,13 +1,25 @@
 """Handles on the driver's DaemonSet and on the faults that it can be told to show."""
 
+import shutil
 from contextlib import contextmanager
+from pathlib import Path
 
+from .cluster import BINARY
 from .kube import main_status
 from .manifests import DRIVER, DRIVER_DAEMONSET, DRIVER_NAMESPACE
 
 CHECKPOINT = f"/var/lib/kubelet/plugins/{DRIVER}/checkpoint.json"
 REGISTERED = "the kubelet registered"
 IN_NAMESPACE = f"--namespace={DRIVER_NAMESPACE}"
+
+
+def kci_with_defects(folder):
+    """A copy of kci beside the build of the driver that can be told to break a rule."""
+    defective = BINARY.parent / "defective/kci-dra-driver"
+    assert defective.exists(), f"Run `ninja -C {BINARY.parent} defective-driver`."
+    for program in (defective, BINARY.parent / "nvme-probe"):
+        shutil.copy(program, folder)
+    return Path(shutil.copy(BINARY, folder))
 
 
 def pod(cluster):

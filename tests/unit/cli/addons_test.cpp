@@ -2,6 +2,7 @@
 #include "documents/objects.hpp"
 #include "fake_lab.hpp"
 #include "install/addon_objects.hpp"
+#include "install/workloads.hpp"
 #include "lifecycle/power.hpp"
 #include "lifecycle/snapshots.hpp"
 #include "plan/addon_catalogue.hpp"
@@ -25,13 +26,6 @@ Strings names_in(const Plan& plan) {
     Strings names;
     for (const auto& addon : plan.addons) names.push_back(addon.name);
     return names;
-}
-
-Json customised(const std::string& lines, const std::string& manifest) {
-    const Addon addon = plan_with({own_addon("mine", lines, {{"all.yaml", manifest}})}).addons.at(0);
-    Json objects = addon.resources;
-    customise(objects, addon);
-    return objects;
 }
 
 /// It makes a ConfigMap of its own name, and is ready when that has the phase Done.
@@ -102,12 +96,11 @@ TEST_CASE("KubeVirt emulates only where nodes lack KVM, and uses image volumes o
     HostFacts host = roomy_host();
     const auto configured = [&](Environment environment) {
         environment["KUBEVIRTCI_ADDONS"] = "kubevirt";
-        Json objects = read_manifests(
-            "{apiVersion: v1, kind: KubeVirt, metadata: {name: kubevirt}}\n---\n"
-            "{apiVersion: apps/v1, kind: Deployment, metadata: {name: virt-operator}}",
-            "test");
-        customise(objects, plan_for(environment, {}, {}, host).addons.at(0));
-        return dig(objects, "/0/spec/configuration/developerConfiguration");
+        Json wanted;
+        for (const Plan plan = plan_for(environment, {}, {}, host); const auto& entry : plan.addons.at(0).patches) {
+            if (entry["kind"] == "KubeVirt") wanted.merge_patch(entry["patch"]);
+        }
+        return dig(wanted, "/spec/configuration/developerConfiguration");
     };
     CHECK(configured({{"KUBEVIRTCI_DRA", "true"}}) == Json::parse(R"({"useEmulation": true,
         "featureGates": ["GPUsWithDRA", "HostDevicesWithDRA", "HostDevices"], "disabledFeatureGates": ["ImageVolume"]})"));
@@ -119,28 +112,36 @@ TEST_CASE("KubeVirt emulates only where nodes lack KVM, and uses image volumes o
     CHECK(configured({{"KUBEVIRTCI_CPU_MODEL", "Nehalem"}}).contains("useEmulation"));
 }
 
-TEST_CASE("patches merge named items, run JSON Patch and remove objects") {
-    const Json objects = customised(R"(patches:
-  - {kind: Deployment, patch: {spec: {replicas: null, containers: [{name: other, mode: 0o644}, {name: new}]}}}
-  - {kind: Deployment, patch: [{op: add, path: /spec/containers/0/args/-, value: -v}]}
-  - {kind: Deployment, remove: true, when: {KUBEVIRT_NUM_NODES: 2}}
-  - {kind: ClusterRoleBinding, remove: true, unless: {KUBEVIRT_NUM_NODES: 2}})",
-                                    operator_manifest);
-    REQUIRE(objects.size() == 2);
-    const Json& spec = objects[1]["spec"];
-    CHECK_FALSE(spec.contains("replicas"));
-    CHECK(spec["containers"][0]["args"].back() == "-v");
-    CHECK((spec["containers"][1]["mode"] == 420 && spec["containers"][1].contains("image")));
-    CHECK(spec["containers"][2] == Json{{"name", "new"}});
-    CHECK_THAT(
-        refusal([] { customised("patches: [{kind: Deployment, name: absent, remove: true}]", operator_manifest); }),
-        has_text("/own/mine/addon.yaml:2: the manifests have no Deployment absent"));
+TEST_CASE("a patch or a replacement that fits nothing is refused") {
+    const auto check = [](const std::string& lines) {
+        require_matches(read_manifests(operator_manifest, "test"), plan_with({own_addon("mine", lines)}).addons.at(0));
+    };
+    CHECK_THAT(refusal([&] { check("patches: [{kind: Deployment, name: absent, remove: true}]"); }),
+               has_text("/own/mine/addon.yaml:2: the manifests have no Deployment absent"));
+    for (const char* image : {"nginx", "example.test/other", "example.test/sidecar:v1"})
+        CHECK_NOTHROW(check(fmt::format("replaceImages: {{'{}': mine}}", image)));
+    for (const char* image : {"ngin", "example.test", "example.test/other:v2", "operator"})
+        CHECK_THAT(refusal([&] { check(fmt::format("replaceImages: {{'{}': mine}}", image)); }), has_text("no image"));
 }
 
-TEST_CASE("a move to another namespace takes the add-on's own accounts along, and no others") {
-    const Json objects = customised("namespace: new", operator_manifest);
-    CHECK(Strings{text_at(objects, "/2/metadata/namespace"), text_at(objects, "/1/subjects/0/namespace"),
-                  text_at(objects, "/1/subjects/1/namespace")} == Strings{"new", "new", "old"});
+TEST_CASE("a workload has rolled out when `kubectl rollout status` would say so") {
+    const auto [text, expected] = GENERATE(table<std::string, bool>(
+        {{"{kind: Deployment, spec: {replicas: 1}, status: {replicas: 1, updatedReplicas: 1, readyReplicas: 1}}",
+          false},
+         {"{kind: Deployment, spec: {replicas: 1}, status: {replicas: 1, updatedReplicas: 1, availableReplicas: 1}}",
+          true},
+         {"{kind: Deployment, spec: {replicas: 1}, status: {replicas: 2, updatedReplicas: 1, availableReplicas: 2}}",
+          false},
+         {"{kind: DaemonSet, status: {desiredNumberScheduled: 1, updatedNumberScheduled: 1, numberReady: 1}}", false},
+         {"{kind: DaemonSet, spec: {updateStrategy: {type: OnDelete}}, status: {desiredNumberScheduled: 1, "
+          "numberAvailable: 1}}",
+          true},
+         {"{kind: StatefulSet, spec: {replicas: 2}, status: {readyReplicas: 2, updatedReplicas: 1}}", false},
+         {"{kind: StatefulSet, spec: {replicas: 2, updateStrategy: {rollingUpdate: {partition: 1}}}, "
+          "status: {readyReplicas: 2, updatedReplicas: 1}}",
+          true}}));
+    CAPTURE(text);
+    CHECK(has_rolled_out(parse_yaml_list(text, "test").at(0)) == expected);
 }
 
 TEST_CASE("images are found in containers, values and flags, and only images are renamed") {
@@ -150,7 +151,9 @@ TEST_CASE("images are found in containers, values and flags, and only images are
                             "example.test/worker:v1", "nginx"});
     std::map<std::string, std::string> on_nodes;
     for (const auto& image : images) on_nodes[image] = ImageName::parse(image).value().on_nodes();
-    use_loaded_images(objects, on_nodes);
+    Json customisation;
+    use_loaded_images(customisation, on_nodes);
+    objects = customised(objects, customisation);
     const Json& containers = objects[2]["spec"]["containers"];
     CHECK(Strings{containers[0]["name"], containers[0]["image"], containers[0]["imagePullPolicy"],
                   containers[1]["image"]} ==

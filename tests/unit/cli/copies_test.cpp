@@ -133,6 +133,43 @@ TEST_CASE_METHOD(RunningLab, "a reset needs no cache, keeps the snapshots, and s
     CHECK(marks() == Strings(3, "first"));
 }
 
+TEST_CASE_METHOD(RunningLab, "a snapshot and a reset each bring back the drivers of their time") {
+    const auto change_drivers = [&](const std::string& to) {
+        const Cluster changed = cluster();
+        changed.record.own_driver.path = changed.record.driver_build = to;
+        save_record(changed);
+    };
+    const auto drivers = [&] { return Strings{cluster().record.own_driver.path, cluster().record.driver_build}; };
+    change_drivers("saved");
+    save_snapshot(cluster(), "saved");
+    change_drivers("later");
+    restore_snapshot(cluster(), "saved");
+    CHECK(drivers() == Strings(2, "saved"));
+    reset_cluster(cluster());
+    CHECK(drivers() == Strings(2, ""));
+}
+
+TEST_CASE_METHOD(RunningLab, "a stopped cluster keeps its disks if the host lacks the memory for a restore") {
+    save_snapshot(cluster(), "saved");
+    mark_disks("later");
+    stop_cluster(cluster());
+    const Cluster huge = cluster();
+    huge.record.guest.machine.memory = 1024 * 1024 * GiB;
+    CHECK_THROWS_WITH(restore_snapshot(huge, "saved"), has_text("the nodes need"));
+    CHECK_THROWS_WITH(reset_cluster(huge), has_text("the nodes need"));
+    CHECK(marks() == Strings(3, "later"));
+    CHECK(cluster().running_nodes() == 0);
+}
+
+TEST_CASE_METHOD(RunningLab, "a reset that could not fill the NFS export again changes nothing") {
+    ClusterRecord made = record_as_made(cluster());
+    made.nfs_data = path / "gone";
+    write_record(paths.first_record(), made);
+    CHECK_THROWS_WITH(reset_cluster(cluster()), has_text(made.nfs_data) && has_text("Put the folder back"));
+    require_whole();
+    CHECK(marks() == Strings(3, "first"));
+}
+
 TEST_CASE_METHOD(RunningLab, "a paused cluster goes on without a boot") {
     pause_cluster(cluster());
     CHECK(backend.world.machines.at("node01").state == "paused");

@@ -182,3 +182,9 @@ TEST_CASE_METHOD(StoredRecords, "a file that only the control plane of a version
     hide_secrets_of(record);
     CHECK(masked("sent only-on-node01") == "sent ***");
 }
+
+TEST_CASE_METHOD(StoredRecords, "the add-ons that a version 1 record has only as settings get their records") {
+    const ClusterRecord record = released_with({{"request", {{"KUBEVIRT_WITH_MULTUS", "true"}}}});
+    REQUIRE(record.addons.size() == 1);
+    CHECK((record.addons[0].name == "multus" && record.addons[0].ready));
+}
