@@ -50,7 +50,7 @@ int install(Invocation& call) {
         if (addon.ready) installed.push_back(addon.name);
         first_disks[addon.name] = addon.first_disk;
     }
-    const bool has_kvm = cluster.guest(1).try_run("test -e /dev/kvm").status == 0;
+    const bool has_kvm = cluster.guest(cluster.control_plane()).try_run("test -e /dev/kvm").status == 0;
     const auto addons =
         catalogue_for(call, given, cluster.spec, has_kvm).in_order(names, "addon", warnings, installed, first_disks);
     for (const auto& warning : warnings) warn(warning);
@@ -58,7 +58,8 @@ int install(Invocation& call) {
     AddonSupplier supplier = addon_supplier(call.settings, call.folders, cluster.spec);
     supplier.kubectl = cluster.paths.kubectl();
     supplier.cluster_may_have_images = true;
-    supplier.on_nodes = split(cluster.guest(1).run(runtime_called(cluster.spec.runtime).list_images), '\n');
+    supplier.on_nodes =
+        split(cluster.guest(cluster.control_plane()).run(runtime_called(cluster.spec.runtime).list_images), '\n');
     // The host's own copies may be missing on other nodes, and must stay in the record.
     for (const auto& addon : cluster.record.addons)
         std::erase_if(supplier.on_nodes, [&](const std::string& image) { return includes(addon.images, image); });

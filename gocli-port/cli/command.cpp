@@ -73,11 +73,11 @@ Cluster Invocation::cluster() const {
 
 Cluster Invocation::running_cluster() const {
     Cluster found = cluster();
-    if (found.record.stage == Stage::stopped || !found.vm(1).running())
+    if (found.record.stage == Stage::stopped || !found.vm(found.control_plane()).running())
         fail("the cluster {} is not running. `kci start` starts it.", location.name);
     if (found.record.stage == Stage::paused)
         fail("the cluster {} is paused. `kci resume` lets it go on.", location.name);
-    if (found.record.node(1).ports.empty())
+    if (found.record.node(found.control_plane()).ports.empty())
         fail("`up` of {} has not got as far as node01. `kci status` says where it stands.", location.name);
     if (found.record.pending && Lock::if_free(lock_of(location.paths.root)))
         warn(fmt::format("a {} was interrupted. `kci start` finishes it.", name_of(found.record.pending->kind)));

@@ -8,6 +8,7 @@
 #include "inspect/topology_view.hpp"
 #include "lifecycle/lab.hpp"
 #include "model/addressing.hpp"
+#include "probes/selector_judge.hpp"
 #include "request/request.hpp"
 #include "settings/values.hpp"
 #include "system/progress.hpp"
@@ -66,7 +67,8 @@ View current_view(const Cluster& cluster, const std::string& pod_name) {
         cluster.api().get(fmt::format("/api/v1/namespaces/{}/pods/{}", url_encode(name[0]), url_encode(name[1])));
     if (pod.is_null()) fail("there is no pod {}. With --history, the devices of a deleted pod are shown.", pod_name);
     view.json["deviceStatus"] = pod_device_status(pod, sources, devices);
-    if (const PendingReport pending = explain_pending(cluster, pod, sources); !pending.text.empty()) {
+    if (const PendingReport pending = explain_pending(cluster, pod, sources, std::bind_front(judge_selectors, cluster));
+        !pending.text.empty()) {
         view.json.update({{"pending", pending.text}, {"verdicts", pending.verdicts}});
         view.text += fmt::format("\n{} is pending. {}\n", pod_name, pending.text);
     }
@@ -178,7 +180,7 @@ Json planned_topology(const Invocation& call) {
 }
 
 Json present_topology(const Cluster& cluster) {
-    const bool answers = cluster.record.stage == Stage::running && !cluster.vm(1).trouble();
+    const bool answers = cluster.record.stage == Stage::running && !cluster.vm(cluster.control_plane()).trouble();
     if (answers) require_answering_api(cluster);
     return topology_report(cluster.spec, cluster.record.nodes,
                            answers ? device_rows(read_device_sources(cluster)) : std::vector<DeviceRow>());

@@ -3,7 +3,7 @@
 #include "cli/command.hpp"
 #include "cli/help.hpp"
 #include "inspect/health.hpp"
-#include "install/chart.hpp"
+#include "supply/chart.hpp"
 #include "system/progress.hpp"
 #include "system/prompt_exit.hpp"
 #include "uplink/uplink.hpp"

@@ -5,9 +5,10 @@
 #include "devices/kinds.hpp"
 #include "inspect/logs.hpp"
 #include "inspect/status.hpp"
-#include "inspect/verify.hpp"
 #include "model/addressing.hpp"
 #include "model/ports.hpp"
+#include "probes/selector_judge.hpp"
+#include "probes/verify.hpp"
 #include "system/progress.hpp"
 
 namespace kci {
@@ -96,7 +97,7 @@ int list(Invocation& call) {
 
 int ports(Invocation& call) {
     const auto cluster = call.running_cluster();
-    std::map<std::string, int> by_name = cluster.record.node(1).ports;
+    std::map<std::string, int> by_name = cluster.record.node(cluster.control_plane()).ports;
     std::string text;
     const auto add_line = [&](int guest_port, std::string_view protocol, int host_port) {
         text += fmt::format("{}/{} -> 127.0.0.1:{}\n", guest_port, protocol, host_port);
@@ -105,7 +106,7 @@ int ports(Invocation& call) {
     for (const auto& port : port_table)
         add_line(port.name == "ssh" ? 2201 : port.guest_port, port.protocol, by_name.at(std::string(port.name)));
     for (const auto& node : cluster.record.nodes) {
-        if (node.number == 1 || !node.ports.contains("ssh")) continue;
+        if (node.role == NodeRecord::Role::control_plane || !node.ports.contains("ssh")) continue;
         add_line(2200 + node.number, "tcp", by_name["ssh-" + node_name(node.number)] = node.ports.at("ssh"));
         by_name.try_emplace("ssh-worker", node.ports.at("ssh"));
     }
@@ -120,7 +121,7 @@ int ports(Invocation& call) {
     } else {
         if (name == "vnc")
             fail("the nodes have no display. Give `up` the flag --vnc-port, or read {}.",
-                 cluster.vm(1).console_file().string());
+                 cluster.vm(cluster.control_plane()).console_file().string());
         Strings names;
         for (const auto& entry : by_name) names.push_back(entry.first);
         refuse("there is no port \"{}\". Give one of {}.", printable(name), join(names, ", "));
@@ -136,7 +137,10 @@ int kubeconfig(Invocation& call) {
 
 int logs(Invocation& call) {
     const auto cluster = call.cluster();
-    in_phase("Collecting logs", [&] { collect_logs(cluster, fs::absolute(call.operand(0))); });
+    const auto judge = [&](const Strings& selectors, const auto& devices) {
+        return judge_selectors(cluster.allowing_exactly(60s), selectors, devices);
+    };
+    in_phase("Collecting logs", [&] { collect_logs(cluster, fs::absolute(call.operand(0)), judge); });
     if (const std::string missing = read_file(fs::path(call.operand(0)) / "missing.txt"); !missing.empty())
         note("Not collected:\n" + indent(missing));
     return 0;

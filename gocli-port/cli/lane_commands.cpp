@@ -6,6 +6,7 @@
 #include "lanes/lane_export.hpp"
 #include "lanes/lane_report.hpp"
 #include "lanes/scheduler.hpp"
+#include "request/doctor.hpp"
 #include "request/request.hpp"
 #include "settings/shown_values.hpp"
 #include "settings/values.hpp"
@@ -121,7 +122,8 @@ int lane_run(Invocation& call) {
     for (const auto& name : withheld) ::unsetenv(name.c_str());
 
     const LooseEnd reporting = loose_end("removing the lanes' clusters and writing their reports");
-    const auto results = run_lanes(lanes, demands, budget, places);
+    HostExecutor executor(lanes, demands, budget, places);
+    const auto results = run_lanes(lanes, executor);
     const Json timings = lanes_timings(results);
     write_file(places.artifacts / "junit.lanes.xml", lanes_junit(results), 0644);
     write_file(places.artifacts / "timings.json", pretty(timings), 0644);

@@ -4,6 +4,7 @@
 #include "cluster/diagnosis.hpp"
 #include "cluster/identity.hpp"
 #include "cluster/readiness.hpp"
+#include "devices/kinds.hpp"
 #include "documents/yaml.hpp"
 #include "model/addressing.hpp"
 #include "plan/kubeadm.hpp"
@@ -40,15 +41,17 @@ void run_kubeadm(const Cluster& cluster, int node, const std::string& verb, cons
 
 void init_without(const Cluster& cluster, Strings phases) {
     append(phases, never_needed);
-    run_kubeadm(cluster, 1, "init", phases);
+    run_kubeadm(cluster, cluster.control_plane(), "init", phases);
 }
 
 /// What kubeadm's kubelet-finalize phase does, less a restart of the kubelet, which has that file open already.
 void use_rotating_certificate(const Cluster& cluster) {
     const std::string path = "/etc/kubernetes/kubelet.conf", pem = kubelet_certificate_path;
-    Json config = read_one_yaml(cluster.guest(1).run(fmt::format("test -e {} && cat {}", pem, path)), path).tree;
+    Json config =
+        read_one_yaml(cluster.guest(cluster.control_plane()).run(fmt::format("test -e {} && cat {}", pem, path)), path)
+            .tree;
     config["users"][0]["user"] = {{"client-certificate", pem}, {"client-key", pem}};
-    cluster.guest(1).upload(path, to_yaml(config));
+    cluster.guest(cluster.control_plane()).upload(path, to_yaml(config));
 }
 
 /// Names the API server and its CA, and holds no credentials.
@@ -60,7 +63,8 @@ std::string discovery_kubeconfig(const Cluster& cluster) {
 }
 
 void require_container_images(const Cluster& cluster, const Strings& images) {
-    const Strings present = split(cluster.guest(1).run(runtime_called(cluster.spec.runtime).list_images), '\n');
+    const Strings present =
+        split(cluster.guest(cluster.control_plane()).run(runtime_called(cluster.spec.runtime).list_images), '\n');
     for (const auto& image : images) {
         if (!includes(present, image))
             fail("the node image lacks the container image {}. Run `kci image prune --all`, then `up` again.", image);
@@ -75,7 +79,7 @@ FileTree first_boot_files() {
 }
 
 void init_api_server(const Cluster& cluster, const Strings& container_images) {
-    const Guest guest = cluster.guest(1);
+    const Guest guest = cluster.guest(cluster.control_plane());
     init_without(cluster, after_api);
     fetch_credentials(cluster);
     fetch_pki(cluster);
@@ -101,7 +105,7 @@ void join_workers(const Cluster& cluster, const std::vector<int>& nodes) {
                                        {{"id", id}, {"secret", secret}, {"expiration", time_text(unix_time() + 7200)}});
     cluster.api().apply(token);
     cluster.on_each_node([&](const Cluster& job, int node) {
-        if (node == 1 || !includes(nodes, node)) return;
+        if (cluster.record.is_control_plane(node) || !includes(nodes, node)) return;
         job.guest(node).upload("/etc/kubernetes/discovery.conf", discovery_kubeconfig(job));
         job.guest(node).upload(kubeadm_config_path,
                                to_yaml_documents(join_configuration(job.spec, node, id + "." + secret)));
@@ -124,12 +128,11 @@ void register_nodes(const Cluster& cluster, const std::vector<int>& nodes) {
 
 void label_workers(const Cluster& cluster) {
     for (const int node : cluster.record.node_numbers()) {
-        const bool worker = node != 1 || cluster.record.nodes.size() == 1;
+        const bool worker = !cluster.record.is_control_plane(node) || cluster.record.nodes.size() == 1;
         Json labels{{"node-role.kubernetes.io/worker", worker ? Json("") : Json()}};
-        for (const DeviceLane lane : cluster.spec.offering.lanes) {
-            const bool sriov = lane == DeviceLane::sriov;
-            if (!of_kind(cluster.record.node(node).devices, sriov ? "nic" : "gpu").empty())
-                labels[sriov ? "sriov_capable" : "fake-vfio-capable"] = "true";
+        for (const auto& device : hot_plugged(cluster.record.node(node).devices)) {
+            const std::string label = kind_called(device.kind).hot_plug()->node_label(cluster.spec.offering);
+            if (!label.empty()) labels[label] = "true";
         }
         cluster.api().merge_patch("/api/v1/nodes/" + node_name(node), {{"metadata", {{"labels", labels}}}});
     }

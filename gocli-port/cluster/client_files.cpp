@@ -19,7 +19,7 @@ void write_script_files(const Cluster& cluster, const std::string& kubeconfig) {
     const Json variables{{"kubeconfig", shell_quote((folder / ".kubeconfig").string())},
                          {"kubectl", shell_quote(kubectl.string())},
                          {"gocli", shell_quote((scope / "../cluster-up/cli.sh").string())},
-                         {"registryPort", cluster.record.node(1).ports.at("registry")}};
+                         {"registryPort", cluster.record.node(cluster.control_plane()).ports.at("registry")}};
     write_file(folder / provider_script(cluster.record.name),
                substitute_text(embedded("templates/config-provider.txt"), variables), 0644);
 }
@@ -30,7 +30,7 @@ void write_client_files(const Cluster& cluster) {
     Json config = cluster.admin_conf();
     // Clusters from one warm entry share a CA, and lanes reuse ports. The name tells them apart.
     config["clusters"][0]["cluster"].update(
-        {{"server", fmt::format("https://127.0.0.1:{}", cluster.record.node(1).ports.at("k8s"))},
+        {{"server", fmt::format("https://127.0.0.1:{}", cluster.record.node(cluster.control_plane()).ports.at("k8s"))},
          {"tls-server-name", cluster.tls_identity().server_name}});
     const std::string kubeconfig = to_yaml(config);
     write_file(cluster.paths.kubeconfig(), kubeconfig);

@@ -24,17 +24,48 @@ enum class Work {
     repair         // undoing a failed change, which must happen even then
 };
 
+/// Who a command is to a cluster, and whom it expects there.
+struct Login {
+    /// Whose SSH keys new connections use. Nodes that were just restored from another folder expect that one's.
+    ClusterPaths keys;
+    std::string server_name;  // what the API server must prove itself as
+    std::shared_ptr<ApiTransport> api;
+
+    void expect_server_name(const std::string& name) {
+        server_name = name;
+        reconnect_api();
+    }
+    /// After its port or the credentials have changed.
+    void reconnect_api() { api.reset(); }
+};
+
+struct ClusterState;
+
 /// A handle on one cluster, with a deadline. Copies share the record and the connections, and differ only in that.
 /// Each node may be used by one thread at a time, and so may the API.
-class Cluster {
-    struct Shared;
-    std::shared_ptr<Shared> shared_;
+template <typename Record>
+class ClusterHandle {
+    template <typename>
+    friend class ClusterHandle;
+    std::shared_ptr<ClusterState> shared_;
 
   public:
-    Cluster(ClusterPaths where, ClusterRecord stored, RunSettings given, Backend& reach = real_backend());
+    ClusterHandle(ClusterPaths where, ClusterRecord stored, RunSettings given, Backend& reach = real_backend());
+    /// A view of a cluster. It does not compile the other way.
+    template <typename Other>
+    ClusterHandle(const ClusterHandle<Other>& other)
+        : shared_(other.shared_),
+          paths(other.paths),
+          record(other.record),
+          login(other.login),
+          spec(other.spec),
+          asked(other.asked),
+          backend(other.backend),
+          deadline(other.deadline) {}
 
     const ClusterPaths& paths;
-    ClusterRecord& record;
+    Record& record;
+    std::conditional_t<std::is_const_v<Record>, const Login, Login>& login;
     const GuestSpec& spec;
     const RunSettings& asked;
     Backend& backend;
@@ -42,17 +73,21 @@ class Cluster {
     /// which a busy host holds the guests back.
     Deadline deadline;
 
-    [[nodiscard]] Cluster allowing(Duration time) const { return within(deadline.renewed(time)); }
-    [[nodiscard]] Cluster allowing_exactly(Duration time) const { return within(deadline.renewed(time).strict()); }
+    [[nodiscard]] ClusterHandle allowing(Duration time) const { return within(deadline.renewed(time)); }
+    [[nodiscard]] ClusterHandle allowing_exactly(Duration time) const {
+        return within(deadline.renewed(time).strict());
+    }
     /// With the time that such work gets, from now.
-    [[nodiscard]] Cluster timed_for(Work work) const;
+    [[nodiscard]] ClusterHandle timed_for(Work work) const;
 
     /// Runs the jobs at once. The first failure ends the others.
-    void at_once(const std::vector<std::function<void(const Cluster&)>>& jobs) const;
-    void on_each_node(const std::function<void(const Cluster&, int)>& job) const;
+    void at_once(const std::vector<std::function<void(const ClusterHandle&)>>& jobs) const;
+    void on_each_node(const std::function<void(const ClusterHandle&, int)>& job) const;
 
     [[nodiscard]] Vm& vm_in(const fs::path& folder) const;
     [[nodiscard]] Vm& vm(int node) const { return vm_in(paths.node(node)); }
+    /// The node that has the API server, the registry and the NFS export.
+    [[nodiscard]] int control_plane() const { return record.control_plane(); }
     [[nodiscard]] Vm& hub() const { return vm_in(paths.hub()); }
     [[nodiscard]] std::int64_t running_nodes() const;
     void watch_running_nodes() const;
@@ -61,8 +96,6 @@ class Cluster {
     [[nodiscard]] Guest guest(int node) const;
     [[nodiscard]] SshTarget ssh_target(int node, const std::string& user) const;
 
-    /// New connections use the SSH keys of another cluster's folder, as nodes that were just restored from it expect.
-    void log_in_as(const ClusterPaths& owner) const;
     /// The cluster's own public key, while its nodes' disks are a parent's that may not know it. Otherwise empty.
     [[nodiscard]] std::string key_to_add() const;
 
@@ -71,15 +104,15 @@ class Cluster {
     [[nodiscard]] Json admin_conf() const;
     [[nodiscard]] TlsIdentity tls_identity() const;
     [[nodiscard]] std::string own_server_name() const { return "kci-" + record.id; }
-    /// What the API server must prove itself as. It is the cluster's own name, unless this says otherwise.
-    void expect_server_name(const std::string& name) const;
-    /// After its port or the credentials have changed.
-    void reconnect_api() const;
 
   private:
-    [[nodiscard]] Cluster within(Deadline other) const;
+    [[nodiscard]] ClusterHandle within(Deadline other) const;
     [[nodiscard]] Duration usual_time() const;
 };
+
+/// Reports take the view, through which neither the record nor the login can change.
+using Cluster = ClusterHandle<ClusterRecord>;
+using ClusterView = ClusterHandle<const ClusterRecord>;
 
 /// The name that every API server has. A new cluster has no other until it is made its own.
 inline const std::string common_server_name = "kubernetes";

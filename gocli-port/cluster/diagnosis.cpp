@@ -13,7 +13,7 @@ void excuse_restarts(const Guest& guest, const std::string& container, int count
     guest.run(fmt::format("echo {} >{}", count, shell_quote("/run/kci-first-log-" + container)));
 }
 
-Tick failing_on_diagnosis(const Cluster& cluster, std::vector<int> nodes) {
+Tick failing_on_diagnosis(const ClusterView& cluster, std::vector<int> nodes) {
     const Duration interval = cluster.spec.machine.accel == Accel::kvm ? 3s : 25s;
     return [cluster, nodes = std::move(nodes), interval, next = cluster.deadline.renewed(interval)]() mutable {
         if (!next.expired()) return;

@@ -34,7 +34,7 @@ std::map<std::string, double> socket_ages(const Guest& guest, double since) {
 
 }  // namespace
 
-InstalledDriver InstalledDriver::read(const Cluster& cluster) {
+InstalledDriver InstalledDriver::read(const ClusterView& cluster) {
     const Json stored = cluster.api().get("/api/v1/namespaces/kube-system/configmaps/kci-driver");
     InstalledDriver installed;
     if (stored.is_null()) return installed;
@@ -61,7 +61,7 @@ bool is_kubelet_plugin(const Json& workload) {
     });
 }
 
-Json plugin_daemon_sets(const Cluster& cluster) {
+Json plugin_daemon_sets(const ClusterView& cluster) {
     Json found = Json::array();
     for (auto& daemon_set : cluster.api().list("/apis/apps/v1/daemonsets")) {
         const bool for_storage = contains(dig(daemon_set, "/spec/template").dump(), "csi-address");
@@ -77,7 +77,7 @@ bool is_builtin_plugin(const Json& daemon_set) {
     return qualified_name(daemon_set) == "dra-pci-driver/dra-pci-driver-kubeletplugin";
 }
 
-Json pods_of(const Cluster& cluster, const Json& workload) {
+Json pods_of(const ClusterView& cluster, const Json& workload) {
     Strings terms;
     for (const auto& label : dig(workload, "/spec/selector/matchLabels").items())
         terms.push_back(label.key() + "=" + scalar_text(label.value()));
@@ -100,7 +100,7 @@ std::string pod_path(const Json& pod) {
                        text_at(pod, "/metadata/name"));
 }
 
-std::string log_tail(const Cluster& cluster, const Json& pod, int lines) {
+std::string log_tail(const ClusterView& cluster, const Json& pod, int lines) {
     constexpr std::size_t longest_line = 2000;  // a Go program's error has its cause at the end
     std::string text;
     for (const auto& container : container_statuses(pod)) {
@@ -119,7 +119,7 @@ std::string log_tail(const Cluster& cluster, const Json& pod, int lines) {
 
 double node_time(const Guest& guest) { return std::stod(guest.run("echo $EPOCHREALTIME")); }
 
-Strings registered_plugins(const Cluster& cluster, int node, double since) {
+Strings registered_plugins(const ClusterView& cluster, int node, double since) {
     // The kubelet looks once a second. Until then it lists a socket that has been replaced as registered.
     constexpr double noticing = 1.5;
     const Guest guest = cluster.guest(node);

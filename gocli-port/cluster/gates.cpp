@@ -10,14 +10,16 @@ namespace {
 /// These two listen on node01's own loopback, with certificates that they sign themselves.
 const std::map<std::string, int> local_metrics_ports{{"kube-controller-manager", 10257}, {"kube-scheduler", 10259}};
 
-std::string local_metrics(const Cluster& cluster, int port) {
+std::string local_metrics(const ClusterView& cluster, int port) {
     const TlsIdentity admin = cluster.tls_identity();
     const std::string credentials = admin.certificate + admin.key.reveal();
-    const Outcome outcome = cluster.guest(1).try_run(
-        fmt::format("umask 077; cat >/run/kci-admin.pem; curl -fsSk --max-time 60 --cert /run/kci-admin.pem "
-                    "https://127.0.0.1:{}/metrics | grep ^kubernetes_feature_enabled",
-                    port),
-        {.input_text = credentials});
+    const Outcome outcome =
+        cluster.guest(cluster.control_plane())
+            .try_run(
+                fmt::format("umask 077; cat >/run/kci-admin.pem; curl -fsSk --max-time 60 --cert /run/kci-admin.pem "
+                            "https://127.0.0.1:{}/metrics | grep ^kubernetes_feature_enabled",
+                            port),
+                {.input_text = credentials});
     if (outcome.status != 0) throw TransportError(trim(outcome.err));
     return outcome.out;
 }
@@ -38,31 +40,31 @@ std::string GateReading::describe() const {
                        right() ? "" : fmt::format(", but it should be {}", wanted));
 }
 
-std::vector<GateReading> read_gates(const Cluster& cluster) {
+std::vector<GateReading> read_gates(const ClusterView& cluster) {
     std::map<std::pair<int, std::string>, GateTable> tables;
     for (const int node : cluster.record.node_numbers()) {
         for (const auto& component : gate_components) {
-            if (node == 1 || component == "kubelet") tables[{node, component}];
+            if (cluster.record.is_control_plane(node) || component == "kubelet") tables[{node, component}];
         }
     }
-    const auto read = [&](const Cluster& job, int node, const std::string& component,
+    const auto read = [&](const ClusterView& job, int node, const std::string& component,
                           const std::function<std::string()>& metrics) {
         GateTable& table = tables.at({node, component});
         job.deadline.until({fmt::format("the metrics of {} on {}", component, node_name(node))},
                            [&] { return !(table = parse_gate_metrics(metrics())).empty(); });
     };
-    const auto through_api = [&](const Cluster& job) {
-        read(job, 1, "kube-apiserver", [&] { return api_metrics(job.api(), "/metrics"); });
+    const auto through_api = [&](const ClusterView& job) {
+        read(job, job.control_plane(), "kube-apiserver", [&] { return api_metrics(job.api(), "/metrics"); });
         for (const int node : job.record.node_numbers()) {
             read(job, node, "kubelet", [&] {
                 return api_metrics(job.api(), fmt::format("/api/v1/nodes/{}/proxy/metrics", node_name(node)));
             });
         }
     };
-    const auto inside_node01 = [&](const Cluster& job) {
+    const auto inside_node01 = [&](const ClusterView& job) {
         const Tick diagnose = failing_on_diagnosis(job, job.record.node_numbers());
         for (const auto& local : local_metrics_ports) {
-            read(job, 1, local.first, [&] {
+            read(job, job.control_plane(), local.first, [&] {
                 diagnose();
                 return local_metrics(job, local.second);
             });

@@ -14,7 +14,7 @@ struct GateReading {
 };
 
 /// Asks each running component for the gates that the plan expects of it.
-std::vector<GateReading> read_gates(const Cluster& cluster);
+std::vector<GateReading> read_gates(const ClusterView& cluster);
 /// Fails with every reading that is wrong.
 void require_gates(const std::vector<GateReading>& readings);
 

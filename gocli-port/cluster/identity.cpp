@@ -16,8 +16,9 @@ void create_ssh_keys(const ClusterPaths& paths) {
 }
 
 void fetch_credentials(const Cluster& cluster) {
-    write_file(cluster.paths.admin_conf(), cluster.guest(1).run("cat /etc/kubernetes/admin.conf"));
-    cluster.reconnect_api();
+    write_file(cluster.paths.admin_conf(),
+               cluster.guest(cluster.control_plane()).run("cat /etc/kubernetes/admin.conf"));
+    cluster.login.reconnect_api();
     const auto expiry = certificate_expiry(cluster.tls_identity().certificate);
     if (expiry > unix_time()) return;
     fail(
@@ -32,8 +33,8 @@ void renew_expired_kubelet_certificates(const Cluster& cluster) {
         const Outcome stored = cluster.guest(node).try_run("cat " + kubelet_certificate_path);
         if (stored.status != 0 || certificate_expiry(stored.out) > unix_time()) continue;
         note(fmt::format("Renewing the expired certificate of the kubelet on {}.", node_name(node)));
-        const std::string renewed =
-            reissue_for_a_year(stored.out, cluster.guest(1).run("cat /etc/kubernetes/pki/ca.key"));
+        const std::string renewed = reissue_for_a_year(
+            stored.out, cluster.guest(cluster.control_plane()).run("cat /etc/kubernetes/pki/ca.key"));
         // The file holds the key too. Through the link, so that the kubelet can go on rotating.
         cluster.guest(node).run(
             fmt::format("set -e; file=$(realpath {}); umask 077; {{ cat; sed -n '/BEGIN.*KEY/,/END.*KEY/p' "
@@ -45,7 +46,8 @@ void renew_expired_kubelet_certificates(const Cluster& cluster) {
 }
 
 void fetch_pki(const Cluster& cluster) {
-    write_file(cluster.paths.pki(), cluster.guest(1).run("cat /etc/kubernetes/pki/{apiserver.crt,ca.crt,ca.key}"));
+    write_file(cluster.paths.pki(),
+               cluster.guest(cluster.control_plane()).run("cat /etc/kubernetes/pki/{apiserver.crt,ca.crt,ca.key}"));
 }
 
 void copy_secrets(const ClusterPaths& from, const ClusterPaths& to) {
@@ -71,15 +73,15 @@ void personalise(const Cluster& cluster, Keys keys) {
         };
         std::string script = put(host.private_text.reveal(), "/etc/ssh/ssh_host_ed25519_key") +
                              put(client.public_line, "/etc/ssh/authorized_keys") + put("", seeded_marker);
-        if (node == 1)
+        if (cluster.record.is_control_plane(node))
             script += put(certificate, "/etc/kubernetes/pki/apiserver.crt");  // the API server watches this file
         // Without the sync, a power cut would bring back keys that we no longer have.
         job.guest(node).run("set -e; . /dev/stdin; sync", script);
     });
     write_file(cluster.paths.client_key(), client.private_text.reveal());
     write_file(cluster.paths.host_key(), host.private_text.reveal());
-    cluster.log_in_as(cluster.paths);
-    cluster.expect_server_name(cluster.own_server_name());
+    cluster.login.keys = cluster.paths;
+    cluster.login.expect_server_name(cluster.own_server_name());
 }
 
 std::string command_to_admit(const ClusterPaths& fork) {

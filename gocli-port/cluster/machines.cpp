@@ -21,14 +21,15 @@ void launch_qemu(const Cluster& cluster, Vm& vm, const Strings& arguments) {
 std::unique_ptr<Monitor> start_qemu(const Cluster& cluster, NodeLaunch launch) {
     NodeRecord& node = cluster.record.node(launch.node);
     const Guest guest = cluster.guest(launch.node);
-    if (const auto damage = damage_in(cluster.paths.image(), node_disk_files)) {
+    if (const auto damage = damage_in(cluster.paths.root / node.image, node_disk_files)) {
         fail(
             "the cluster's node image is damaged: {}. Put back a copy of that very file, or run `kci down` and `kci "
             "up`.",
             *damage);
     }
     launch.cluster_name = cluster.record.name;
-    launch.serves_display = launch.node == 1 && cluster.record.fixed_ports.contains("vnc");
+    launch.image = node.image;
+    launch.serves_display = launch.node == cluster.control_plane() && cluster.record.fixed_ports.contains("vnc");
     guest.shell.disconnect();
     launch_qemu(cluster, guest.vm,
                 node_arguments(cluster.spec.machine_of(launch.node), node.devices, node.pci, launch));
@@ -91,10 +92,12 @@ void ensure_uplink(const Cluster& cluster, int node) {
     record.node(node).ports = forward_ports(*uplink, node, record.fixed_ports, record.node(node).ports);
 }
 
-void create_root_disk(const Vm& vm, const std::string& layer) {
+void create_root_disk(const Cluster& cluster, int node, const std::string& layer) {
+    const Vm& vm = cluster.vm(node);
     make_private_directory(vm.folder());
     fs::remove(vm.folder() / "root.qcow2");
-    vm.create_overlay("root.qcow2", layer.empty() ? "../image/provider.qcow2" : "../layers/" + layer);
+    vm.create_overlay("root.qcow2", layer.empty() ? "../" + cluster.record.node(node).image + "/provider.qcow2"
+                                                  : "../layers/" + layer);
 }
 
 void boot_new_node(const Cluster& cluster, int node, const FileViews& files, const std::string& layer) {
@@ -103,7 +106,7 @@ void boot_new_node(const Cluster& cluster, int node, const FileViews& files, con
     boot_despite_emulator_faults(node_name(node), [&] {
         kill_node(guest);
         remove_tree(folder);
-        create_root_disk(guest.vm, layer);
+        create_root_disk(cluster, node, layer);
         create_disks(cluster.paths.root, node, cold_plugged(cluster.record.node(node).devices));
         write_seeded_initrd(cluster, files, layer.empty() ? SeedImages::all : SeedImages::none, folder / "initrd");
         start_qemu(cluster, {.node = node, .initrd = node_name(node) + "/initrd"})->execute("cont");
@@ -182,7 +185,7 @@ void kill_node(const Guest& guest) {
 void kill_machines(const Cluster& cluster) {
     for (const int node : cluster.record.node_numbers()) kill_node(cluster.guest(node));
     cluster.hub().kill();
-    cluster.reconnect_api();
+    cluster.login.reconnect_api();
 }
 
 }  // namespace kci

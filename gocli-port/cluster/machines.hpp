@@ -13,7 +13,7 @@ void ensure_hub(const Cluster& cluster);
 void ensure_uplink(const Cluster& cluster, int node);
 
 /// An overlay on one of the cluster's layers, or without `layer` on the node image.
-void create_root_disk(const Vm& vm, const std::string& layer);
+void create_root_disk(const Cluster& cluster, int node, const std::string& layer);
 /// Gives a node new disks, and boots it with `files` put in place before its first program runs.
 void boot_new_node(const Cluster& cluster, int node, const FileViews& files, const std::string& layer = {});
 /// Ends the node's QEMU if it has one, and boots it from the disks that it has, with all its devices.

@@ -11,7 +11,7 @@ namespace {
 
 /// The parts of a node's hot-plugged devices, by what the driver is to do with them. Each list is sorted.
 struct Parts {
-    Parts(const Cluster& cluster, int node) {
+    Parts(const ClusterView& cluster, int node) {
         const Devices leaving = leaving_devices(cluster, node);
         for (const auto& device : hot_plugged(cluster.record.node(node).devices)) {
             for (const auto& part : parts_of(device, cluster.spec.offering)) {
@@ -26,7 +26,7 @@ struct Parts {
     Strings broken;  // those of the withheld that have failed
 };
 
-std::string plugin_gap(const Cluster& cluster, int node) {
+std::string plugin_gap(const ClusterView& cluster, int node) {
     const Json object = cluster.api().get("/api/v1/nodes/" + node_name(node));
     const Parts parts(cluster, node);
     for (const auto& kind : cluster.spec.offering.kinds) {
@@ -47,7 +47,7 @@ std::string plugin_gap(const Cluster& cluster, int node) {
     return {};
 }
 
-std::string slice_gap(const std::vector<OfferedDevice>& devices, const Cluster& cluster, int node) {
+std::string slice_gap(const std::vector<OfferedDevice>& devices, const ClusterView& cluster, int node) {
     const Strings wanted = Parts(cluster, node).offered, drivers = cluster.spec.offering.drivers();
     Strings offered;
     for (const auto& device : devices) {
@@ -60,7 +60,7 @@ std::string slice_gap(const std::vector<OfferedDevice>& devices, const Cluster& 
                        join(wanted, " "));
 }
 
-Json all_slices(const Cluster& cluster) {
+Json all_slices(const ClusterView& cluster) {
     return cluster.api().list(dra_path(cluster.spec.provider.dra_api, "resourceslices"));
 }
 
@@ -93,7 +93,7 @@ Devices devices_taken_by(const Operation& operation, const NodeRecord& node) {
     return operation.node == node.number ? Devices{*operation.device} : Devices();
 }
 
-Devices leaving_devices(const Cluster& cluster, int node) {
+Devices leaving_devices(const ClusterView& cluster, int node) {
     const auto& pending = cluster.record.pending;
     if (!pending || pending->removal == Operation::Removal::none) return {};
     return devices_taken_by(*pending, cluster.record.node(node));
@@ -132,7 +132,7 @@ void await_devices(const Cluster& cluster) {
                  [&] { return offer_gap(cluster); });
 }
 
-std::string offer_gap(const Cluster& cluster) {
+std::string offer_gap(const ClusterView& cluster) {
     if (!cluster.spec.builtin_driver) return {};
     const bool dra = cluster.spec.device_api == DeviceApi::dra;
     const auto devices = offered_devices(dra ? all_slices(cluster) : Json());

@@ -10,7 +10,7 @@ namespace kci {
 
 namespace {
 
-void poll_gap(const Cluster& cluster, const std::string& what, const std::function<std::string()>& gap) {
+void poll_gap(const ClusterView& cluster, const std::string& what, const std::function<std::string()>& gap) {
     std::string last;
     // Under emulation, asking often slows the very thing that is awaited.
     const Duration longest_pause = cluster.spec.machine.accel == Accel::kvm ? 400ms : 1s;
@@ -23,13 +23,13 @@ void poll_gap(const Cluster& cluster, const std::string& what, const std::functi
     });
 }
 
-std::string api_gap(const Cluster& cluster) {
+std::string api_gap(const ClusterView& cluster) {
     return cluster.api().healthy("/readyz") ? "" : "/readyz does not answer ok";
 }
 
 }  // namespace
 
-void await_no_gap(const Cluster& cluster, const std::string& what, const std::function<std::string()>& gap) {
+void await_no_gap(const ClusterView& cluster, const std::string& what, const std::function<std::string()>& gap) {
     const Tick diagnose = failing_on_diagnosis(cluster, cluster.record.node_numbers());
     poll_gap(cluster, what, [&] {
         diagnose();
@@ -37,11 +37,11 @@ void await_no_gap(const Cluster& cluster, const std::string& what, const std::fu
     });
 }
 
-void await_api(const Cluster& cluster) {
+void await_api(const ClusterView& cluster) {
     await_no_gap(cluster, "the API server", [&] { return api_gap(cluster); });
 }
 
-void await_api_alone(const Cluster& cluster) {
+void await_api_alone(const ClusterView& cluster) {
     poll_gap(cluster, "the API server", [&] { return api_gap(cluster); });
 }
 
@@ -56,7 +56,7 @@ std::string node_gap(const Json& node) {
     return {};
 }
 
-void await_workloads(const Cluster& cluster) {
+void await_workloads(const ClusterView& cluster) {
     for (const int node : cluster.record.node_numbers()) {
         const std::string this_boot = cluster.guest(node).boot_id();
         await_no_gap(cluster, node_name(node) + " to be Ready", [&] {

@@ -24,6 +24,11 @@ class HotPlug {
     /// The names under which our driver offers it.
     [[nodiscard]] virtual Strings parts(const Device& device, const Offering&) const { return {device.name()}; }
 
+    /// Whether a part that nobody holds may still lack room, because its siblings have used up the device.
+    [[nodiscard]] virtual bool parts_share_room() const { return false; }
+    /// The label of the nodes that have such a device, if the cluster's lanes ask for one.
+    [[nodiscard]] virtual std::string node_label(const Offering&) const { return {}; }
+
     /// What `device_add` takes, less the name and the port.
     [[nodiscard]] virtual Json qemu_device(const Device& device, int node) const = 0;
     /// Gives QEMU what stands behind the device, unless it has that. This or `set_state` makes it fail or work.

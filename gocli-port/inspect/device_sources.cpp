@@ -7,7 +7,7 @@
 namespace kci {
 namespace {
 
-std::vector<Guest> guests_with_our_driver(const Cluster& cluster) {
+std::vector<Guest> guests_with_our_driver(const ClusterView& cluster) {
     std::vector<Guest> guests;
     for (const int node : cluster.record.node_numbers()) {
         if (cluster.spec.builtin_driver && !cluster.vm(node).trouble()) guests.push_back(cluster.guest(node));
@@ -17,7 +17,7 @@ std::vector<Guest> guests_with_our_driver(const Cluster& cluster) {
 
 }  // namespace
 
-DeviceSources read_device_sources(const Cluster& cluster) {
+DeviceSources read_device_sources(const ClusterView& cluster) {
     const DraVersion version = cluster.spec.provider.dra_api;
     DeviceSources sources{cluster.api().list(dra_path(version, "resourceslices")),
                           cluster.api().list(dra_path(version, "resourceclaims"))};
@@ -44,7 +44,7 @@ DeviceSources read_device_sources(const Cluster& cluster) {
     return sources;
 }
 
-Json read_device_history(const Cluster& cluster) {
+Json read_device_history(const ClusterView& cluster) {
     Json entries = Json::array();
     for (const auto& guest : guests_with_our_driver(cluster)) {
         const Outcome stored = guest.try_run("cat " + side_channel::history_report);

@@ -5,8 +5,8 @@
 
 namespace kci {
 
-DeviceSources read_device_sources(const Cluster& cluster);
+DeviceSources read_device_sources(const ClusterView& cluster);
 /// Our driver's record of who had which device on each running node, oldest first.
-Json read_device_history(const Cluster& cluster);
+Json read_device_history(const ClusterView& cluster);
 
 }  // namespace kci

@@ -10,7 +10,7 @@ namespace kci {
 namespace {
 
 /// The workloads of the user's driver if kci has installed one, and otherwise every kubelet plugin.
-Json driver_pods(const Cluster& cluster) {
+Json driver_pods(const ClusterView& cluster) {
     Json workloads = Json::array(), pods = Json::array();
     for (const auto& object : InstalledDriver::read(cluster).objects) {
         if (text_at(object, "/apiVersion") == "apps/v1")
@@ -33,7 +33,7 @@ struct LogStream {
 
 class LogFollower {
   public:
-    LogFollower(const Cluster& cluster, const DriverLogOptions& options,
+    LogFollower(const ClusterView& cluster, const DriverLogOptions& options,
                 const std::function<void(const std::string&)>& show)
         : cluster_(cluster), options_(options), show_(show) {}
 
@@ -101,11 +101,12 @@ class LogFollower {
                         breakage_of([&] { show_(stream.label + pending.substr(space + 1, end - space)); });
             }
         };
-        HttpsConnection("127.0.0.1", cluster_.record.node(1).ports.at("k8s"), cluster_.tls_identity(), "kci")
+        HttpsConnection("127.0.0.1", cluster_.record.node(cluster_.control_plane()).ports.at("k8s"),
+                        cluster_.tls_identity(), "kci")
             .exchange({.path = path, .timeout = 24h}, {.stop = stop, .sink = take});
     }
 
-    const Cluster& cluster_;
+    const ClusterView& cluster_;
     const DriverLogOptions& options_;
     const std::function<void(const std::string&)>& show_;
     std::mutex guard_;
@@ -115,7 +116,7 @@ class LogFollower {
 
 }  // namespace
 
-void show_driver_log(const Cluster& cluster, const DriverLogOptions& options,
+void show_driver_log(const ClusterView& cluster, const DriverLogOptions& options,
                      const std::function<void(const std::string&)>& show) {
     LogFollower follower(cluster, options, show);
     if (follower.look() == 0) {
@@ -125,7 +126,7 @@ void show_driver_log(const Cluster& cluster, const DriverLogOptions& options,
     for (follower.require_output(); options.follow; follower.require_output()) {
         std::this_thread::sleep_for(1s);
         throw_if_interrupted();
-        if (!cluster.vm(1).running()) fail("the cluster has stopped");
+        if (!cluster.vm(cluster.control_plane()).running()) fail("the cluster has stopped");
         failure_of([&] { follower.look(); });
     }
 }

@@ -11,7 +11,7 @@ struct DriverLogOptions {
 
 /// Hands `show` each line of the user's driver, or else of the kubelet plugins, under its pod's and container's name.
 /// When following, it goes on to each new container and pod until it is interrupted.
-void show_driver_log(const Cluster& cluster, const DriverLogOptions& options,
+void show_driver_log(const ClusterView& cluster, const DriverLogOptions& options,
                      const std::function<void(const std::string&)>& show);
 
 }  // namespace kci

@@ -21,7 +21,7 @@ std::string on_node(const std::string& node, const std::string& command) {
 
 void add(Findings& findings, const Findings& more) { findings.insert(findings.end(), more.begin(), more.end()); }
 
-Findings examine_node(const Cluster& cluster, int node) {
+Findings examine_node(const ClusterView& cluster, int node) {
     const Guest guest = cluster.allowing(whole_check).guest(node);
     const std::string name = node_name(node);
     Findings findings;
@@ -46,11 +46,11 @@ Finding silence(const std::string& reason) {
             "Try again in a minute. If it lasts: " + restart_remedy, true};
 }
 
-Findings examine_api(const Cluster& cluster) {
+Findings examine_api(const ClusterView& cluster) {
     Findings findings;
     const auto failure = failure_of([&] {
         require_answering_api(cluster);
-        const Cluster brief = cluster.allowing(whole_check);
+        const ClusterView brief = cluster.allowing(whole_check);
         if (!brief.api().healthy("/readyz")) {
             findings.push_back({"the API server is not ready", "it is starting, or cannot reach etcd",
                                 "`kci kubectl get --raw '/readyz?verbose'` names the check that fails.", true});
@@ -91,7 +91,8 @@ Findings vitals_findings(const GuestSpec& guest, int node, const Vitals& vitals)
     constexpr int bearable_load_per_cpu = 6;
     const std::string name = node_name(node), runtime = runtime_called(guest.runtime).unit;
     Strings programs{runtime, "kubelet"}, absent;
-    if (node == 1) append(programs, {"etcd", "kube-apiserver", "kube-controller", "kube-scheduler"});
+    if (GuestSpec::plans_control_plane(node))
+        append(programs, {"etcd", "kube-apiserver", "kube-controller", "kube-scheduler"});
     Findings findings;
     for (const auto& program : programs) {
         if (!vitals.process_states.contains(program)) absent.push_back(program);
@@ -162,13 +163,13 @@ Findings pod_findings(const Json& pod) {
     return {};
 }
 
-Findings examine(const Cluster& cluster) {
+Findings examine(const ClusterView& cluster) {
     std::vector<Findings> by_node(cluster.record.node_numbers().back() + 1);
     Findings of_api;
-    cluster.at_once({[&](const Cluster& job) { of_api = examine_api(job); },
-                     [&](const Cluster& jobs) {
+    cluster.at_once({[&](const ClusterView& job) { of_api = examine_api(job); },
+                     [&](const ClusterView& jobs) {
                          jobs.on_each_node(
-                             [&](const Cluster& job, int node) { by_node[node] = examine_node(job, node); });
+                             [&](const ClusterView& job, int node) { by_node[node] = examine_node(job, node); });
                      }});
     Findings findings;
     for (const auto& in_node : by_node) add(findings, in_node);
@@ -181,7 +182,7 @@ Findings examine(const Cluster& cluster) {
     return findings;
 }
 
-Strings slow_probes(const Cluster& cluster) {
+Strings slow_probes(const ClusterView& cluster) {
     if (cluster.spec.machine.accel != Accel::tcg) return {};
     constexpr std::chrono::seconds recent = 10min;
     const Strings signs{"timeout", "timed out", "deadline exceeded", "within"};
@@ -202,7 +203,7 @@ Strings slow_probes(const Cluster& cluster) {
     return remarks;
 }
 
-void require_answering_api(const Cluster& cluster) {
+void require_answering_api(const ClusterView& cluster) {
     try {
         (cluster.asked.timeout ? cluster : cluster.allowing(first_answer)).api().healthy("/livez/ping");
     } catch (const TimedOut&) {
@@ -210,9 +211,9 @@ void require_answering_api(const Cluster& cluster) {
     }
 }
 
-Finding explain_silent_api(const Cluster& cluster, const SilentApi& error) {
+Finding explain_silent_api(const ClusterView& cluster, const SilentApi& error) {
     Finding finding = silence(error.what());
-    if (const auto trouble = cluster.vm(1).trouble()) {
+    if (const auto trouble = cluster.vm(cluster.control_plane()).trouble()) {
         blame(finding, {{trouble->what, "", trouble->remedy}});
     } else {
         blame(finding, examine_node(cluster, 1));

@@ -18,7 +18,7 @@ struct Finding {
 using Findings = std::vector<Finding>;
 
 /// Asks the nodes and the API server at once, and waits for neither for long.
-Findings examine(const Cluster& cluster);
+Findings examine(const ClusterView& cluster);
 
 Findings vitals_findings(const GuestSpec& guest, int node, const Vitals& vitals);
 Findings node_findings(const Json& node);
@@ -26,10 +26,10 @@ Findings node_findings(const Json& node);
 Findings pod_findings(const Json& pod);
 
 /// Under emulation, each pod whose probe has run out of time in the last minutes, with the remedy.
-Strings slow_probes(const Cluster& cluster);
+Strings slow_probes(const ClusterView& cluster);
 
 /// Throws `SilentApi` unless the API server answers within seconds, or within the time that the user has set.
-void require_answering_api(const Cluster& cluster);
-Finding explain_silent_api(const Cluster& cluster, const SilentApi& error);
+void require_answering_api(const ClusterView& cluster);
+Finding explain_silent_api(const ClusterView& cluster, const SilentApi& error);
 
 }  // namespace kci

@@ -44,17 +44,18 @@ Json without_environment(Json object) {
 
 class Collector {
   public:
-    Collector(const Cluster& cluster, fs::path folder) : cluster_(cluster), folder_(std::move(folder)) {}
+    Collector(const ClusterView& cluster, fs::path folder, SelectorJudge judge)
+        : cluster_(cluster), folder_(std::move(folder)), judge_(std::move(judge)) {}
 
     void run() {
         require_no_foreign_files();
         make_private_directory(folder_);
         write_file(folder_ / gaps_file, "The collection was interrupted.", 0644);
-        if (!cluster_.vm(1).trouble()) learn_secrets();
+        if (!cluster_.vm(cluster_.control_plane()).trouble()) learn_secrets();
         keep(record_file, [&] { return pretty(public_record(cluster_.record)); });
         keep(hub_log, [&] { return read_file(cluster_.paths.hub() / "qemu.log"); });
         for (const int node : cluster_.record.node_numbers()) collect_node(node);
-        if (!cluster_.vm(1).trouble()) collect_objects();
+        if (!cluster_.vm(cluster_.control_plane()).trouble()) collect_objects();
         write_file(folder_ / gaps_file, redact(join(missing_, "\n")), 0644);
     }
 
@@ -127,11 +128,12 @@ done)",
                 }))
                 return;
         }
-        keep(pending_pods_file, [&] { return explain_all_pending(cluster_.allowing_exactly(90s)); });
+        keep(pending_pods_file, [&] { return explain_all_pending(cluster_.allowing_exactly(90s), judge_); });
     }
 
-    const Cluster& cluster_;
+    const ClusterView& cluster_;
     fs::path folder_;
+    SelectorJudge judge_;
     Strings missing_;
 };
 
@@ -139,9 +141,9 @@ done)",
 
 bool holds_collected_logs(const fs::path& folder) { return fs::exists(folder / gaps_file); }
 
-void collect_logs(const Cluster& cluster, const fs::path& folder) {
+void collect_logs(const ClusterView& cluster, const fs::path& folder, const SelectorJudge& judge) {
     cluster.watch_nothing();
-    Collector(cluster, folder).run();
+    Collector(cluster, folder, judge).run();
 }
 
 }  // namespace kci

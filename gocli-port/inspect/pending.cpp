@@ -7,7 +7,7 @@ namespace kci {
 namespace {
 
 /// The API of the rules is newer than the rest, and is served only on request.
-Json taint_rules(const Cluster& cluster) {
+Json taint_rules(const ClusterView& cluster) {
     const Json group = cluster.api().get("/apis/resource.k8s.io");
     for (const auto& version : dig(group, "/versions")) {
         if (Json rules = cluster.api().list("/apis/" + text_at(version, "/groupVersion") + "/devicetaintrules");
@@ -17,7 +17,7 @@ Json taint_rules(const Cluster& cluster) {
     return {};
 }
 
-PendingFacts read_facts(const Cluster& cluster, const Json& pod, const DeviceSources& sources) {
+PendingFacts read_facts(const ClusterView& cluster, const Json& pod, const DeviceSources& sources) {
     const DraVersion version = cluster.spec.provider.dra_api;
     KubeApi api = cluster.api();
     return {.pod = pod,
@@ -71,14 +71,14 @@ Strings lines_of(const Verdict& verdict) {
 
 }  // namespace
 
-PendingReport explain_pending(const Cluster& cluster, const Json& pod, const DeviceSources& sources) {
+PendingReport explain_pending(const ClusterView& cluster, const Json& pod, const DeviceSources& sources,
+                              const SelectorJudge& judge) {
     PendingReport report{why_pending(pod, device_rows(sources))};
     if (report.text.empty() || dig(pod, "/spec/resourceClaims").empty() ||
         cluster.spec.provider.dra_api == DraVersion::v1alpha2)
         return report;
     const PendingFacts facts = read_facts(cluster, pod, sources);
-    auto verdicts =
-        pending_verdicts(facts, judge_selectors(cluster, selectors_to_judge(facts), offered_devices(sources.slices)));
+    auto verdicts = pending_verdicts(facts, judge(selectors_to_judge(facts), offered_devices(sources.slices)));
     if (verdicts.empty() && !dig(pod, "/spec/nodeName").is_null()) return report;
     for (const auto& verdict : verdicts) report.verdicts.push_back(encoded(verdict));
     std::stable_partition(verdicts.begin(), verdicts.end(),
@@ -92,7 +92,7 @@ PendingReport explain_pending(const Cluster& cluster, const Json& pod, const Dev
     return report;
 }
 
-std::string explain_all_pending(const Cluster& cluster) {
+std::string explain_all_pending(const ClusterView& cluster, const SelectorJudge& judge) {
     constexpr int most_pods = 10;
     Json pods = cluster.api().list("/api/v1/pods?fieldSelector=status.phase%3DPending");
     std::erase_if(pods.get_ref<Json::array_t&>(), std::not_fn(asks_for_devices));
@@ -101,7 +101,7 @@ std::string explain_all_pending(const Cluster& cluster) {
     std::string text;
     int explained = 0;
     for (const auto& pod : pods) {
-        const std::string reason = ++explained <= most_pods ? explain_pending(cluster, pod, sources).text : "";
+        const std::string reason = ++explained <= most_pods ? explain_pending(cluster, pod, sources, judge).text : "";
         text += fmt::format("{} is pending. {}\n", qualified_name(pod), reason);
     }
     return text;

@@ -2,6 +2,7 @@
 
 #include "cluster/cluster.hpp"
 #include "inspect/device_view.hpp"
+#include "inspect/judgement.hpp"
 
 namespace kci {
 
@@ -10,8 +11,9 @@ struct PendingReport {
     Json verdicts = Json::array();
 };
 
-PendingReport explain_pending(const Cluster& cluster, const Json& pod, const DeviceSources& sources);
+PendingReport explain_pending(const ClusterView& cluster, const Json& pod, const DeviceSources& sources,
+                              const SelectorJudge& judge);
 /// The same text for each pending pod of the cluster that asks for a device.
-std::string explain_all_pending(const Cluster& cluster);
+std::string explain_all_pending(const ClusterView& cluster, const SelectorJudge& judge);
 
 }  // namespace kci

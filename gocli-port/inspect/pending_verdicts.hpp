@@ -2,7 +2,7 @@
 
 #include "base/names.hpp"
 #include "inspect/device_view.hpp"
-#include "inspect/selector_judge.hpp"
+#include "inspect/judgement.hpp"
 
 /// Why a pod's claims are not met, worked out from objects alone.
 namespace kci {

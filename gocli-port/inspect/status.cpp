@@ -9,7 +9,7 @@ using State = ClusterStatus::State;
 
 }  // namespace
 
-ClusterStatus quick_status(const Cluster& cluster) {
+ClusterStatus quick_status(const ClusterView& cluster) {
     const ClusterRecord& record = cluster.record;
     const bool has_hub = cluster.hub().running(), no_vm = !has_hub && cluster.running_nodes() == 0;
     if (record.stage == Stage::stopped) {
@@ -44,26 +44,11 @@ void ClusterStatus::add(Finding finding) {
     findings.push_back(std::move(finding));
 }
 
-ClusterStatus full_status(const Cluster& cluster) {
+ClusterStatus full_status(const ClusterView& cluster) {
     ClusterStatus status = quick_status(cluster);
     if (status.state != State::running) return status;
     for (auto& finding : examine(cluster)) status.add(std::move(finding));
     return status;
-}
-
-RunningClusters running_clusters(const fs::path& clusters, const fs::path& except) {
-    RunningClusters found;
-    for (const auto& folder : list_directory(clusters)) {
-        if (folder == except || !fs::is_directory(folder)) continue;
-        // One that cannot be read is just coming or going.
-        breakage_of([&] {
-            const Cluster cluster({folder}, read_record(ClusterPaths{folder}.record()), {});
-            for (const int node : cluster.record.node_numbers())
-                found.memory += cluster.vm(node).running() ? cluster.spec.machine_of(node).memory : 0;
-            if (cluster.running_nodes() > 0) found.names.push_back(cluster.record.name);
-        });
-    }
-    return found;
 }
 
 }  // namespace kci

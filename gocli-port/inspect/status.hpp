@@ -19,15 +19,8 @@ constexpr auto names_of(ClusterStatus::State) {
 }
 
 /// From the record and the VMs alone, so it answers at once.
-ClusterStatus quick_status(const Cluster& cluster);
+ClusterStatus quick_status(const ClusterView& cluster);
 /// Also asks Kubernetes, the nodes and the driver.
-ClusterStatus full_status(const Cluster& cluster);
-
-struct RunningClusters {
-    Strings names;
-    std::uint64_t memory = 0;
-};
-
-RunningClusters running_clusters(const fs::path& clusters, const fs::path& except = {});
+ClusterStatus full_status(const ClusterView& cluster);
 
 }  // namespace kci

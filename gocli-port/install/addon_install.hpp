@@ -1,7 +1,8 @@
 #pragma once
 
 #include "cluster/cluster.hpp"
-#include "install/addon_supply.hpp"
+#include "install/rollout.hpp"
+#include "supply/addon_supply.hpp"
 
 namespace kci {
 

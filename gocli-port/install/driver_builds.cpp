@@ -3,10 +3,10 @@
 #include <set>
 
 #include "base/digest.hpp"
-#include "install/driver_package.hpp"
 #include "install/image_load.hpp"
 #include "model/addressing.hpp"
 #include "model/image_name.hpp"
+#include "supply/driver_package.hpp"
 
 namespace kci {
 namespace {

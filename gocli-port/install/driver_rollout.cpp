@@ -234,7 +234,7 @@ void DriverRollout::await_service(const Cluster& cluster) const {
     } catch (const TimedOut&) {
         const Cluster later = cluster.timed_for(Work::repair);
         std::string logs = last_words(later, workloads_);
-        logs += later.guest(1)
+        logs += later.guest(later.control_plane())
                     .try_run(
                         "journalctl --unit kubelet --since -10min --output cat --grep "
                         "'RegisterPlugin|plugins_registry' --lines 3 --quiet")

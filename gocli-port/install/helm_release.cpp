@@ -1,12 +1,19 @@
 #include "install/helm_release.hpp"
 
-#include "documents/yaml.hpp"
-
 namespace kci {
 namespace {
 
-// kci's deadline ends it, not Helm's five minutes.
-const std::string no_limit = "--timeout=24h";
+std::string run_helm(const Cluster& cluster, const HelmRelease& release, Command command) {
+    const std::string title = fmt::format("`helm {}` of {}", command.argv.front(), release.name);
+    Strings flags{"--kubeconfig=" + cluster.paths.kubeconfig().string(), "--namespace=" + release.space};
+    // kci's deadline ends it, not Helm's five minutes.
+    if (command.argv.front() != "get") flags.emplace_back("--timeout=24h");
+    command.argv.insert(command.argv.begin() + 1, flags.begin(), flags.end());
+    const Outcome outcome =
+        Helm({cluster.asked.downloads}, release.name).run(std::move(command), cluster.deadline.tick({title}));
+    if (outcome.status != 0) fail("{} failed:\n{}", title, indent(last_lines(outcome.err, 15)));
+    return outcome.out;
+}
 
 /// Helm keeps each revision in a Secret. Returns the highest among those with the labels.
 int newest_revision(const Cluster& cluster, const HelmRelease& release, const std::string& labels) {
@@ -21,41 +28,26 @@ int newest_revision(const Cluster& cluster, const HelmRelease& release, const st
 
 }  // namespace
 
-std::string HelmRelease::run(const Cluster& cluster, Command command) const {
-    const std::string title = fmt::format("`helm {}` of {}", command.argv.front(), name);
-    Strings flags{"--kubeconfig=" + cluster.paths.kubeconfig().string(), "--namespace=" + space};
-    if (command.argv.front() != "get") flags.push_back(no_limit);
-    command.argv.insert(command.argv.begin() + 1, flags.begin(), flags.end());
-    const Outcome outcome = helm(cluster).run(std::move(command), cluster.deadline.tick({title}));
-    if (outcome.status != 0) fail("{} failed:\n{}", title, indent(last_lines(outcome.err, 15)));
-    return outcome.out;
+Json install_chart(const Cluster& cluster, const Chart& chart) {
+    const HelmRelease& release = chart.release();
+    run_helm(cluster, release, chart.install_command());
+    return release.objects_in(run_helm(cluster, release, {{"get", "manifest", "--", release.name}}));
 }
 
-int HelmRelease::revision(const Cluster& cluster) const { return newest_revision(cluster, *this, ",status=deployed"); }
-
-Json HelmRelease::objects(const Cluster& cluster) const {
-    return objects_in(run(cluster, {{"get", "manifest", "--", name}}));
+int deployed_revision(const Cluster& cluster, const HelmRelease& release) {
+    return newest_revision(cluster, release, ",status=deployed");
 }
 
-void HelmRelease::return_to(const Cluster& cluster, int earlier) const {
-    if (newest_revision(cluster, *this, "") == earlier) return;
+void return_to_revision(const Cluster& cluster, const HelmRelease& release, int earlier) {
+    if (newest_revision(cluster, release, "") == earlier) return;
     // A hook may be the very thing that has failed.
-    run(cluster, {earlier == 0 ? Strings{"uninstall", "--no-hooks", "--", name}
-                               : Strings{"rollback", "--no-hooks", "--", name, std::to_string(earlier)}});
+    run_helm(cluster, release,
+             {earlier == 0 ? Strings{"uninstall", "--no-hooks", "--", release.name}
+                           : Strings{"rollback", "--no-hooks", "--", release.name, std::to_string(earlier)}});
 }
 
-void HelmRelease::uninstall(const Cluster& cluster) const {
-    if (newest_revision(cluster, *this, "") != 0) run(cluster, {{"uninstall", "--", name}});
-}
-
-Json HelmRelease::objects_in(const std::string& text) const {
-    Json objects = Json::array();
-    for (auto& object : parse_yaml_list(text, "what Helm makes of " + name)) {
-        if (!dig(object, "/metadata").is_object()) continue;
-        if (text_at(object, "/metadata/namespace").empty()) object["metadata"]["namespace"] = space;
-        objects.push_back(std::move(object));
-    }
-    return objects;
+void uninstall(const Cluster& cluster, const HelmRelease& release) {
+    if (newest_revision(cluster, release, "") != 0) run_helm(cluster, release, {{"uninstall", "--", release.name}});
 }
 
 }  // namespace kci

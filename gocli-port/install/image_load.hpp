@@ -1,16 +1,9 @@
 #pragma once
 
 #include "cluster/cluster.hpp"
+#include "supply/image_source.hpp"
 
-/// Images as users have them. A source is an archive, `-` for standard input, or a name in the store of Docker or
-/// Podman.
 namespace kci {
-
-inline const std::string standard_input = "-";
-
-bool has_archive_suffix(const fs::path& file);
-/// Refuses a source that is known to be wrong, without reading standard input or asking an engine.
-void require_image_source(const std::string& source);
 
 struct FurtherNames {
     std::string for_unnamed;                    // an archive that holds none gets it

@@ -18,7 +18,7 @@ void copy_nfs_data(const Cluster& cluster, const fs::path& folder) {
         const fs::path relative = entry.path().lexically_relative(folder);
         const std::string target = shell_quote((export_folder / relative).string());
         const auto mode = static_cast<int>(entry.status().permissions() & fs::perms::all);
-        const Guest guest = cluster.timed_for(Work::addons).guest(1);
+        const Guest guest = cluster.timed_for(Work::addons).guest(cluster.control_plane());
         Phase::detail(printable(relative.string()));
         if (entry.is_symlink()) {
             guest.run(fmt::format("ln -sfT -- {} {}", shell_quote(fs::read_symlink(entry).string()), target));

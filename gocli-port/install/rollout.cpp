@@ -3,14 +3,11 @@
 #include <set>
 
 #include "cluster/readiness.hpp"
+#include "install/helm_release.hpp"
 #include "install/workloads.hpp"
 
 namespace kci {
 namespace {
-
-const std::string chart_entry_version = "charts.kci.kubevirt.io/v1";
-
-bool is_chart_entry(const Json& object) { return text_at(object, "/apiVersion") == chart_entry_version; }
 
 /// Server-side apply needs no program, and no copy of a large object in an annotation. It is stricter than plain
 /// `kubectl apply` in a few things, such as a name that stands twice in a list, and then kubectl has the last word.
@@ -53,20 +50,6 @@ bool defines_namespace(const Json& objects, const std::string& space) {
 
 }  // namespace
 
-void Package::add(Chart chart) {
-    objects.push_back({{"apiVersion", chart_entry_version},
-                       {"kind", "ChartEntry"},
-                       {"metadata", {{"name", fmt::format("chart-{}", charts.size())}}},
-                       {"index", charts.size()}});
-    charts.push_back(std::move(chart));
-}
-
-Json Package::plain_objects() const {
-    Json plain = objects;
-    std::erase_if(plain.get_ref<Json::array_t&>(), is_chart_entry);
-    return plain;
-}
-
 Json in_applying_order(Json objects) {
     std::stable_partition(objects.begin(), objects.end(), holds_others);
     return objects;
@@ -98,9 +81,7 @@ void Rollout::put(const Cluster& cluster) {
         const Json& object = objects_[put_];
         Json added = Json::array({object});
         if (is_chart_entry(object)) {
-            const Chart& chart = charts_.at(object.at("index"));
-            chart.install(cluster);
-            added = chart.release().objects(cluster);
+            added = install_chart(cluster, charts_.at(object.at("index")));
         } else {
             if (before_applying) before_applying(object);
             apply_object(cluster, object, manager_);

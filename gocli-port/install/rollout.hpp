@@ -1,19 +1,10 @@
 #pragma once
 
-#include "install/chart.hpp"
+#include "cluster/cluster.hpp"
+#include "supply/package.hpp"
 
 /// The one way in which add-ons, users' drivers and our own get into a cluster.
 namespace kci {
-
-/// What is to be installed, in order.
-struct Package {
-    Json objects = Json::array();  // among them, an entry for each chart
-    std::vector<Chart> charts;
-
-    void add(Chart chart);
-    /// Without the entries of the charts.
-    [[nodiscard]] Json plain_objects() const;
-};
 
 /// Namespaces and definitions first, so that the order of files does not matter.
 Json in_applying_order(Json objects);

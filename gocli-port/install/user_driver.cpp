@@ -3,6 +3,7 @@
 #include "base/shell.hpp"
 #include "cluster/driver_pods.hpp"
 #include "install/driver_rollout.hpp"
+#include "install/helm_release.hpp"
 #include "install/workloads.hpp"
 #include "model/image_name.hpp"
 #include "system/progress.hpp"
@@ -27,7 +28,7 @@ bool is_in_own_registry(const Cluster& cluster, const ImageName& image) {
     const std::string accepted =
         "Accept: application/vnd.oci.image.manifest.v1+json, application/vnd.oci.image.index.v1+json";
     constexpr int error_status = 22;
-    return cluster.guest(1)
+    return cluster.guest(cluster.control_plane())
                .try_run(shell_join({"curl", "--noproxy", "*", "--fail", "--head", "--header", accepted, url}))
                .status != error_status;
 }
@@ -113,7 +114,7 @@ class DriverChange {
         builds_.restore(cluster);
         // Those of a driver that an older kci installed are recorded nowhere.
         DriverRollout rollout(cluster, workloads_among(replaced_ ? *replaced_ : before_.objects));
-        if (revision_) package_.chart()->release().return_to(cluster, *revision_);
+        if (revision_) return_to_revision(cluster, package_.chart()->release(), *revision_);
         if (replaced_) {
             remove_all_but(cluster, applied_, references_to(*replaced_));
             Rollout({*replaced_}).put(cluster);
@@ -147,7 +148,7 @@ class DriverChange {
         if (before_.release.empty()) {
             remove_all_but(cluster, before_.objects, Json::array());
         } else {
-            HelmRelease{before_.release, before_.space}.uninstall(cluster);
+            uninstall(cluster, {before_.release, before_.space});
         }
         before_ = {};
         before_.write(cluster);
@@ -158,7 +159,7 @@ class DriverChange {
         for (const auto& object : package_.expected())
             rollout.namespaces.push_back(text_at(object, "/metadata/namespace"));
         if (const Chart* chart = package_.chart()) {
-            revision_ = chart->release().revision(cluster);
+            revision_ = deployed_revision(cluster, chart->release());
             rollout.put(cluster);
             after_.objects = rollout.installed();
             return;

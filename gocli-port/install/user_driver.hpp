@@ -1,6 +1,7 @@
 #pragma once
 
-#include "install/driver_package.hpp"
+#include "install/rollout.hpp"
+#include "supply/driver_package.hpp"
 
 namespace kci {
 

@@ -1,8 +1,5 @@
 #include "lanes/scheduler.hpp"
 
-#include <future>
-#include <thread>
-
 #include "base/error.hpp"
 
 namespace kci {
@@ -30,38 +27,17 @@ LaneDemand with_copies(const LaneDemand& one, int shards, const LaneBudget& budg
     return {one.cpus * count, one.memory * count, one.ports, count};
 }
 
-std::vector<LaneResult> run_lanes(const Lanes& lanes, const std::vector<LaneDemand>& demands, const LaneBudget& budget,
-                                  const LanePlaces& places) {
-    std::vector<std::future<LaneResult>> started;
-    const auto running = [&] {
-        std::vector<LaneDemand> unfinished;
-        for (std::size_t index = 0; index < started.size(); ++index) {
-            if (started[index].wait_for(0s) != std::future_status::ready) unfinished.push_back(demands[index]);
-        }
-        return unfinished;
-    };
-    try {
-        while (started.size() < lanes.size()) {
-            const std::size_t next = started.size();
-            const bool fits = fits_beside(demands[next], running(), budget);
-            throw_if_interrupted();
-            if (fits) {
-                started.push_back(std::async(std::launch::async, run_lane, std::cref(lanes[next]), std::cref(places),
-                                             demands[next].clusters));
-            } else {
-                std::this_thread::sleep_for(50ms);
-            }
-        }
-    } catch (const Interrupted&) {
-        // Each running lane sees the signal too, and removes its cluster.
+bool HostExecutor::fits(std::size_t lane) const {
+    std::vector<LaneDemand> running;
+    for (const auto& [other, result] : started_) {
+        if (result.wait_for(0s) != std::future_status::ready) running.push_back(demands_[other]);
     }
-    std::vector<LaneResult> results;
-    for (std::size_t index = 0; index < lanes.size(); ++index) {
-        results.push_back(index < started.size()
-                              ? started[index].get()
-                              : LaneResult{.name = lanes[index].name, .optional = lanes[index].optional});
-    }
-    return results;
+    return fits_beside(demands_[lane], running, budget_);
+}
+
+void HostExecutor::start(std::size_t lane) {
+    started_[lane] =
+        std::async(std::launch::async, run_lane, std::cref(lanes_[lane]), std::cref(places_), demands_[lane].clusters);
 }
 
 }  // namespace kci

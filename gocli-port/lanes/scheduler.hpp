@@ -1,5 +1,7 @@
 #pragma once
 
+#include <future>
+#include "lanes/executor.hpp"
 #include "lanes/lane_run.hpp"
 
 namespace kci {
@@ -24,8 +26,22 @@ bool fits_beside(const LaneDemand& lane, const std::vector<LaneDemand>& running,
 /// The demand of a lane with as many clusters as its shards can use and the idle host fits.
 LaneDemand with_copies(const LaneDemand& one, int shards, const LaneBudget& budget);
 
-/// Starts the lanes in order, each as soon as it fits. After a signal, those that have not started are skipped.
-std::vector<LaneResult> run_lanes(const Lanes& lanes, const std::vector<LaneDemand>& demands, const LaneBudget& budget,
-                                  const LanePlaces& places);
+/// Runs each lane on a cluster of this host.
+class HostExecutor final : public LaneExecutor {
+  public:
+    HostExecutor(const Lanes& lanes, std::vector<LaneDemand> demands, LaneBudget budget, LanePlaces places)
+        : lanes_(lanes), demands_(std::move(demands)), budget_(budget), places_(std::move(places)) {}
+
+    [[nodiscard]] bool fits(std::size_t lane) const override;
+    void start(std::size_t lane) override;
+    LaneResult result(std::size_t lane) override { return started_.at(lane).get(); }
+
+  private:
+    const Lanes& lanes_;
+    std::vector<LaneDemand> demands_;
+    LaneBudget budget_;
+    LanePlaces places_;
+    std::map<std::size_t, std::future<LaneResult>> started_;
+};
 
 }  // namespace kci

@@ -5,6 +5,7 @@
 #include "base/problems.hpp"
 #include "guest/pki.hpp"
 #include "install/addon_install.hpp"
+#include "install/helm_release.hpp"
 #include "install/workloads.hpp"
 #include "lifecycle/reconciler.hpp"
 #include "system/progress.hpp"
@@ -58,7 +59,7 @@ void succeed(const Cluster& cluster, const AddonRecord& before, SuppliedAddon& s
     }
     for (const auto& [name, space] : dropped)
         for_addon(before.name, [release = HelmRelease{name, space}, &cluster] {
-            release.uninstall(cluster.timed_for(Work::addons));
+            uninstall(cluster.timed_for(Work::addons), release);
         });
 }
 

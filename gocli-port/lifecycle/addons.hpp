@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cluster/cluster.hpp"
-#include "install/addon_supply.hpp"
+#include "supply/addon_supply.hpp"
 
 /// Add-ons, and what the record says of them.
 namespace kci {

@@ -25,7 +25,8 @@ void end_failed_up(const Cluster& cluster, const Folders& folders, const UpOptio
     }
     const Uninterruptible finish_first("clearing up after the failed `up`");
     if (options.retain) {
-        if (fs::exists(cluster.paths.admin_conf()) && cluster.record.node(1).ports.contains("k8s"))
+        if (fs::exists(cluster.paths.admin_conf()) &&
+            cluster.record.node(cluster.control_plane()).ports.contains("k8s"))
             write_client_files(cluster);
         cluster.record.stage = Stage::failed;
         save_record(cluster);

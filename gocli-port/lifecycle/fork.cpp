@@ -125,7 +125,7 @@ void fork_cluster(const Cluster& parent, const ClusterLocation& place, ForkFrom 
         fail("with --qemu-args a VM may depend on things that kci cannot copy. Run `kci fork --boot {}`.", place.name);
     remove_cluster(place, backend);
     const Cluster copy(place.paths, record_of_copy(parent.record, place), parent.asked, backend);
-    require_memory(copy, copy.record.node_numbers());
+    require_memory(copy.spec, copy.paths, copy.record.node_numbers());
     try {
         create_copy(parent, copy);
         copy_and_start(parent, copy, from);

@@ -28,7 +28,7 @@ const std::string adapt_to_plan =
 
 void boot_for_plan(const Cluster& cluster, int node, const SavedImage& entry) {
     NodeFiles files(cluster.spec, node, cluster.record.image_variables);
-    if (node != 1) return boot_new_node(cluster, node, files.by_path);
+    if (!cluster.record.is_control_plane(node)) return boot_new_node(cluster, node, files.by_path);
     const std::string hook = boot_script_folder + "adapt-to-plan";
     files.by_path.emplace(hook, adapt_to_plan);
     boot_new_node(cluster, node, files.by_path, entry.contents.roots.at(node_name(node)));
@@ -63,7 +63,7 @@ void start_from_nearest(const Cluster& cluster, const SavedImage& entry, const W
     for (const int node : cluster.record.node_numbers()) {
         if (stored.has_node_of(wanted, node)) continue;
         plan.others.push_back(node);
-        if (node != 1) joining.push_back(node);
+        if (!cluster.record.is_control_plane(node)) joining.push_back(node);
     }
     in_phase("Starting from the nearest warm entry", [&] {
         restore(cluster, entry, host, plan);

@@ -31,6 +31,7 @@ void forget_node(const Cluster& cluster, int node) {
 
 NodeRecord new_node_record(const GuestSpec& guest, int number) {
     NodeRecord node{number, devices_of_node(guest, number)};
+    if (GuestSpec::plans_control_plane(number)) node.role = NodeRecord::Role::control_plane;
     node_arguments(guest.machine_of(number), node.devices, node.pci, {.node = number});
     return node;
 }
@@ -42,7 +43,7 @@ int add_node(const Cluster& cluster, const PulledImages& images) {
     auto& nodes = cluster.record.nodes;
     std::vector<int> numbers = cluster.record.node_numbers();
     numbers.push_back(node);
-    require_memory(cluster, numbers);
+    require_memory(cluster.spec, cluster.paths, numbers);
     std::optional<DriverPackage> driver;
     if (const DriverSource& own = cluster.record.own_driver; own.is_remote() || fs::exists(own.path))
         driver = read_driver(own, cluster);
@@ -70,7 +71,8 @@ int add_node(const Cluster& cluster, const PulledImages& images) {
 }
 
 void remove_node(const Cluster& cluster, int node) {
-    if (node == 1) refuse("node01 is the control plane and cannot be removed. `kci down` removes the whole cluster.");
+    if (cluster.record.is_control_plane(node))
+        refuse("node01 is the control plane and cannot be removed. `kci down` removes the whole cluster.");
     in_phase("Removing " + node_name(node), [&] {
         carry_out(cluster, {Operation::Kind::remove_node, node}, [&] {
             drop_node(cluster, node);

@@ -106,7 +106,8 @@ void reconcile(const Cluster& cluster, DriverWait wait) {
     if (record.is_pending(Operation::Kind::restore_snapshot))
         load_snapshot(cluster, std::string(record.pending->snapshot));
     wind_up(cluster);
-    if (cluster.running_nodes() < std::ssize(record.nodes)) require_memory(cluster, record.node_numbers());
+    if (cluster.running_nodes() < std::ssize(record.nodes))
+        require_memory(cluster.spec, cluster.paths, record.node_numbers());
     record.stage = Stage::running;
     set_pending(cluster, Operation{Operation::Kind::start});
     try {

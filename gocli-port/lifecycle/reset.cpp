@@ -43,7 +43,8 @@ void require_resettable(const Cluster& cluster, const ClusterRecord& made) {
         }
     }
     if (fs::exists(cluster.paths.pki()) || origin) return;
-    if (const auto trouble = cluster.vm(1).trouble()) fail("cannot read the cluster's CA: {}", trouble->text());
+    if (const auto trouble = cluster.vm(cluster.control_plane()).trouble())
+        fail("cannot read the cluster's CA: {}", trouble->text());
     fetch_pki(cluster);
 }
 
@@ -52,7 +53,7 @@ void make_again(const Cluster& cluster, const Rewind& back) {
     rewind(cluster, back);
     discard_directory(cluster.paths.origin());
     adapt_to_host(cluster);
-    cluster.log_in_as(cluster.paths);
+    cluster.login.keys = cluster.paths;
     for (const auto& node : cluster.record.nodes) {
         for (const auto& device : node.devices) delete_disk(cluster.paths.root, node.number, device);
     }
@@ -60,7 +61,7 @@ void make_again(const Cluster& cluster, const Rewind& back) {
     start_cold(cluster, {},
                {{"/etc/kubernetes/pki/ca.crt", cluster.tls_identity().authority},
                 {"/etc/kubernetes/pki/ca.key", pki.substr(pki.rfind("-----BEGIN"))}});
-    cluster.guest(1).run("chmod 600 /etc/kubernetes/pki/ca.key");
+    cluster.guest(cluster.control_plane()).run("chmod 600 /etc/kubernetes/pki/ca.key");
     write_file(cluster.paths.admin_conf(), admin);
     make_own(cluster.timed_for(Work::start), Keys::as_stored);
 }
@@ -79,7 +80,7 @@ ClusterRecord record_as_made(const Cluster& cluster) {
 
 void start_from_origin(const Cluster& cluster, const std::optional<Rewind>& back) {
     const SavedImage origin = SavedImage::lease(cluster.paths.origin()).value();
-    cluster.log_in_as({origin.folder});
+    cluster.login.keys = {origin.folder};
     Restored restored{};
     in_phase("Restoring the cluster", [&] {
         restored =

@@ -44,7 +44,7 @@ void put_disks(const Cluster& cluster, const SavedImage& image, const RestorePla
     if (!image.is_mapped()) return;
     link_tree(ClusterPaths{image.folder}.layers(), cluster.paths.layers());
     for (const int node : nodes)
-        image.blaming_damage([&] { create_root_disk(cluster.vm(node), image.contents.roots.at(node_name(node))); });
+        image.blaming_damage([&] { create_root_disk(cluster, node, image.contents.roots.at(node_name(node))); });
 }
 
 /// It leaves the nodes paused, and meanwhile checks the files that they map.
@@ -83,7 +83,7 @@ void go_on(const Cluster& cluster, const SavedImage& image, const HostFacts& hos
         });
     };
     // A mapped image is shared between clusters, so its API server does not have this one's name.
-    if (image.is_mapped()) cluster.expect_server_name(common_server_name);
+    if (image.is_mapped()) cluster.login.expect_server_name(common_server_name);
     if (!image.is_mapped() || !plan.others.empty()) return wake(cluster);
     // So does the API server its first connection, for which an emulator has much to translate.
     cluster.at_once({wake, await_api_alone});
@@ -98,7 +98,8 @@ void commit_to_the_disks(const Cluster& cluster) {
 }  // namespace
 
 void rewind(const Cluster& cluster, const Rewind& to) {
-    if (cluster.running_nodes() < std::ssize(to.contents.nodes)) require_memory(cluster, to.contents.node_numbers());
+    if (cluster.running_nodes() < std::ssize(to.contents.nodes))
+        require_memory(cluster.spec, cluster.paths, to.contents.node_numbers());
     cluster.record.stage = Stage::running;
     set_pending(cluster, to.operation);
     kill_machines(cluster);

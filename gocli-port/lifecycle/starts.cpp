@@ -18,12 +18,12 @@ void start_cold(const Cluster& cluster, const Strings& container_images, FileTre
     const GuestSpec& guest = cluster.spec;
     const Json& variables = cluster.record.image_variables;
     const std::vector<int> nodes = cluster.record.node_numbers();
-    cluster.expect_server_name(common_server_name);
+    cluster.login.expect_server_name(common_server_name);
     in_phase(guest.nodes == 1 ? "Booting node01" : fmt::format("Booting {} nodes", guest.nodes), [&] {
         ensure_hub(cluster);
         cluster.on_each_node([&](const Cluster& job, int node) {
             NodeFiles files(guest, node, variables);
-            if (node == 1) files.by_path.insert(more_files.begin(), more_files.end());
+            if (cluster.record.is_control_plane(node)) files.by_path.insert(more_files.begin(), more_files.end());
             boot_new_node(job, node, files.by_path);
         });
         save_record(cluster);

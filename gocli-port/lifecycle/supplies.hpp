@@ -1,7 +1,7 @@
 #pragma once
 
-#include "install/driver_package.hpp"
 #include "lifecycle/warm_cache.hpp"
+#include "supply/driver_package.hpp"
 
 namespace kci {
 

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "install/addon_supply.hpp"
 #include "lifecycle/restore.hpp"
 #include "lifecycle/warm_key.hpp"
 #include "request/request.hpp"
 #include "store/saved_image.hpp"
+#include "supply/addon_supply.hpp"
 
 namespace kci {
 

@@ -38,7 +38,9 @@ struct GuestSpec {
     Json cluster_configuration;  // kubeadm's; image versions are still placeholders
     Json manifests;              // likewise
 
-    [[nodiscard]] const NodeRole& role(int node) const { return node == 1 ? control_plane : worker; }
+    /// What a node is made as. From then on its record says what it is.
+    [[nodiscard]] static bool plans_control_plane(int node) { return node == 1; }
+    [[nodiscard]] const NodeRole& role(int node) const { return plans_control_plane(node) ? control_plane : worker; }
     [[nodiscard]] bool has_topology() const { return !boards.empty(); }
     /// The node of the plan that this one is, or is like.
     [[nodiscard]] int model_of(int node) const { return has_topology() ? std::min(node, nodes) : node; }

@@ -38,7 +38,7 @@ std::string link_commands(const GuestSpec& guest, int node) {
                    "route add default via " + gateway_address(Family::ipv6),
                    fmt::format("address add {}/24 dev eth0", node_address(node, Family::ipv4)),
                    fmt::format("address add {}/64 dev eth0 nodad", node_address(node, Family::ipv6))});
-    if (node == 1) {
+    if (GuestSpec::plans_control_plane(node)) {
         // With no preferred lifetime the address is never chosen as a source.
         append(lines,
                {fmt::format("address add {}/24 dev eth0", registry_address(Family::ipv4)),
@@ -76,7 +76,8 @@ FileTree network_files(const GuestSpec& guest, int node) {
 
 NodeFiles::NodeFiles(const GuestSpec& guest, int node, const Json& image_variables)
     : by_path(guest.role(node).files.begin(), guest.role(node).files.end()), own_(network_files(guest, node)) {
-    if (node == 1) own_[kubeadm_config_path] = to_yaml_documents(init_configuration(guest, image_variables));
+    if (GuestSpec::plans_control_plane(node))
+        own_[kubeadm_config_path] = to_yaml_documents(init_configuration(guest, image_variables));
     by_path.insert(own_.begin(), own_.end());
 }
 

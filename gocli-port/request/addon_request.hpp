@@ -1,8 +1,8 @@
 #pragma once
 
-#include "install/addon_supply.hpp"
 #include "model/guest_spec.hpp"
 #include "store/paths.hpp"
+#include "supply/addon_supply.hpp"
 
 namespace kci {
 

@@ -4,9 +4,9 @@
 
 #include "devices/kinds.hpp"
 #include "image/base_layer.hpp"
-#include "inspect/status.hpp"
 #include "model/ports.hpp"
 #include "plan/machine.hpp"
+#include "store/record.hpp"
 #include "system/sockets.hpp"
 #include "uplink/owner.hpp"
 #include "vm/allowance.hpp"
@@ -160,10 +160,27 @@ std::vector<Check> check_host(const Request& request, const ClusterPaths& cluste
     return checks;
 }
 
-void require_memory(const Cluster& cluster, const std::vector<int>& nodes) {
+RunningClusters running_clusters(const fs::path& clusters, const fs::path& except) {
+    RunningClusters found;
+    for (const auto& folder : list_directory(clusters)) {
+        if (folder == except || !fs::is_directory(folder)) continue;
+        // One that cannot be read is just coming or going.
+        breakage_of([&] {
+            const ClusterPaths paths{folder};
+            const ClusterRecord record = read_record(paths.record());
+            std::vector<int> nodes = record.node_numbers();
+            std::erase_if(nodes, [&](int node) { return !QemuVm(paths.node(node)).running(); });
+            for (const int node : nodes) found.memory += record.guest.machine_of(node).memory;
+            if (!nodes.empty()) found.names.push_back(record.name);
+        });
+    }
+    return found;
+}
+
+void require_memory(const GuestSpec& guest, const ClusterPaths& cluster, const std::vector<int>& nodes) {
     std::uint64_t needed = 0;
-    for (const int node : nodes) needed += cluster.spec.machine_of(node).memory;
-    require_passed({memory(needed, cluster.paths)});
+    for (const int node : nodes) needed += guest.machine_of(node).memory;
+    require_passed({memory(needed, cluster)});
 }
 
 void require_passed(const std::vector<Check>& checks) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "cluster/cluster.hpp"
 #include "request/request.hpp"
 
 namespace kci {
@@ -17,8 +16,15 @@ std::vector<Check> check_host(const Request& request, const ClusterPaths& cluste
 /// Only what building the node image needs.
 std::vector<Check> check_image_tools(const Request& request);
 
+struct RunningClusters {
+    Strings names;
+    std::uint64_t memory = 0;
+};
+
+RunningClusters running_clusters(const fs::path& clusters, const fs::path& except = {});
+
 /// Fails unless that many nodes of this cluster fit the host, beside the user's other clusters.
-void require_memory(const Cluster& cluster, const std::vector<int>& nodes);
+void require_memory(const GuestSpec& guest, const ClusterPaths& cluster, const std::vector<int>& nodes);
 
 /// Fails with every check that did not pass.
 void require_passed(const std::vector<Check>& checks);

@@ -1,9 +1,9 @@
 #include "request/driver_request.hpp"
 
 #include "base/error.hpp"
-#include "install/image_load.hpp"
 #include "settings/shown_values.hpp"
 #include "store/secrets.hpp"
+#include "supply/image_source.hpp"
 
 namespace kci {
 

@@ -2,7 +2,6 @@
 
 #include "base/digest.hpp"
 #include "base/error.hpp"
-#include "install/driver_package.hpp"
 #include "plan/addon_catalogue.hpp"
 #include "plan/provider.hpp"
 #include "plan/variables.hpp"
@@ -11,6 +10,7 @@
 #include "request/topology_request.hpp"
 #include "store/secrets.hpp"
 #include "store/shared_cache.hpp"
+#include "supply/driver_package.hpp"
 #include "system/process.hpp"
 #include "vm/host.hpp"
 

@@ -95,6 +95,7 @@ void record_from_version_2(Json& record) {
     }
     if (const Json port = dig(record, "/fixed_ports/vnc"); !port.is_null() && !dig(record, "/nodes/0/ports").empty())
         record["nodes"][0]["ports"]["vnc"] = port;
+    for (auto& node : record.at("nodes")) node["role"] = node.at("number") == 1 ? "control-plane" : "worker";
     record["nfs_data"] = request.value("--nfs-data", "");
     // A cluster that was made at version 1 has these two only as settings.
     Json& addons = record["addons"] = record.value("addons", Json::array());

@@ -25,6 +25,13 @@ NodeRecord& ClusterRecord::node(int number) {
     fail("the cluster {} has no {}", name, node_name(number));
 }
 
+int ClusterRecord::control_plane() const {
+    for (const auto& entry : nodes) {
+        if (entry.role == NodeRecord::Role::control_plane) return entry.number;
+    }
+    fail<Damaged>("the record of the cluster {} names no control plane", name);
+}
+
 int ClusterRecord::node_called(const std::string& typed) const {
     if (const auto number = node_number(typed); number && includes(node_numbers(), *number)) return *number;
     Strings names;

@@ -8,11 +8,17 @@
 namespace kci {
 
 struct NodeRecord {
+    enum class Role { worker, control_plane };
+
     int number = 0;
     Devices devices;
     PciLayout pci;
     std::map<std::string, int> ports;  // on the host's loopback, by name
+    Role role = Role::worker;
+    std::string image = "image";  // the folder of its kernel and of the disk below its root disk
 };
+
+constexpr auto names_of(NodeRecord::Role) { return std::array{"worker", "control-plane"}; }
 
 struct AddonRecord {
     std::string name, title, release;
@@ -107,6 +113,12 @@ struct ClusterRecord : ClusterContents {
     /// Those of the host's loopback that the user has named, the proxy's included.
     [[nodiscard]] std::vector<int> reachable_host_ports() const;
     NodeRecord& node(int number);
+    [[nodiscard]] const NodeRecord& node(int number) const { return const_cast<ClusterRecord&>(*this).node(number); }
+    [[nodiscard]] bool is_control_plane(int number) const {
+        return node(number).role == NodeRecord::Role::control_plane;
+    }
+    /// The first node that has that role.
+    [[nodiscard]] int control_plane() const;
     /// Refuses a name that is not one of this cluster's nodes.
     [[nodiscard]] int node_called(const std::string& typed) const;
 };

@@ -102,6 +102,8 @@ void fields(Codec& codec, GuestSpec& value) {
 void fields(Codec& codec, NodeRecord& value) {
     codec.required("number", value.number);
     codec.optional("devices", value.devices);
+    codec.optional("role", value.role);
+    codec.optional("image", value.image);
     codec.optional("pci", value.pci);
     codec.optional("ports", value.ports);
 }

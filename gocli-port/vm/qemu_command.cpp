@@ -84,7 +84,7 @@ void QemuCommand::add_board() {
 }
 
 void QemuCommand::add_boot() {
-    add("-kernel", "image/vmlinuz");
+    add("-kernel", "{}/vmlinuz", launch_.image);
     add("-initrd", "{}", launch_.initrd);
     add("-append", "{}", join(machine_.kernel_arguments, " "));
     // systemd takes this as a line of tmpfiles.d.

@@ -17,8 +17,9 @@ struct NodeLaunch {
     std::string initrd = "image/initrd";
     bool restoring = false;  // waits for saved memory
     bool serves_display = false;
-    bool mapped = false;    // its RAM is a private mapping of the `ram_file`s in its folder
-    std::string added_key;  // the public SSH key that this boot is to let in
+    bool mapped = false;          // its RAM is a private mapping of the `ram_file`s in its folder
+    std::string added_key;        // the public SSH key that this boot is to let in
+    std::string image = "image";  // as `NodeRecord` has it
 };
 
 /// Whether a RAM block of QEMU's is the guest's main memory, or a NUMA node's part of that.

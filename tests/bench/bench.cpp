@@ -97,7 +97,7 @@ Bench::Run Bench::up(const std::string& kind, const Environment& more) const {
 Cluster Bench::cluster(const std::string& name) const {
     const ClusterPaths paths = sibling_of(location, name).paths;
     Cluster found(paths, read_record(paths.record()), {});
-    found.expect_server_name(common_server_name);  // the stock cluster has no other
+    found.login.expect_server_name(common_server_name);  // the stock cluster has no other
     return found;
 }
 

@@ -54,7 +54,7 @@ void bring_up_stock(const Request& request, const ClusterLocation& location, con
     cluster.record.guest.machine.kernel_arguments = {"console=ttyS0",  "quiet",         "net.ifnames=0",
                                                      "intel_iommu=on", "iommu=pt",      "mitigations=off",
                                                      "no_timer_check", kernel_arguments};
-    cluster.expect_server_name(common_server_name);
+    cluster.login.expect_server_name(common_server_name);
     if (const auto failure = failure_of([&] { start(cluster, image.facts.variables); })) {
         const fs::path logs = request.folders.failure_logs() / "stock";
         remove_tree(logs);

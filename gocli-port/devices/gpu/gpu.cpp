@@ -8,6 +8,9 @@ class Gpus final : public TopologyKind {
   public:
     using TopologyKind::TopologyKind;
 
+    [[nodiscard]] std::string node_label(const Offering& offering) const override {
+        return offering.has(DeviceLane::fake_vfio) ? "fake-vfio-capable" : "";
+    }
     [[nodiscard]] std::string title() const override { return "GPU"; }
     [[nodiscard]] bool fits_any_node() const override { return true; }
     [[nodiscard]] Json qemu_device(const Device&, int) const override { return {{"driver", "edu"}}; }

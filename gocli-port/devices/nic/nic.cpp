@@ -11,6 +11,9 @@ class SriovCards final : public TopologyKind {
   public:
     using TopologyKind::TopologyKind;
 
+    [[nodiscard]] std::string node_label(const Offering& offering) const override {
+        return offering.has(DeviceLane::sriov) ? "sriov_capable" : "";
+    }
     [[nodiscard]] std::string title() const override { return "NIC"; }
     [[nodiscard]] std::string own_key() const override { return "vfs"; }
 

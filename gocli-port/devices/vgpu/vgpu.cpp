@@ -8,6 +8,7 @@ class VgpuParents final : public TopologyKind {
   public:
     using TopologyKind::TopologyKind;
 
+    [[nodiscard]] bool parts_share_room() const override { return true; }
     [[nodiscard]] std::string title() const override { return "vGPU"; }
     [[nodiscard]] Json qemu_device(const Device&, int) const override { return {{"driver", "pci-testdev"}}; }
 

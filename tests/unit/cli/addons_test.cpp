@@ -1,12 +1,12 @@
 #include "lifecycle/addons.hpp"
 #include "documents/objects.hpp"
 #include "fake_lab.hpp"
-#include "install/addon_objects.hpp"
 #include "install/workloads.hpp"
 #include "lifecycle/power.hpp"
 #include "lifecycle/snapshots.hpp"
 #include "plan/addon_catalogue.hpp"
 #include "plan/variables.hpp"
+#include "supply/addon_objects.hpp"
 
 using namespace kci;
 

@@ -1,4 +1,4 @@
-#include "install/image_layout.hpp"
+#include "supply/image_layout.hpp"
 
 #include "base/digest.hpp"
 #include "helpers.hpp"

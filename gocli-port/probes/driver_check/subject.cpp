@@ -1,4 +1,4 @@
-#include "conformance/subject.hpp"
+#include "probes/driver_check/subject.hpp"
 
 #include <set>
 
@@ -6,10 +6,10 @@
 #include "devices/kinds.hpp"
 #include "documents/embedded.hpp"
 #include "documents/schema.hpp"
-#include "inspect/selector_judge.hpp"
 #include "install/workloads.hpp"
 #include "model/addressing.hpp"
 #include "model/image_name.hpp"
+#include "probes/selector_judge.hpp"
 
 namespace kci {
 namespace {

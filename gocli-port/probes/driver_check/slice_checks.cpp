@@ -1,4 +1,4 @@
-#include "conformance/checks.hpp"
+#include "probes/driver_check/checks.hpp"
 
 namespace kci {
 namespace {

@@ -1,6 +1,6 @@
 #include "base/shell.hpp"
-#include "conformance/checks.hpp"
-#include "conformance/plugin_calls.hpp"
+#include "probes/driver_check/checks.hpp"
+#include "probes/driver_check/plugin_calls.hpp"
 
 namespace kci {
 namespace {

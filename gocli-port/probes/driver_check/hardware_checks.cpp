@@ -1,7 +1,7 @@
-#include "conformance/checks.hpp"
-#include "conformance/plugin_control.hpp"
 #include "devices/kinds.hpp"
 #include "lifecycle/lab.hpp"
+#include "probes/driver_check/checks.hpp"
+#include "probes/driver_check/plugin_control.hpp"
 #include "system/progress.hpp"
 
 namespace kci {

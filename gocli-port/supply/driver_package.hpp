@@ -1,8 +1,8 @@
 #pragma once
 
-#include "install/rollout.hpp"
 #include "model/driver_source.hpp"
 #include "model/provider.hpp"
+#include "supply/package.hpp"
 
 namespace kci {
 

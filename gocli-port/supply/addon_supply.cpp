@@ -1,10 +1,10 @@
-#include "install/addon_supply.hpp"
+#include "supply/addon_supply.hpp"
 
 #include "base/digest.hpp"
 #include "base/problems.hpp"
 #include "documents/objects.hpp"
-#include "install/addon_objects.hpp"
 #include "settings/shown_values.hpp"
+#include "supply/addon_objects.hpp"
 #include "system/masking.hpp"
 #include "system/process.hpp"
 #include "system/progress.hpp"

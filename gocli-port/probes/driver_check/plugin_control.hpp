@@ -1,6 +1,6 @@
 #pragma once
 
-#include "conformance/trial.hpp"
+#include "probes/driver_check/trial.hpp"
 
 /// Stopping and starting the driver's pods.
 namespace kci {

@@ -1,12 +1,12 @@
-#include "conformance/suite.hpp"
+#include "probes/driver_check/suite.hpp"
 
 #include "cluster/driver_pods.hpp"
 #include "cluster/offer.hpp"
 #include "cluster/readiness.hpp"
-#include "conformance/plugin_control.hpp"
 #include "inspect/health.hpp"
 #include "install/workloads.hpp"
 #include "lifecycle/reconciler.hpp"
+#include "probes/driver_check/plugin_control.hpp"
 #include "system/masking.hpp"
 #include "system/progress.hpp"
 

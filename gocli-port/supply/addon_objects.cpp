@@ -1,4 +1,4 @@
-#include "install/addon_objects.hpp"
+#include "supply/addon_objects.hpp"
 
 #include <fnmatch.h>
 #include <re2/re2.h>

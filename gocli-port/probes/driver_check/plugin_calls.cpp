@@ -1,4 +1,4 @@
-#include "conformance/plugin_calls.hpp"
+#include "probes/driver_check/plugin_calls.hpp"
 
 #include <cstring>
 #include <protozero/pbf_reader.hpp>

@@ -1,10 +1,10 @@
 #include "base/shell.hpp"
 #include "cluster/driver_pods.hpp"
 #include "cluster/machines.hpp"
-#include "conformance/checks.hpp"
-#include "conformance/plugin_control.hpp"
 #include "lifecycle/reconciler.hpp"
 #include "model/addressing.hpp"
+#include "probes/driver_check/checks.hpp"
+#include "probes/driver_check/plugin_control.hpp"
 
 namespace kci {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "conformance/trial.hpp"
+#include "probes/driver_check/trial.hpp"
 
 /// The kubelet's two calls, made straight to the driver's socket. No kubelet repeats them on demand.
 namespace kci {

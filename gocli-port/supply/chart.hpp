@@ -1,8 +1,17 @@
 #pragma once
 
-#include "install/helm_release.hpp"
+#include "image/helm.hpp"
+#include "model/provider.hpp"
 
 namespace kci {
+
+/// A chart as a cluster has it.
+struct HelmRelease {
+    std::string name, space;
+
+    /// The objects in what Helm prints. One that names no namespace gets this one's.
+    [[nodiscard]] Json objects_in(const std::string& text) const;
+};
 
 /// Where a chart is, and what it is installed with.
 struct ChartSource {
@@ -23,7 +32,8 @@ class Chart {
     [[nodiscard]] const HelmRelease& release() const { return release_; }
     /// Renders it without a cluster, into `expected`. False if only a cluster can tell.
     bool preview(const Provider& provider);
-    void install(const Cluster& cluster) const;
+    /// The words after `helm`, less those that name the cluster.
+    [[nodiscard]] Command install_command() const;
 
     Json expected = Json::array();  // what it is likely to install, hooks included
     Json customisation;             // as `customised` takes it

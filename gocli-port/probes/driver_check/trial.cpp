@@ -1,4 +1,4 @@
-#include "conformance/trial.hpp"
+#include "probes/driver_check/trial.hpp"
 
 #include "base/shell.hpp"
 #include "cluster/readiness.hpp"

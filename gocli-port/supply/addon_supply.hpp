@@ -1,9 +1,9 @@
 #pragma once
 
 #include "image/pulled_images.hpp"
-#include "install/rollout.hpp"
 #include "plan/addon.hpp"
 #include "store/record.hpp"
+#include "supply/package.hpp"
 
 namespace kci {
 

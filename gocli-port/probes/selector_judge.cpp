@@ -1,4 +1,4 @@
-#include "inspect/selector_judge.hpp"
+#include "probes/selector_judge.hpp"
 
 #include "base/digest.hpp"
 #include "documents/embedded.hpp"
@@ -91,12 +91,6 @@ Judgements judge_selectors(const Cluster& cluster, const Strings& selectors,
         }
     }
     return judgements;
-}
-
-Strings selectors_of(const Json& holder) {
-    Strings expressions;
-    for (const auto& selector : dig(holder, "/selectors")) expressions.push_back(text_at(selector, "/cel/expression"));
-    return expressions;
 }
 
 }  // namespace kci

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "conformance/checks.hpp"
+#include "probes/driver_check/checks.hpp"
 
 namespace kci {
 

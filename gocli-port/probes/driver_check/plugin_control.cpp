@@ -1,4 +1,4 @@
-#include "conformance/plugin_control.hpp"
+#include "probes/driver_check/plugin_control.hpp"
 
 #include "cluster/driver_pods.hpp"
 #include "install/workloads.hpp"

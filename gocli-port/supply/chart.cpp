@@ -1,14 +1,14 @@
-#include "install/chart.hpp"
+#include "supply/chart.hpp"
 
 #include <boost/algorithm/string/replace.hpp>
 
 #include <iostream>
 #include "base/digest.hpp"
 #include "documents/yaml.hpp"
-#include "install/addon_objects.hpp"
-#include "install/image_layout.hpp"
-#include "install/image_load.hpp"
 #include "settings/shown_values.hpp"
+#include "supply/addon_objects.hpp"
+#include "supply/image_layout.hpp"
+#include "supply/image_source.hpp"
 #include "system/archive.hpp"
 #include "system/progress.hpp"
 
@@ -110,6 +110,16 @@ Strings kinds_served(const Provider& provider) {
 
 }  // namespace
 
+Json HelmRelease::objects_in(const std::string& text) const {
+    Json objects = Json::array();
+    for (auto& object : parse_yaml_list(text, "what Helm makes of " + name)) {
+        if (!dig(object, "/metadata").is_object()) continue;
+        if (text_at(object, "/metadata/namespace").empty()) object["metadata"]["namespace"] = space;
+        objects.push_back(std::move(object));
+    }
+    return objects;
+}
+
 Chart::Chart(const ChartSource& source, const Releases& releases)
     : helm_(releases, source.title),
       scratch_(std::make_shared<StagedDirectory>(fs::temp_directory_path() / ("kci-chart-" + random_hex(16)))),
@@ -167,7 +177,7 @@ void Chart::add_post_renderer(Command& command, int major_version) const {
     append(command.argv, {"--post-renderer-args=post-render", "--post-renderer-args=" + job.string()});
 }
 
-void Chart::install(const Cluster& cluster) const {
+Command Chart::install_command() const {
     // Without --reset-values, an upgrade that is given no values keeps the last ones.
     Command command{{"upgrade", "--install", "--reset-values"}};
     if (!customisation.empty()) add_post_renderer(command, helm_.major_version());
@@ -175,7 +185,7 @@ void Chart::install(const Cluster& cluster) const {
     if (adopts && helm_.major_version() > 3) command.argv.emplace_back("--force-conflicts");
     append(command.argv, value_flags_);
     append(command.argv, {"--", release_.name, chart_});
-    release_.run(cluster, command);
+    return command;
 }
 
 bool is_hook(const Json& object) { return !text_at(object, "/metadata/annotations/helm.sh~1hook").empty(); }

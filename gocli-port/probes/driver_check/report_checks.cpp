@@ -1,7 +1,7 @@
 #include <sstream>
 
 #include "base/shell.hpp"
-#include "conformance/checks.hpp"
+#include "probes/driver_check/checks.hpp"
 
 namespace kci {
 namespace {

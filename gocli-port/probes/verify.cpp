@@ -1,4 +1,4 @@
-#include "inspect/verify.hpp"
+#include "probes/verify.hpp"
 
 #include "base/digest.hpp"
 #include "cluster/offer.hpp"
@@ -13,7 +13,7 @@ namespace kci {
 namespace {
 
 /// A fixed namespace: deleting one takes the controller manager a sweep of every API.
-const std::string pods_path = "/api/v1/namespaces/" + verify_namespace + "/pods";
+const std::string probe_pods_path = "/api/v1/namespaces/" + verify_namespace + "/pods";
 
 Json verify_objects(const GuestSpec& guest, const std::string& part) {
     return render_template("manifests/verify.yaml", {{"api", name_of(guest.provider.dra_api)}}).front().at(part);
@@ -56,9 +56,9 @@ Json probe_objects(const GuestSpec& guest, const std::string& node, const String
     return objects;
 }
 
-/// A vGPU that nobody holds still cannot be had while its siblings use up their parent.
 bool may_lack_room(const DeviceRow& free, const std::vector<DeviceRow>& rows) {
-    return kind_of(free.serial) == "vgpu" && std::any_of(rows.begin(), rows.end(), [&](const DeviceRow& row) {
+    return kind_called(kind_of(free.serial)).hot_plug()->parts_share_room() &&
+           std::any_of(rows.begin(), rows.end(), [&](const DeviceRow& row) {
                return row.held() && row.device.node == free.device.node &&
                       whole_of(row.serial) == whole_of(free.serial);
            });
@@ -87,17 +87,18 @@ struct FreeDevices {
 ProbeResult await_result(const Cluster& cluster, const std::string& node, const std::string& name) {
     std::string phase;
     await_no_gap(cluster, "the probe pod on " + node, [&]() -> std::string {
-        const Json pod = cluster.api().get(pods_path + "/" + name);
+        const Json pod = cluster.api().get(probe_pods_path + "/" + name);
         phase = text_at(pod, "/status/phase");
         if (phase == "Succeeded" || phase == "Failed") return {};
         return fmt::format("the pod {}/{} is {}. {}", verify_namespace, name, phase,
                            text_at(pod, "/status/conditions/0/message"));
     });
-    return {node, phase == "Succeeded", trim(cluster.api().get_text(pods_path + "/" + name + "/log").value_or(""))};
+    return {node, phase == "Succeeded",
+            trim(cluster.api().get_text(probe_pods_path + "/" + name + "/log").value_or(""))};
 }
 
 void remove_pods(const Cluster& cluster) {
-    cluster.api().remove(pods_path);
+    cluster.api().remove(probe_pods_path);
     await_no_gap(cluster, "the probe pods to release their devices", [&]() -> std::string {
         const auto rows = device_rows(read_device_sources(cluster));
         const auto ours = [](const std::string& name) { return name.starts_with(verify_namespace + "/"); };
@@ -145,7 +146,7 @@ std::vector<ProbeResult> run_probe_pods(const Cluster& cluster) {
         api.apply(objects);
         pod["metadata"]["name"] = pods[node] = fmt::format("probe-{}-{}", node, random_hex(5));
         pod["spec"].update({{"nodeSelector", {{"kubernetes.io/hostname", node}}}, {"serviceAccountName", "probe"}});
-        api.create(pods_path, pod);
+        api.create(probe_pods_path, pod);
     }
     for (const auto& [node, name] : pods) results.push_back(await_result(cluster, node, name));
     remove_pods(cluster);

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "conformance/subject.hpp"
+#include "probes/driver_check/subject.hpp"
 
 namespace kci {
 

@@ -1,9 +1,9 @@
-#include "install/driver_package.hpp"
+#include "supply/driver_package.hpp"
 
 #include "documents/objects.hpp"
-#include "install/image_layout.hpp"
-#include "install/image_load.hpp"
 #include "model/image_name.hpp"
+#include "supply/image_layout.hpp"
+#include "supply/image_source.hpp"
 #include "system/masking.hpp"
 
 namespace kci {

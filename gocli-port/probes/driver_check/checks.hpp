@@ -1,6 +1,6 @@
 #pragma once
 
-#include "conformance/trial.hpp"
+#include "probes/driver_check/trial.hpp"
 
 namespace kci {
 

@@ -14,10 +14,10 @@ struct Judgement {
 /// Judgements, by the selector's text and the device.
 using Judgements = std::map<std::pair<std::string, DeviceId>, Judgement>;
 
-/// Has the API server evaluate each selector for each device. The scheduler tells nobody its results, so this makes an
-/// admission policy for a few seconds, and submits dry runs that only this policy sees. Results are kept for the
-/// process.
-Judgements judge_selectors(const Cluster& cluster, const Strings& selectors, const std::vector<OfferedDevice>& devices);
+/// To judge takes an object in the cluster, so a report is given the means.
+using SelectorJudge = std::function<Judgements(const Strings& selectors, const std::vector<OfferedDevice>& devices)>;
+/// For a report that may put nothing there. It knows of no selector whether it holds.
+Judgements judge_nothing(const Strings& selectors, const std::vector<OfferedDevice>& devices);
 
 /// The CEL expressions in a class's spec or in a request.
 Strings selectors_of(const Json& holder);
