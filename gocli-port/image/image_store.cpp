@@ -27,6 +27,7 @@ CacheSlot ensure_layer(const fs::path& layer, const std::string& title, const Ca
         if (const auto damage = fs::exists(layer) ? damage_in_entry(layer) : std::nullopt) {
             if (is_imported(layer)) throw Damaged(damage_with_remedy(layer, *damage));
             note(fmt::format("Building a part of the node image again, because {}.", *damage));
+            remove_tree(layer);
         }
         build(folder);
     });
@@ -181,11 +182,10 @@ void ensure_driver_layer(const fs::path& store, const fs::path& programs, NodeIm
         }));
         return;
     }
-    // The driver in an image that does not name its source knows too little of what this kci asks of it.
-    if (!fs::exists(image.provider_layer / "driver.tar") || image.facts.source.empty()) {
+    if (!fs::exists(image.provider_layer / "driver.tar")) {
         fail(
-            "kci-dra-driver and nvme-probe are not beside {}. Build or install them with kci, or import an image that "
-            "this kci has exported.",
+            "kci-dra-driver and nvme-probe are not beside {}. Build or install them with kci, or use `kci image "
+            "import`.",
             (programs / "kci").string());
     }
     image.driver_layer = image.provider_layer;

@@ -1,4 +1,5 @@
 #include "install/helm_release.hpp"
+#include "install/workloads.hpp"
 
 namespace kci {
 namespace {
@@ -11,7 +12,7 @@ std::string run_helm(const Cluster& cluster, const HelmRelease& release, Command
     command.argv.insert(command.argv.begin() + 1, flags.begin(), flags.end());
     const Outcome outcome =
         Helm({cluster.asked.downloads}, release.name).run(std::move(command), cluster.deadline.tick({title}));
-    if (outcome.status != 0) fail("{} failed:\n{}", title, indent(last_lines(outcome.err, 15)));
+    if (outcome.status != 0) fail_as_the_server_did(title, outcome);
     return outcome.out;
 }
 
@@ -30,6 +31,10 @@ int newest_revision(const Cluster& cluster, const HelmRelease& release, const st
 
 Json install_chart(const Cluster& cluster, const Chart& chart) {
     const HelmRelease& release = chart.release();
+    // Helm refuses to go on from an operation that was killed.
+    if (newest_revision(cluster, release, ",status in (pending-install,pending-upgrade,pending-rollback)") >
+        deployed_revision(cluster, release))
+        return_to_revision(cluster, release, deployed_revision(cluster, release));
     run_helm(cluster, release, chart.install_command());
     return release.objects_in(run_helm(cluster, release, {{"get", "manifest", "--", release.name}}));
 }

@@ -23,8 +23,7 @@ void apply_object(const Cluster& cluster, const Json& object, const std::string&
                       cluster.paths.root / "kubectl-cache", "--field-manager", manager, "--filename=-"},
              .input = object.dump()},
             cluster.deadline.tick({"`kubectl apply`"}));
-    if (outcome.status != 0)
-        fail("`kubectl apply` refuses {}:\n{}", object_title(object), indent(last_lines(outcome.err, 15)));
+    if (outcome.status != 0) fail_as_the_server_did("`kubectl apply` of " + object_title(object), outcome);
 }
 
 /// A driver's or a network's pods are privileged, and must be let in under KUBEVIRT_PSA too.

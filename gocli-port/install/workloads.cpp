@@ -32,6 +32,13 @@ bool is_among(const Cluster& cluster, const Json& object, const Json& others) {
 
 }  // namespace
 
+void fail_as_the_server_did(const std::string& title, const Outcome& outcome) {
+    const std::string problem = fmt::format("{} failed:\n{}", title, indent(last_lines(outcome.err, 15)));
+    if (contains(outcome.err, "failed calling webhook")) throw TransportError(problem);
+    if (contains(outcome.err, "no matches for kind")) throw NotServed(problem);
+    throw Error(problem);
+}
+
 bool has_rolled_out(const Json& live) {
     const auto count = [&](const std::string& pointer) {
         return dig(live, pointer).is_number() ? dig(live, pointer).get<int>() : 0;
@@ -136,10 +143,6 @@ Json references_to(const Json& objects) {
     Json references = Json::array();
     for (const auto& object : objects) references.push_back(reference_to(object));
     return references;
-}
-
-bool holds_others(const Json& object) {
-    return includes(Strings{"Namespace", "CustomResourceDefinition"}, text_at(object, "/kind"));
 }
 
 Json dropped_objects(const Cluster& cluster, const Json& before, const Json& now) {

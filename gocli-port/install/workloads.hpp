@@ -1,9 +1,13 @@
 #pragma once
 
 #include "cluster/cluster.hpp"
+#include "supply/package.hpp"
 
 /// Manifests that come from users and add-ons.
 namespace kci {
+
+/// For a run of Helm or kubectl. What may pass, such as a webhook that has yet to start, gets `KubeApi`'s own errors.
+[[noreturn]] void fail_as_the_server_did(const std::string& title, const Outcome& outcome);
 
 /// A DaemonSet, a Deployment or a StatefulSet.
 bool is_workload(const Json& object);
@@ -27,8 +31,6 @@ std::string waiting_reason(const Cluster& cluster, const std::string& space, con
 void restart_workloads(const Cluster& cluster, const Json& objects);
 
 Json references_to(const Json& objects);
-/// Removing a namespace or a definition would take the user's own objects with it.
-bool holds_others(const Json& object);
 /// The references in `before` that are to be removed, because `now` lacks them.
 Json dropped_objects(const Cluster& cluster, const Json& before, const Json& now);
 

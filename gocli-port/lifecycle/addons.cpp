@@ -54,7 +54,12 @@ void succeed(const Cluster& cluster, const AddonRecord& before, SuppliedAddon& s
     supplied.has_new_builds = has_moved_tags(before, supplied);
     auto dropped = before.releases;
     for (auto& chart : supplied.charts) {
-        chart.adopts = !before.objects.empty() || !before.releases.empty();
+        chart.adopts = std::any_of(chart.expected.begin(), chart.expected.end(), [&](const Json& object) {
+            return std::any_of(before.objects.begin(), before.objects.end(), [&](const Json& own) {
+                return own.at("kind") == dig(object, "/kind") &&
+                       dig(own, "/metadata/name") == dig(object, "/metadata/name");
+            });
+        });
         dropped.erase({chart.release().name, chart.release().space});
     }
     for (const auto& [name, space] : dropped)
@@ -67,6 +72,10 @@ void settle_addon(const Cluster& cluster, const SuppliedAddon& supplied, const R
     AddonRecord& record = *find_addon(cluster.record, supplied.addon.name);
     for_addon(record.name, [&] { withdraw_dropped(cluster, record, rollout.installed()); });
     record.objects = references_to(supplied.plain_objects());
+    // These outlast their release, so the next one must be able to take them over.
+    for (const auto& object : supplied.charts.empty() ? Json() : rollout.installed()) {
+        if (holds_others(object)) record.objects.push_back(object);
+    }
     record.awaited = rollout.awaited();
     record.image_digests = digests_of_images(supplied);
     record.ready = true;

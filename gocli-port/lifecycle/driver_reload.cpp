@@ -7,7 +7,6 @@
 #include "image/driver_layer.hpp"
 #include "image/image_store.hpp"
 #include "install/image_load.hpp"
-#include "install/workloads.hpp"
 #include "lifecycle/reconciler.hpp"
 #include "lifecycle/reset.hpp"
 #include "system/progress.hpp"

@@ -58,7 +58,7 @@ void remove_builtin_driver(const Cluster& cluster) {
 
 void start_from_nearest(const Cluster& cluster, const SavedImage& entry, const WarmTraits& stored,
                         const WarmTraits& wanted, const HostFacts& host) {
-    RestorePlan plan{.boot = [&](const Cluster& job, int node) { boot_for_plan(job, node, entry); }};
+    RestorePlan plan{.host = host, .boot = [&](const Cluster& job, int node) { boot_for_plan(job, node, entry); }};
     std::vector<int> joining;
     for (const int node : cluster.record.node_numbers()) {
         if (stored.has_node_of(wanted, node)) continue;
@@ -66,7 +66,7 @@ void start_from_nearest(const Cluster& cluster, const SavedImage& entry, const W
         if (!cluster.record.is_control_plane(node)) joining.push_back(node);
     }
     in_phase("Starting from the nearest warm entry", [&] {
-        restore(cluster, entry, host, plan);
+        restore(cluster, entry, plan);
         save_record(cluster);
         await_api(cluster);
         for (int node = 2; node <= std::ssize(stored.nodes); ++node) {

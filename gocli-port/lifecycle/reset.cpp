@@ -84,7 +84,7 @@ void start_from_origin(const Cluster& cluster, const std::optional<Rewind>& back
     Restored restored{};
     in_phase("Restoring the cluster", [&] {
         restored =
-            restore(cluster, origin, adapt_to_host(cluster),
+            restore(cluster, origin,
                     {.rewind = back, .plugging = Plugging::at_once, .if_memory_fails = IfMemoryFails::keep_the_disks});
     });
     if (restored == Restored::disks) in_phase("Booting the nodes", [&] { start_nodes(cluster); });

@@ -5,6 +5,7 @@
 #include "cluster/readiness.hpp"
 #include "devices/kinds.hpp"
 #include "devices/plugging.hpp"
+#include "lifecycle/power.hpp"
 #include "lifecycle/reconciler.hpp"
 #include "model/addressing.hpp"
 #include "request/doctor.hpp"
@@ -115,8 +116,9 @@ void rewind(const Cluster& cluster, const Rewind& to) {
     save_record(cluster);
 }
 
-Restored restore(const Cluster& cluster, const SavedImage& image, const HostFacts& host, const RestorePlan& plan) {
+Restored restore(const Cluster& cluster, const SavedImage& image, const RestorePlan& plan) {
     put_disks(cluster, image, plan);
+    const HostFacts host = plan.host ? *plan.host : adapt_to_host(cluster);
     const auto resume_from_memory = [&] {
         load_memories(cluster, image, host, plan);
         commit_to_the_disks(cluster);

@@ -17,7 +17,8 @@ enum class Plugging { at_once, later };
 enum class IfMemoryFails { fail, keep_the_disks };
 
 struct RestorePlan {
-    std::optional<Rewind> rewind;  // none for a new cluster
+    std::optional<HostFacts> host;  // otherwise the cluster is adapted to the host once its VMs have ended
+    std::optional<Rewind> rewind;   // none for a new cluster
     /// The nodes that the image does not have as they are wanted. `boot` starts each.
     std::vector<int> others;
     std::function<void(const Cluster&, int node)> boot;
@@ -29,7 +30,7 @@ struct RestorePlan {
 enum class Restored { memory, disks };
 
 /// The cluster is untouched if the host lacks the memory, or if the disks that are copied are damaged.
-Restored restore(const Cluster& cluster, const SavedImage& image, const HostFacts& host, const RestorePlan& plan);
+Restored restore(const Cluster& cluster, const SavedImage& image, const RestorePlan& plan);
 
 /// The part of that which needs no image. It ends the VMs. The ports stay, so that copies of the kubeconfig stay good.
 void rewind(const Cluster& cluster, const Rewind& to);

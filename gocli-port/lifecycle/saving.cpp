@@ -1,13 +1,11 @@
 #include "lifecycle/saving.hpp"
 
-#include "cluster/machines.hpp"
 #include "cluster/offer.hpp"
 #include "devices/plugging.hpp"
 #include "lifecycle/lab.hpp"
 #include "lifecycle/reconciler.hpp"
 #include "model/addressing.hpp"
 #include "system/progress.hpp"
-#include "system/sparse_file.hpp"
 #include "vm/memory.hpp"
 
 namespace kci {

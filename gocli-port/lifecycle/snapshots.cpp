@@ -73,10 +73,8 @@ void load_snapshot(const Cluster& cluster, const std::string& name) {
     const SavedImage image = SavedImage::lease(existing_folder(cluster.paths, name)).value();
     const Rewind back{read_record(ClusterPaths{image.folder}.record()),
                       {.kind = Operation::Kind::restore_snapshot, .snapshot = name}};
-    in_phase("Restoring the snapshot", [&] {
-        restore(cluster, image, adapt_to_host(cluster),
-                {.rewind = back, .if_memory_fails = IfMemoryFails::keep_the_disks});
-    });
+    in_phase("Restoring the snapshot",
+             [&] { restore(cluster, image, {.rewind = back, .if_memory_fails = IfMemoryFails::keep_the_disks}); });
 }
 
 void restore_snapshot(const Cluster& cluster, const std::string& name) {

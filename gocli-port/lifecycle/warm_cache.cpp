@@ -138,7 +138,7 @@ bool WarmEntry::start(const Cluster& cluster, Plugging plugging, const std::func
             // From another file system it is a copy, for which there may be no room.
             if (const auto problem = breakage_of([&] { link_image(folder_, cluster.paths.origin()); }))
                 warn("`kci reset` will have to start cold: " + *problem);
-            restore(cluster.timed_for(Work::moment), image, request_.host, {.plugging = plugging});
+            restore(cluster.timed_for(Work::moment), image, {.host = request_.host, .plugging = plugging});
         });
         const auto addons =
             holds_addons(folder_) ? read_saved_addons(folder_ / addons_file).addons : cluster.record.addons;

@@ -92,22 +92,22 @@ std::vector<std::uint64_t> read_disks(const YamlDocument& document) {
     return sizes;
 }
 
-/// Whether it lies below a Chart.yaml, or is an archive that an entry names.
-bool is_of_a_chart(const Addon& addon, const AddonFolder& folder, const fs::path& path) {
-    for (fs::path above = path.parent_path(); !above.empty(); above = above.parent_path()) {
-        if (folder.files.contains(above / "Chart.yaml") && !addon.sources.empty()) return true;
-    }
-    return std::any_of(addon.sources.begin(), addon.sources.end(), [&](const AddonSource& source) {
-        return source.url == (folder.origin / path).lexically_normal();
+/// Whether an entry names it or a folder above it as a chart, whatever that entry's conditions.
+bool is_of_a_chart(const YamlDocument& document, const std::string& path) {
+    const Json& entries = dig(document.tree, "/manifests");
+    return std::any_of(entries.begin(), entries.end(), [&](const Json& entry) {
+        const std::string chart = (fs::path(text_at(entry, "/url")) / "").lexically_normal();
+        return entry.contains("chart") && (path + "/").starts_with(chart);
     });
 }
 
-void read_other_files(const AddonFolder& folder, const Json& variables, Addon& addon, Strings& warnings) {
+void read_other_files(const AddonFolder& folder, const YamlDocument& document, const Json& variables, Addon& addon,
+                      Strings& warnings) {
     FileTree node;
     YamlBudget budget;
     for (const auto& [path, content] : folder.files) {
         const std::string origin = folder.origin + "/" + path, suffix = lower(fs::path(path).extension().string());
-        if (is_of_a_chart(addon, folder, path)) continue;
+        if (is_of_a_chart(document, path)) continue;
         if (path.starts_with(node_folder)) {
             node[path.substr(node_folder.size())] = content;
         } else if (includes(Strings{".yaml", ".yml", ".json"}, suffix)) {
@@ -191,7 +191,7 @@ Addon make_addon(const AddonFolder& folder, YamlDocument document, Json variable
         addon.replaced_images[item.key()] = scalar_text(item.value());
     addon.images = strings_at(tree, "/images");
     addon.ready = read_ready(document, variables);
-    read_other_files(folder, variables, addon, warnings);
+    read_other_files(folder, document, variables, addon, warnings);
     add_digests(addon);
     return addon;
 }

@@ -26,10 +26,10 @@ struct AddonRecord {
     bool pinned = false;
     int first_disk = 0;
     Strings modules;
-    Strings images;                                          // the host's copies, which each node gets
-    std::map<std::string, std::string> files;                // SHA-256 by URL
-    std::map<std::string, std::string> image_digests;        // by name, what each tag stood for
-    Json objects = Json::array();                            // the kinds and names of all that is in no chart
+    Strings images;                                    // the host's copies, which each node gets
+    std::map<std::string, std::string> files;          // SHA-256 by URL
+    std::map<std::string, std::string> image_digests;  // by name, what each tag stood for
+    Json objects = Json::array();                      // the kinds and names of all that no release of Helm removes
     std::set<std::pair<std::string, std::string>> releases;  // Helm's, by name and namespace
     Json awaited = Json::array();
     bool ready = false;

@@ -8,6 +8,7 @@
 #include "base/digest.hpp"
 #include "base/error.hpp"
 #include "documents/yaml.hpp"
+#include "supply/package.hpp"
 #include "system/process.hpp"
 
 namespace kci {
@@ -36,16 +37,41 @@ bool is_container(const Json& value, const std::string& key) {
 /// An operator is told of an image by a value of its own, or by a flag such as --sidecar=IMAGE.
 std::size_t start_of_value(const std::string& text) { return text.starts_with('-') ? text.find('=') + 1 : 0; }
 
-/// kustomize changes only the images of containers.
-void rename_images(Json& objects, const Json& names) {
-    walk_objects(objects, [&](Json& value, const std::string& key) {
+/// Calls `visit` with each text that may name an image, and with where in it the name starts.
+template <typename Objects, typename Visit>
+void walk_images(Objects& objects, const Visit& visit) {
+    walk_objects(objects, [&](auto& value, const std::string& key) {
         if (!value.is_string()) return;
-        auto& text = value.get_ref<std::string&>();
-        const auto start = start_of_value(text);
+        const std::string text = value;
+        const std::string image = text.substr(start_of_value(text));
         // A bare word such as nginx is an image only where an image stands.
-        const bool may_be_image = key == "image" || text.find_first_of("/:") != text.npos;
-        if (const auto found = names.find(text.substr(start)); found != names.end() && may_be_image)
-            text.replace(start, text.npos, found->get<std::string>());
+        if (key == "image" || image.find_first_of("/:") != image.npos) visit(value, image, key == "image");
+    });
+}
+
+void put_image(Json& value, const std::string& image) {
+    auto& text = value.get_ref<std::string&>();
+    text.replace(start_of_value(text), text.npos, image);
+}
+
+/// Where its tag or digest starts.
+std::size_t end_of_name(const std::string& image) {
+    return std::min(image.find_first_of(":@", image.rfind('/') + 1), image.size());
+}
+
+/// As in kustomize, a name without a tag stands for all. But nginx:80 is an address, unless an image stands there.
+bool stands_for(const std::string& name, const std::string& image, bool is_an_image) {
+    return image == name || ((is_an_image || contains(name, "/")) && image.substr(0, end_of_name(image)) == name);
+}
+
+/// kustomize changes only the images of containers. This does the same for an operator's flags and variables.
+void replace_images(Json& objects, const Json& replacements) {
+    walk_images(objects, [&](Json& value, const std::string& image, bool is_an_image) {
+        for (const auto& entry : replacements.items()) {
+            const std::string other = entry.value();
+            if (stands_for(entry.key(), image, is_an_image))
+                put_image(value, end_of_name(other) < other.size() ? other : other + image.substr(end_of_name(image)));
+        }
     });
 }
 
@@ -112,19 +138,6 @@ Json kustomized(const Json& objects, const Json& customisation) {
     return parse_yaml_list(outcome.out, "what `kubectl kustomize` makes of it");
 }
 
-/// As kustomize matches an image, and as `rename_images` matches any other text.
-bool is_named(const Json& tree, const std::string& image) {
-    bool found = false;
-    walk(tree, "", [&](const Json& value, const std::string& key) {
-        const std::string text = value.is_string() ? value.get<std::string>() : "";
-        found |=
-            text.substr(start_of_value(text)) == image && (key == "image" || text.find_first_of("/:") != text.npos);
-        found |= key == "image" && (text.starts_with(image + "@") ||
-                                    (text.starts_with(image + ":") && text.find('/', image.size()) == text.npos));
-    });
-    return found;
-}
-
 }  // namespace
 
 Json customisation_of(const Addon& addon, const std::function<fs::path()>& kubectl) {
@@ -145,7 +158,12 @@ Json customised(Json objects, const Json& customisation) {
         std::erase_if(objects.get_ref<Json::array_t&>(), [&](const Json& object) { return is_target(object, entry); });
     }
     if (customisation.contains("kubectl") && !objects.empty()) objects = kustomized(objects, customisation);
-    rename_images(objects, dig(customisation, "/images"));
+    replace_images(objects, dig(customisation, "/images"));
+    for (auto& object : objects) {
+        // Helm would delete the user's own objects with it.
+        if (customisation.contains("for_helm") && holds_others(object))
+            object["metadata"]["annotations"]["helm.sh/resource-policy"] = "keep";
+    }
 
     const Json& loaded = dig(customisation, "/loaded");
     walk_objects(objects, [&](Json& value, const std::string& key) {
@@ -153,7 +171,9 @@ Json customised(Json objects, const Json& customisation) {
             value["imagePullPolicy"] != "Never")
             value["imagePullPolicy"] = "IfNotPresent";
     });
-    rename_images(objects, loaded);
+    walk_images(objects, [&](Json& value, const std::string& image, bool) {
+        if (loaded.contains(image)) put_image(value, loaded[image]);
+    });
     return objects;
 }
 
@@ -166,7 +186,13 @@ void require_matches(const Json& objects, const Addon& addon) {
         }
     }
     for (const auto& entry : addon.replaced_images) {
-        if (!is_named(objects, entry.first) && !is_named(addon.patches, entry.first))
+        bool found = false;
+        const auto look = [&](const Json&, const std::string& image, bool is_an_image) {
+            found |= stands_for(entry.first, image, is_an_image);
+        };
+        walk_images(objects, look);
+        for (const auto& patch : addon.patches) walk_images(dig(patch, "/patch"), look);
+        if (!found)
             refuse("the manifests name no image {}. Correct it under replaceImages, or take it out.",
                    printable(entry.first));
     }

@@ -109,7 +109,7 @@ void AddonSupplier::customise(SuppliedAddon& supplied, bool is_all_known) const 
     });
     supplied.objects = customised(std::move(supplied.objects), customisation);
     for (auto& chart : supplied.charts) {
-        chart.customisation = customisation;
+        (chart.customisation = customisation)["for_helm"] = true;
         chart.expected = customised(std::move(chart.expected), customisation);
     }
 }

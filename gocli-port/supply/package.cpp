@@ -23,4 +23,8 @@ Json Package::plain_objects() const {
     return plain;
 }
 
+bool holds_others(const Json& object) {
+    return includes(Strings{"Namespace", "CustomResourceDefinition"}, text_at(object, "/kind"));
+}
+
 }  // namespace kci

@@ -15,5 +15,7 @@ struct Package {
 };
 
 bool is_chart_entry(const Json& object);
+/// Removing a namespace or a definition would take the user's own objects with it.
+bool holds_others(const Json& object);
 
 }  // namespace kci

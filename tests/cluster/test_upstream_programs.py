@@ -65,6 +65,22 @@ class TestAddons:
         ours = contents(kube, "widgets")
         assert ours == contents(kube, "by-helm") and "ConfigMap pre-delete" in ours and "Deployment app" not in ours
 
+    def test_a_chart_s_namespace_keeps_the_user_s_objects_when_its_release_changes(self, cluster, kube):
+        charts.write_chart(cluster.scratch / "holding/chart", core("Namespace", "held"))
+        for name in ("first", "second"):
+            cluster.kci("addon", write_addon(cluster.scratch / "holding", manifests=[{"url": "./chart", "chart": {"name": name}}]))
+            if name == "first":
+                kube.run("create", "configmap", "mine", "--namespace=held")
+        assert helm(cluster, "list", "--short") == "second\n"
+        assert kube.get("namespace", "held")["status"]["phase"] == "Active" and "mine" in kube.named("configmaps", "--namespace=held")
+
+    def test_another_s_object_is_not_taken_over_at_a_second_try(self, cluster, kube):
+        kube.apply(core("ConfigMap", "taken"))
+        charts.write_chart(cluster.scratch / "greedy/chart", core("ConfigMap", "taken"))
+        folder = write_addon(cluster.scratch / "greedy", manifests=[{"url": "./chart", "chart": {}}])
+        for _ in range(2):
+            assert "cannot be imported" in cluster.kci("addon", folder, status=1).stderr
+
     def test_patches_a_namespace_and_images_have_the_effect_that_they_have_in_kustomize(self, cluster, kube):
         app = deployment(image="localhost/old:v1", volumeMounts=[{"name": "data", "mountPath": "/first"}], args=["a"],
                          ports=[{"name": "web", "containerPort": 80}], env=[{"name": "GONE", "value": "1"}, {"name": "KEPT", "value": "1"}])

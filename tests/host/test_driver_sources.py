@@ -1,8 +1,10 @@
 """What `plan`, `up` and `driver check` refuse of a user's driver before anything is made."""
 
+import hashlib
 import shutil
 
 import pytest
+from sandbox import tar_of
 
 DRA = {"KUBEVIRTCI_DRA": "true"}
 
@@ -20,10 +22,21 @@ def with_real(kci, program):
 
 
 @pytest.mark.parametrize("command", ["plan", "doctor", "up"])
-def test_a_missing_helm_is_named_with_the_way_to_get_it(kci, chart, command):
+def test_a_helm_that_cannot_be_downloaded_is_named_with_the_way_to_get_it(kci, chart, command):
     for driver in (chart, "oci://registry.example/charts/mine:1.0.0"):
-        said = kci.refusal(command, KUBEVIRTCI_DRA_DRIVER=driver, **DRA)
+        said = kci.refusal(command, KUBEVIRTCI_DRA_DRIVER=driver, KUBEVIRTCI_MIRROR="", **DRA)
         assert f"{driver} is a Helm chart, and helm is not on PATH" in said and "https://helm.sh" in said
+
+
+def test_a_missing_helm_is_downloaded_for_up_and_not_for_plan(kci_with_image, chart, mirror):
+    kci = kci_with_image
+    archive = tar_of({"linux-amd64/helm": b"#!/bin/sh\necho the downloaded helm >&2; exit 1\n"}, "w:gz")
+    path = "/get.helm.sh/helm-v4.2.0-linux-amd64.tar.gz"
+    mirror.files = {path: archive, path + ".sha256sum": hashlib.sha256(archive).hexdigest().encode()}
+    kci.run("plan", KUBEVIRTCI_DRA_DRIVER=chart, **DRA)
+    assert mirror.requests == []
+    assert "the downloaded helm" in kci.refusal("up", KUBEVIRTCI_DRA_DRIVER=chart, **DRA)
+    assert "the downloaded helm" in kci.refusal("up", KUBEVIRTCI_DRA_DRIVER=chart, KUBEVIRTCI_MIRROR="", **DRA)
 
 
 def test_a_missing_values_file_is_named(kci, chart):

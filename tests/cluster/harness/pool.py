@@ -15,10 +15,11 @@ class Pool:
         else:
             self.close()
             self._cluster, self._settings = self._make(settings), settings
-        if self._cluster.report("list"):
-            self._reset()
-        else:
-            self._start()
+        try:
+            self._reset() if self._cluster.report("list") else self._start()
+        except BaseException:
+            self.close()  # or the next group would fail on it too
+            raise
         self._in_use = True
         return self._cluster
 

@@ -5,6 +5,7 @@ A suite is one file. Its tests share clusters, so it counts as passed only if th
 
 import hashlib
 import json
+import os
 from collections import Counter, defaultdict
 
 import pytest
@@ -35,8 +36,9 @@ class WholeRun:
     def __init__(self, root, results=RESULTS):
         self._root, self._file = root, results
         self._stored = json.loads(results.read_text()) if results.exists() else {}
-        helpers = [*root.glob("tests/cluster/harness/*"), *root.glob("tests/cluster/**/conftest.py")]
-        self._build = digest_of([BINARY, *(BINARY.parent / name for name in PROGRAMS[1:]), *sorted(helpers)])
+        helpers = [*root.glob("tests/cluster/harness/*"), *root.glob("tests/cluster/**/conftest.py"), *root.glob("tests/cluster/dropins/**/*")]
+        programs = [BINARY, *(BINARY.parent / name for name in [*PROGRAMS[1:], "defective/kci-dra-driver"])]
+        self._build = digest_of([*programs, *sorted(helpers)]) + str(sorted(item for item in os.environ.items() if item[0].startswith("KCI_")))
         self._selected, self._digests, self._earlier = defaultdict(list), {}, set()
         self._tests = defaultdict(dict)
 

@@ -124,6 +124,23 @@ TEST_CASE("a patch or a replacement that fits nothing is refused") {
         CHECK_THAT(refusal([&] { check(fmt::format("replaceImages: {{'{}': mine}}", image)); }), has_text("no image"));
 }
 
+TEST_CASE("a replacement reaches an operator's values as it does its containers, and no address") {
+    const Json objects = Json::parse(R"([{"spec": {"image": "example.test/op:v1", "upstream": "nginx:80",
+                                                   "args": ["--worker=example.test/op:v2", "example.test/op/other"]}}])");
+    CHECK(customised(objects, {{"images", {{"example.test/op", "mirror.test/op"}, {"nginx", "other"}}}}) ==
+          Json::parse(R"([{"spec": {"image": "mirror.test/op:v1", "upstream": "nginx:80",
+                                    "args": ["--worker=mirror.test/op:v2", "example.test/op/other"]}}])"));
+}
+
+TEST_CASE("the files of a chart are no manifests, even where its entry does not apply") {
+    const FileTree files{{"chart/Chart.yaml", "name: chart"}, {"packed.tgz", "bytes"}};
+    const std::string entries =
+        "manifests: [{url: ./chart, chart: {}, when: {KUBEVIRT_NUM_NODES: 2}}, {url: packed.tgz, chart: {}}]";
+    CHECK(plan_with({own_addon("mine", entries, files)}).addons.at(0).sources.size() == 1);
+    CHECK_THAT(refusal([&] { plan_with({own_addon("mine", "manifests: [{url: packed.tgz, chart: {}}]", files)}); }),
+               has_text("Chart.yaml"));
+}
+
 TEST_CASE("a workload has rolled out when `kubectl rollout status` would say so") {
     const auto [text, expected] = GENERATE(table<std::string, bool>(
         {{"{kind: Deployment, spec: {replicas: 1}, status: {replicas: 1, updatedReplicas: 1, readyReplicas: 1}}",

@@ -22,7 +22,6 @@ struct FakeLab : ScratchFolder {
         for (const char* name : {"driver.tar", "tools.tar"}) write_file(layer / name, name);
         Json facts = Json::parse(read_file(released_files / "image.json"));
         facts["gates"]["MutatingAdmissionPolicy"] = facts["gates"]["ResourceHealthStatus"];
-        facts["source"] = "conda";
         write_file(layer / "image.json", facts.dump());
         seal_folder(layer);
     }
