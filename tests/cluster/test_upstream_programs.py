@@ -50,7 +50,8 @@ def helm(cluster, *words):
 
 class TestAddons:
     def test_a_chart_with_hooks_and_questions_is_installed_and_uninstalled_as_by_helm(self, cluster, kube):
-        folder = write_addon(cluster.scratch / "widgets", manifests=[{"url": "./chart", "chart": {"namespace": "widgets", "values": {"word": "one"}}}])
+        entry = {"url": "./chart", "chart": {"namespace": "widgets", "values": {"word": "one"}}}
+        folder = write_addon(cluster.scratch / "widgets", manifests=[entry])
         chart = charts.write_chart(folder / "chart", ASKING, deployment(1), *map(hook, ["pre-install", "pre-delete", "post-upgrade"]))
         cluster.kci("addon", folder)
         assert kube.get("deployment", "app", "--namespace=widgets")["status"]["availableReplicas"] == 1
