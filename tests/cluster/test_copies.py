@@ -61,23 +61,34 @@ def test_writes_stay_in_their_fork_and_each_outlives_the_others(parent):
     [counter] = parent.kube.await_phase("Running", "counter")
     with parent.sibling("one") as one, parent.sibling("two") as two, parent.sibling("fresh") as fresh:
         parent.kci("fork", "one")
-        one.kci("fork", "two")
         assert one.kube.get("pod", "counter")["status"]["containerStatuses"] == counter["status"]["containerStatuses"]
         assert one.kube.exec("counter", "echo alive") == "alive\n"
-        for cluster in (parent, one, two):
-            cluster.kube.force_delete("counter")
-        assert len({cluster.ssh("cat /etc/ssh/authorized_keys") for cluster in (parent, one, two)}) == 3
         ports = [str(cluster.report("ports")["k8s"]) for cluster in (parent, one)]
         host.write_files(parent.scratch, {"stale": (parent.folder / "kubeconfig").read_text().replace(f":{ports[0]}", f":{ports[1]}")})
         assert "x509" in parent.kube.run("get", "--raw=/readyz", "--kubeconfig=stale", status=1).stderr
+        for cluster in (parent, one):
+            cluster.kube.force_delete("counter")
 
+        # Three emulated clusters that run at once starve each other on two cores, so each waits for its turn.
+        parent.kci("pause")
+        one.kci("fork", "two")
+        two.kci("pause")
         write(one, "one")
-        assert [read(cluster) for cluster in (parent, one, two)] == [everywhere(text) for text in ("before", "one", "before")]
+        keys = set()
+        for cluster, text in [(one, "one"), (parent, "before"), (two, "before")]:
+            if cluster is not one:
+                cluster.kci("resume")
+            assert read(cluster) == everywhere(text)
+            keys.add(cluster.ssh("cat /etc/ssh/authorized_keys"))
+            cluster.kci("pause")
+        assert len(keys) == 3
         assert fresh.up() == "warm"
         assert read(fresh) == everywhere("")
+        fresh.kci("pause")
 
         parent.down()
         one.down()
+        two.kci("resume")
         two.kci("image", "prune", "--all")
         assert list(two.scratch.glob("cache/*/*")) == []
         write(two, "two")
