@@ -20,6 +20,11 @@ std::string shell_join(const Strings& words) {
     return join(quoted, " ");
 }
 
+std::string script_command(const std::string& script, const Strings& arguments) {
+    // Root's shell is bash already, and starting another costs an emulated guest time.
+    return fmt::format("set -- {}\n{}", shell_join(arguments), script);
+}
+
 Strings shell_split(std::string_view line, std::string_view origin) {
     Strings words;
     bool in_word = false;

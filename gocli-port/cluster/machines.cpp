@@ -1,7 +1,7 @@
 #include "cluster/machines.hpp"
 
+#include "cluster/plugging.hpp"
 #include "cluster/seed.hpp"
-#include "devices/plugging.hpp"
 #include "model/addressing.hpp"
 #include "store/seal.hpp"
 #include "system/progress.hpp"

@@ -1,8 +1,7 @@
 #include "cluster/offer.hpp"
 
+#include "cluster/plugging.hpp"
 #include "cluster/readiness.hpp"
-#include "devices/plugging.hpp"
-#include "devices/slots.hpp"
 #include "kube/slices.hpp"
 #include "model/addressing.hpp"
 
@@ -80,9 +79,10 @@ void await_binding(const Cluster& cluster, int node) {
         const Devices devices = hot_plugged(of_kind(cluster.record.node(node).devices, kind->name));
         // Our driver's offer says as much of its disks, and a command in a node costs more.
         if (devices.empty() || (cluster.spec.builtin_driver && kind->name == default_kind)) continue;
-        await_no_gap(cluster, "the " + title_of(devices), [&] {
-            return kind->hot_plug()->binding_gap(cluster.guest(node), devices, cluster.spec.device_api);
-        });
+        const NodeAccess access{node_name(node),
+                                [&](const std::string& command) { return cluster.guest(node).run(command); }};
+        await_no_gap(cluster, "the " + title_of(devices),
+                     [&] { return kind->hot_plug()->binding_gap(access, devices, cluster.spec.device_api); });
     }
 }
 

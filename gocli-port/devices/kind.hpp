@@ -1,11 +1,17 @@
 #pragma once
 
-#include "guest/guest.hpp"
 #include "model/guest_spec.hpp"
+#include "qemu/monitor.hpp"
+#include "qemu/qemu_command.hpp"
 #include "settings/settings.hpp"
-#include "vm/qemu_command.hpp"
 
 namespace kci {
+
+/// All that a kind needs of a running node.
+struct NodeAccess {
+    std::string name;
+    std::function<std::string(const std::string& command)> run;  // returns what it printed
+};
 
 /// What a kind does whose devices come and go while the node runs. Such devices are the ones that pods claim, and
 /// they are unplugged while the node's memory is saved. QEMU knows each by its name.
@@ -37,7 +43,8 @@ class HotPlug {
     virtual void set_state(Monitor&, const Device&) const {}
     virtual void release_backend(Monitor&, const Device&) const {}
     /// Which of a node's devices of this kind are not yet set up in its kernel. Empty if all are.
-    [[nodiscard]] virtual std::string binding_gap(const Guest& guest, const Devices& devices, DeviceApi api) const = 0;
+    [[nodiscard]] virtual std::string binding_gap(const NodeAccess& node, const Devices& devices,
+                                                  DeviceApi api) const = 0;
 };
 
 /// One kind of device. The defaults suit disks that are there from boot, one file for each node.

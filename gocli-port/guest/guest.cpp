@@ -39,9 +39,4 @@ void Guest::wake() const {
     run(fmt::format("date --set @{:.3f} >/dev/null && echo {} >/dev/urandom", now, random_hex(64)));
 }
 
-std::string script_command(const std::string& script, const Strings& arguments) {
-    // Root's shell is bash already, and starting another costs an emulated guest time.
-    return fmt::format("set -- {}\n{}", shell_join(arguments), script);
-}
-
 }  // namespace kci

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/shell.hpp"
 #include "system/one_thread.hpp"
 #include "system/process.hpp"
 #include "vm/vm.hpp"
@@ -53,8 +54,5 @@ struct Guest {
     void wake() const;
     [[nodiscard]] std::string boot_id() const { return trim(run("cat /proc/sys/kernel/random/boot_id")); }
 };
-
-/// The command that runs the text of a bash script with these arguments.
-std::string script_command(const std::string& script, const Strings& arguments);
 
 }  // namespace kci

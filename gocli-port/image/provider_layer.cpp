@@ -4,12 +4,12 @@
 #include "base/error.hpp"
 #include "image/gate_probe.hpp"
 #include "image/oci.hpp"
+#include "qemu/qemu_command.hpp"
 #include "system/archive.hpp"
 #include "system/process.hpp"
 #include "system/progress.hpp"
 #include "vm/disk.hpp"
 #include "vm/emulator_fault.hpp"
-#include "vm/qemu_command.hpp"
 
 namespace kci {
 namespace {

@@ -26,8 +26,7 @@ void apply_object(const Cluster& cluster, const Json& object, const std::string&
     if (outcome.status != 0) fail_as_the_server_did("`kubectl apply` of " + object_title(object), outcome);
 }
 
-/// A driver's or a network's pods are privileged, and must be let in under KUBEVIRT_PSA too.
-void make_namespace(const Cluster& cluster, const std::string& space, const Chart* defined_by) {
+void make_namespace(const Cluster& cluster, const std::string& space, const Json& labels, const Chart* defined_by) {
     if (space.empty() || !cluster.api().get("/api/v1/namespaces/" + url_encode(space)).is_null()) return;
     Json metadata{{"name", space}};
     if (defined_by != nullptr) {
@@ -36,7 +35,7 @@ void make_namespace(const Cluster& cluster, const std::string& space, const Char
         metadata["annotations"] = {{"meta.helm.sh/release-name", defined_by->release().name},
                                    {"meta.helm.sh/release-namespace", space}};
     } else {
-        metadata["labels"]["pod-security.kubernetes.io/enforce"] = "privileged";
+        metadata["labels"] = labels;
     }
     cluster.api().create("/api/v1/namespaces", {{"metadata", metadata}});
 }
@@ -66,10 +65,11 @@ void Rollout::make_namespaces(const Cluster& cluster) const {
     for (const auto& chart : charts_) {
         const std::string& space = chart.release().space;
         if (!defines_namespace(objects_, space))
-            make_namespace(cluster, space, defines_namespace(chart.expected, space) ? &chart : nullptr);
+            make_namespace(cluster, space, namespace_labels,
+                           defines_namespace(chart.expected, space) ? &chart : nullptr);
     }
     for (const auto& space : std::set(namespaces.begin(), namespaces.end())) {
-        if (!is_defined(space)) make_namespace(cluster, space, nullptr);
+        if (!is_defined(space)) make_namespace(cluster, space, namespace_labels, nullptr);
     }
 }
 

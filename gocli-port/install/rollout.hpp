@@ -14,9 +14,10 @@ class Rollout {
     /// With a `manager` of its own, a package can set single fields of another's object.
     explicit Rollout(const Package& package, std::string manager = KubeApi::own_manager);
 
-    Strings namespaces;                 // that are made unless they exist, beside those of the charts
-    Json also_awaited = Json::array();  // beside the workloads, as `object_gap` takes them
-    bool renews_pods = false;           // for a new build that has kept its image's name
+    Strings namespaces;                      // that are made unless they exist, beside those of the charts
+    Json also_awaited = Json::array();       // beside the workloads, as `object_gap` takes them
+    bool renews_pods = false;                // for a new build that has kept its image's name
+    Json namespace_labels = Json::object();  // for those that nothing in the package defines
     std::function<void(const Json&)> before_applying;
 
     /// Installs what is left to install.

@@ -156,6 +156,8 @@ class DriverChange {
 
     void put_package(const Cluster& cluster) {
         Rollout rollout(package_);
+        // A driver's pods are privileged, and must be let in under KUBEVIRT_PSA too.
+        rollout.namespace_labels["pod-security.kubernetes.io/enforce"] = "privileged";
         for (const auto& object : package_.expected())
             rollout.namespaces.push_back(text_at(object, "/metadata/namespace"));
         if (const Chart* chart = package_.chart()) {

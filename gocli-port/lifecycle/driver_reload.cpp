@@ -3,6 +3,7 @@
 #include "base/digest.hpp"
 #include "cluster/offer.hpp"
 #include "cluster/readiness.hpp"
+#include "documents/placeholders.hpp"
 #include "guest/container_images.hpp"
 #include "image/driver_layer.hpp"
 #include "image/image_store.hpp"
@@ -104,6 +105,10 @@ Json builtin_driver_objects(const GuestSpec& guest) {
         if (text_at(object, "/kind") == "DaemonSet") objects.push_back(object);
     }
     return objects;
+}
+
+void put_own_manifests(const Cluster& cluster) {
+    Rollout({substitute(cluster.spec.manifests, cluster.record.image_variables)}).put(cluster);
 }
 
 void load_builtin_driver(const Cluster& cluster, const std::vector<int>& except) {

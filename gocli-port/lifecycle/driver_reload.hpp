@@ -14,6 +14,8 @@ void install_recorded_driver(const Cluster& cluster, OnFailure on_failure,
 
 /// Our driver's workload, if the cluster has it.
 Json builtin_driver_objects(const GuestSpec& guest);
+/// Installs our driver, with DNS and the rest of what kci puts in every cluster. It does not wait for them.
+void put_own_manifests(const Cluster& cluster);
 /// Loads the cluster's images of our driver and its tools into each node but `except`.
 void load_builtin_driver(const Cluster& cluster, const std::vector<int>& except = {});
 

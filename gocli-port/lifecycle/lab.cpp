@@ -2,9 +2,8 @@
 
 #include "base/shell.hpp"
 #include "cluster/offer.hpp"
+#include "cluster/plugging.hpp"
 #include "contract/side_channel.hpp"
-#include "devices/plugging.hpp"
-#include "devices/slots.hpp"
 #include "inspect/device_sources.hpp"
 #include "lifecycle/reconciler.hpp"
 #include "model/addressing.hpp"

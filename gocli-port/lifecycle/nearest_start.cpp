@@ -78,9 +78,8 @@ void start_from_nearest(const Cluster& cluster, const SavedImage& entry, const W
     const bool new_images = stored.driver != wanted.driver || (wanted.has_driver && !stored.has_driver);
     if (stored.manifests != wanted.manifests || new_images) {
         in_phase("Updating the driver", [&] {
-            const Json manifests = substitute(cluster.spec.manifests, cluster.record.image_variables);
             if (new_images) load_builtin_driver(cluster, joining);
-            if (stored.manifests != wanted.manifests) cluster.api().apply(manifests);
+            if (stored.manifests != wanted.manifests) put_own_manifests(cluster);
             if (new_images && stored.has_driver) restart_workloads(cluster, builtin_driver_objects(cluster.spec));
         });
     }

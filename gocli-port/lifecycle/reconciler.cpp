@@ -3,7 +3,7 @@
 #include "cluster/identity.hpp"
 #include "cluster/machines.hpp"
 #include "cluster/offer.hpp"
-#include "devices/plugging.hpp"
+#include "cluster/plugging.hpp"
 #include "lifecycle/nodes.hpp"
 #include "lifecycle/reset.hpp"
 #include "lifecycle/snapshots.hpp"

@@ -1,7 +1,7 @@
 #include "lifecycle/reset.hpp"
 
 #include "cluster/client_files.hpp"
-#include "devices/plugging.hpp"
+#include "cluster/plugging.hpp"
 #include "lifecycle/driver_reload.hpp"
 #include "lifecycle/nodes.hpp"
 #include "lifecycle/power.hpp"

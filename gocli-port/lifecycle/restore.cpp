@@ -2,9 +2,9 @@
 
 #include "cluster/machines.hpp"
 #include "cluster/offer.hpp"
+#include "cluster/plugging.hpp"
 #include "cluster/readiness.hpp"
 #include "devices/kinds.hpp"
-#include "devices/plugging.hpp"
 #include "lifecycle/power.hpp"
 #include "lifecycle/reconciler.hpp"
 #include "model/addressing.hpp"

@@ -1,7 +1,7 @@
 #include "lifecycle/saving.hpp"
 
 #include "cluster/offer.hpp"
-#include "devices/plugging.hpp"
+#include "cluster/plugging.hpp"
 #include "lifecycle/lab.hpp"
 #include "lifecycle/reconciler.hpp"
 #include "model/addressing.hpp"

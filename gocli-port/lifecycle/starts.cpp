@@ -8,6 +8,7 @@
 #include "cluster/readiness.hpp"
 #include "devices/kinds.hpp"
 #include "install/nfs_data.hpp"
+#include "lifecycle/driver_reload.hpp"
 #include "lifecycle/reconciler.hpp"
 #include "system/progress.hpp"
 
@@ -31,7 +32,7 @@ void start_cold(const Cluster& cluster, const Strings& container_images, FileTre
     in_phase("Starting etcd and the API server", [&] { init_api_server(cluster, container_images); });
     in_phase("Starting the controllers", [&] {
         init_controllers(cluster);
-        cluster.api().apply(substitute(guest.manifests, variables));
+        put_own_manifests(cluster);
     });
     if (guest.nodes > 1) in_phase("Joining the workers", [&] { join_workers(cluster, nodes); });
     in_phase("Reading the feature gates", [&] {

@@ -2,8 +2,8 @@
 
 #include "cluster/identity.hpp"
 #include "cluster/machines.hpp"
+#include "cluster/plugging.hpp"
 #include "cluster/seed.hpp"
-#include "devices/plugging.hpp"
 #include "lifecycle/addons.hpp"
 #include "lifecycle/nearest_start.hpp"
 #include "lifecycle/power.hpp"

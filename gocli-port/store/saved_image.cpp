@@ -2,11 +2,11 @@
 
 #include "base/digest.hpp"
 #include "model/addressing.hpp"
+#include "qemu/qemu_command.hpp"
 #include "store/format.hpp"
 #include "store/migrations.hpp"
 #include "system/sparse_file.hpp"
 #include "vm/disk.hpp"
-#include "vm/qemu_command.hpp"
 
 namespace kci {
 

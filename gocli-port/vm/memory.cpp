@@ -5,9 +5,9 @@
 
 #include <array>
 
+#include "qemu/qemu_command.hpp"
 #include "system/zstd_file.hpp"
 #include "vm/memory_split.hpp"
-#include "vm/qemu_command.hpp"
 
 namespace kci {
 namespace {

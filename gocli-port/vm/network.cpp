@@ -1,32 +1,23 @@
 #include "vm/network.hpp"
 
 #include "model/addressing.hpp"
-#include "vm/qemu_command.hpp"
+#include "qemu/qemu_command.hpp"
 
 namespace kci {
 
-void add_netdev(Monitor& monitor, const std::string& id, Json netdev) {
-    netdev["id"] = id;
-    try {
-        monitor.execute("netdev_add", netdev);
-    } catch (const QmpRefusal& refusal) {
-        if (!contains(refusal.what(), "Duplicate ID")) throw;
-    }
-}
-
 void connect_to_hub(const Vm& hub, const std::vector<int>& nodes, const Machine& machine, const Deadline& deadline) {
     const auto monitor = hub.monitor(deadline);
-    const auto add = [&](const std::string& id, const Json& netdev) { add_netdev(*monitor, id, netdev); };
     for (const int segment : machine.segments()) {
         // A port that leads nowhere takes a lone node's frames. Without it they queue, and block that node for good.
-        add(fmt::format("sink{}", segment), {{"type", "hubport"}, {"hubid", segment}});
+        monitor->add_netdev(fmt::format("sink{}", segment), {{"type", "hubport"}, {"hubid", segment}});
         for (const int node : nodes) {
             const std::string id = fmt::format("{}-eth{}", node_name(node), segment),
                               socket = hub_socket(node, segment);
-            add(id, {{"type", "stream"}, {"server", true}, {"addr", {{"type", "unix"}, {"path", socket}}}});
+            monitor->add_netdev(id,
+                                {{"type", "stream"}, {"server", true}, {"addr", {{"type", "unix"}, {"path", socket}}}});
             deadline.until({"the hub's socket " + socket, {}, 5ms},
                            [&] { return fs::exists(hub.folder().parent_path() / socket); });
-            add(id + "-port", {{"type", "hubport"}, {"hubid", segment}, {"netdev", id}});
+            monitor->add_netdev(id + "-port", {{"type", "hubport"}, {"hubid", segment}, {"netdev", id}});
         }
     }
 }

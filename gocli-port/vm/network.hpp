@@ -8,9 +8,6 @@
 
 namespace kci {
 
-/// Does nothing if QEMU has one with this id.
-void add_netdev(Monitor& monitor, const std::string& id, Json netdev);
-
 /// Gives each node its sockets on the running hub, unless it has them.
 void connect_to_hub(const Vm& hub, const std::vector<int>& nodes, const Machine& machine, const Deadline& deadline);
 

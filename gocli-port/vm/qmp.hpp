@@ -3,7 +3,7 @@
 #include <deque>
 
 #include "base/files.hpp"
-#include "vm/monitor.hpp"
+#include "qemu/monitor.hpp"
 
 namespace kci {
 

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "base/files.hpp"
-#include "vm/monitor.hpp"
+#include "qemu/monitor.hpp"
 
 namespace kci {
 

@@ -44,6 +44,10 @@ def main_container(objects):
     return objects["Deployment app"][0]["template"]["spec"]["containers"][0]
 
 
+def security_level(kube, space):
+    return kube.get("namespace", space)["metadata"]["labels"].get("pod-security.kubernetes.io/enforce")
+
+
 def helm(cluster, *words):
     return host.run(host.require_program("helm"), *words, "--kubeconfig", cluster.folder / "kubeconfig").stdout
 
@@ -58,6 +62,7 @@ class TestAddons:
         helm(cluster, "install", "chart", chart, "--namespace=by-helm", "--create-namespace", "--set=word=one")
         ours = contents(kube, "widgets")
         assert ours == contents(kube, "by-helm")
+        assert (security_level(kube, "widgets"), security_level(kube, "by-helm")) == (None, None)
         assert ours["ConfigMap asked"][1]["leases"] == "true" and "ConfigMap pre-install" in ours and "ConfigMap pre-delete" not in ours
 
         host.remove_tree(chart)
@@ -144,5 +149,6 @@ def test_a_driver_s_chart_may_ask_the_cluster(cluster, kube):
                  "devices": [{"name": "one"}]}})
     cluster.kci("driver", "reload", chart, "--set", "word=one")
     assert kube.get("deployment", "app", "--namespace=asking")["status"]["availableReplicas"] == 1
+    assert security_level(kube, "asking") == "privileged"
     ours = contents(kube, "asking")
     assert ours["ConfigMap asked"][1]["daemonSets"] == "true" and "ConfigMap pre-delete" not in ours

@@ -1,4 +1,4 @@
-#include "devices/slots.hpp"
+#include "devices/topology_kind.hpp"
 
 namespace kci {
 namespace {
@@ -22,8 +22,8 @@ class Gpus final : public TopologyKind {
                         {{"path", "/machine/peripheral/" + device.name()}, {"property", "dma_mask"}, {"value", mask}});
     }
 
-    [[nodiscard]] std::string binding_gap(const Guest& guest, const Devices& devices, DeviceApi) const override {
-        return driver_gap(guest, devices, "vfio-pci");
+    [[nodiscard]] std::string binding_gap(const NodeAccess& node, const Devices& devices, DeviceApi) const override {
+        return driver_gap(node, devices, "vfio-pci");
     }
 };
 

@@ -1,5 +1,4 @@
-#include "devices/slots.hpp"
-#include "vm/network.hpp"
+#include "devices/topology_kind.hpp"
 
 namespace kci {
 namespace {
@@ -31,7 +30,7 @@ class SriovCards final : public TopologyKind {
     }
 
     void set_backend(Monitor& monitor, const Device& device, const fs::path&) const override {
-        add_netdev(monitor, backend_of(device), {{"type", "hubport"}, {"hubid", 0}});
+        monitor.add_netdev(backend_of(device), {{"type", "hubport"}, {"hubid", 0}});
     }
 
     void set_state(Monitor& monitor, const Device& device) const override {
@@ -45,9 +44,9 @@ class SriovCards final : public TopologyKind {
         return names;
     }
 
-    [[nodiscard]] std::string binding_gap(const Guest& guest, const Devices& devices, DeviceApi) const override {
-        const std::string gap = driver_gap(guest, devices, "igb");
-        return gap.empty() ? trim(guest.run("kci-set-up-cards")) : gap;
+    [[nodiscard]] std::string binding_gap(const NodeAccess& node, const Devices& devices, DeviceApi) const override {
+        const std::string gap = driver_gap(node, devices, "igb");
+        return gap.empty() ? trim(node.run("kci-set-up-cards")) : gap;
     }
 };
 

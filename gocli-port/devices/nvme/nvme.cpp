@@ -77,16 +77,17 @@ class NvmeControllers final : public DeviceKind, public HotPlug {
         }
     }
 
-    [[nodiscard]] std::string binding_gap(const Guest& guest, const Devices& devices, DeviceApi api) const override {
+    [[nodiscard]] std::string binding_gap(const NodeAccess& node, const Devices& devices,
+                                          DeviceApi api) const override {
         const bool vfio = api != DeviceApi::none;
-        const std::string listing = guest.run(vfio ? "cd /sys/bus/pci/drivers/vfio-pci && for d in 0*; do read -r id "
-                                                     "<$d/device; [ $id != 0x0010 ] || echo $d; done"
-                                                   : "for d in /dev/nvme*n1; do [ ! -b $d ] || echo $d; done");
+        const std::string listing = node.run(vfio ? "cd /sys/bus/pci/drivers/vfio-pci && for d in 0*; do read -r id "
+                                                    "<$d/device; [ $id != 0x0010 ] || echo $d; done"
+                                                  : "for d in /dev/nvme*n1; do [ ! -b $d ] || echo $d; done");
         const auto found = std::ssize(split(listing, '\n')),
                    wanted = std::count_if(devices.begin(), devices.end(),
                                           [&](const Device&device) { return vfio || !device.failed; });
         if (vfio ? found == wanted : found >= wanted) return {};
-        return fmt::format("{} has {} of {} NVMe devices under {}", guest.vm.name(), found, wanted,
+        return fmt::format("{} has {} of {} NVMe devices under {}", node.name, found, wanted,
                            vfio ? "vfio-pci" : "the nvme driver");
     }
 };

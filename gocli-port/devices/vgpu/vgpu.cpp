@@ -1,4 +1,4 @@
-#include "devices/slots.hpp"
+#include "devices/topology_kind.hpp"
 
 namespace kci {
 namespace {
@@ -21,8 +21,8 @@ class VgpuParents final : public TopologyKind {
         return vgpu_names(device.name(), offering);
     }
 
-    [[nodiscard]] std::string binding_gap(const Guest& guest, const Devices& devices, DeviceApi) const override {
-        return driver_gap(guest, devices, "mbochs");
+    [[nodiscard]] std::string binding_gap(const NodeAccess& node, const Devices& devices, DeviceApi) const override {
+        return driver_gap(node, devices, "mbochs");
     }
 };
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "vm/qemu_command.hpp"
+#include "qemu/qemu_command.hpp"
 
 namespace kci {
 

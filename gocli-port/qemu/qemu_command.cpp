@@ -1,10 +1,10 @@
-#include "vm/qemu_command.hpp"
+#include "qemu/qemu_command.hpp"
 
 #include "base/digest.hpp"
 #include "base/error.hpp"
 #include "model/addressing.hpp"
 #include "model/ports.hpp"
-#include "vm/pcie_tree.hpp"
+#include "qemu/pcie_tree.hpp"
 
 namespace kci {
 namespace {

@@ -1,4 +1,4 @@
-#include "vm/pcie_tree.hpp"
+#include "qemu/pcie_tree.hpp"
 
 #include "model/device.hpp"
 

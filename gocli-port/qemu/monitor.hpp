@@ -31,6 +31,15 @@ class Monitor {
         for (const auto& item : execute(command, arguments)) values.push_back(item.at(member));
         return values;
     }
+    /// Does nothing if QEMU has one with this id.
+    void add_netdev(const std::string& id, Json netdev) {
+        netdev["id"] = id;
+        try {
+            execute("netdev_add", netdev);
+        } catch (const QmpRefusal& refusal) {
+            if (!contains(refusal.what(), "Duplicate ID")) throw;
+        }
+    }
 };
 
 }  // namespace kci

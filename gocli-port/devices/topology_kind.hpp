@@ -16,13 +16,7 @@ class TopologyKind : public DeviceKind, public HotPlug {
     [[nodiscard]] const HotPlug* hot_plug() const final { return this; }
 };
 
-/// Tells the node which of its hot-plugged `devices` is in which slot.
-void write_slots(const Guest& guest, const Devices& devices, const PciLayout& layout);
-/// QEMU then drops the devices at once. Asked through the slot's button, a guest first waits for five seconds.
-void power_slots_off(const Guest& guest, const Devices& devices, const PciLayout& layout);
 /// Names those that are not under this kernel driver. Empty if all are.
-std::string driver_gap(const Guest& guest, const Devices& devices, const std::string& driver);
-/// The pod, mount or process in the node that uses a hot-plugged device. Empty if none does.
-std::string user_of(const Guest& guest, const Device& device, const PciLayout& layout);
+std::string driver_gap(const NodeAccess& node, const Devices& devices, const std::string& driver);
 
 }  // namespace kci
