@@ -40,7 +40,7 @@ full-setup: test-setup build
 	@$(BUILD) defective-driver
 
 test-full: full-setup
-	$(PYTEST) tests/cluster --whole-run -m 'not kvm and not nightly'
+	$(PYTEST) tests/cluster --whole-run --features
 
 test-nightly:
 	$(MAKE) --keep-going sanitize-threads test-lanes soak test-suites

@@ -8,7 +8,9 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
+from harness import two_nodes  # noqa: E402
 from harness.cluster import BINARY, DRA, USER_CACHE, Cluster  # noqa: E402
+from harness.features import Features  # noqa: E402
 from harness.host import remove_tree  # noqa: E402
 from harness.pool import Pool  # noqa: E402
 from harness.whole_run import WholeRun  # noqa: E402
@@ -16,9 +18,12 @@ from harness.whole_run import WholeRun  # noqa: E402
 
 def pytest_addoption(parser):
     parser.addoption("--whole-run", action="store_true", help="leave out the suites that have passed with this build, and allow only declared skips")
+    parser.addoption("--features", action="store_true", help="run only the tests that features.yaml names")
 
 
 def pytest_configure(config):
+    if config.getoption("--features"):
+        config.pluginmanager.register(Features(Path(__file__).with_name("features.yaml")))
     if config.getoption("--whole-run"):
         config.pluginmanager.register(WholeRun(config.rootpath))
 
@@ -60,6 +65,11 @@ def new_cluster(make_cluster, pool):
         return make_cluster(*settings, **more)
 
     return make
+
+
+@pytest.fixture(scope="session")
+def two_node_settings(make_cluster):
+    return two_nodes.settings(make_cluster())
 
 
 @pytest.fixture(scope="class")

@@ -8,14 +8,13 @@ from types import SimpleNamespace
 import pytest
 
 from harness import clock, images, waiting
-from harness.addons import BUILT_IN, node_parts, write_addon
+from harness.addons import BUILT_IN, write_addon
 from harness.cache import use_private_cache
-from harness.host import run, write_files
+from harness.host import run
 from harness.loopback import web_server
 from harness.manifests import ABSENT_IMAGE, core, workload
 from harness.registry import digest_of, registry
-
-NODES = ("node01", "node02")
+from harness.two_nodes import NODES
 
 
 def states(cluster):
@@ -182,10 +181,8 @@ class TestWhatTheNodesOffer:
     """Two nodes with the node's part of every built-in add-on."""
 
     @pytest.fixture(scope="class")
-    def settings(self, tmp_path_factory):
-        data = write_files(tmp_path_factory.mktemp("nfs"), {"my disks/disk.img": b"\0" * (1 << 20) + b"windows"})
-        return {"KUBEVIRT_NUM_NODES": 2, "KUBEVIRTCI_ADDONS": node_parts(tmp_path_factory.mktemp("addons")),
-                "TARGET": "windows2016", "WINDOWS_NFS_DIR": data}
+    def settings(self, two_node_settings):
+        return two_node_settings
 
     @pytest.mark.parametrize("node", NODES)
     def test_every_required_module_is_loaded(self, cluster, node):

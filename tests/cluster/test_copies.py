@@ -160,7 +160,6 @@ def test_a_paused_cluster_uses_no_cpu_and_goes_on(parent):
     assert parent.verify()["ok"]
 
 
-@pytest.mark.nightly
 def test_kills_of_fork_and_reset_at_seeded_moments_lose_nothing(parent):
     write(parent, "kept")
     with parent.sibling("copy") as copy:

@@ -27,7 +27,7 @@ DEFECTS = {
     "delete-while-down": ("unprepares-own-only", "is still there"),
     "kill-during-prepare": ("stale-lock", "prepare.lock is taken"),
     "rolling-update": ("forgets-claims", "CDI")}
-QUICKEST = ("slices-valid", "isolation")
+QUICK = ["slices-valid", "isolation", "sharing", "claim-status", "kubevirt-metadata"]
 
 
 def state_of(cluster):
@@ -46,10 +46,11 @@ def failure_of(cluster, check):
 
 
 class TestDriverCheck:
-    def test_our_driver_passes_every_check_and_the_cluster_is_as_before(self, cluster, tmp_path):
+    @pytest.mark.parametrize("flags, checks", [([], [*DEFECTS, "removal"]), (["--only", ",".join(QUICK)], QUICK)], ids=["all", "quick"])
+    def test_our_driver_passes_and_the_cluster_is_as_before(self, cluster, tmp_path, flags, checks):
         before = state_of(cluster)
-        report = cluster.report("driver", "check", "--junit", tmp_path / "junit.xml", timeout=3600)
-        assert {result["name"]: result["result"] for result in report["checks"]} == dict.fromkeys([*DEFECTS, "removal"], "passed")
+        report = cluster.report("driver", "check", *flags, "--junit", tmp_path / "junit.xml", timeout=3600)
+        assert {result["name"]: result["result"] for result in report["checks"] if result["result"] != "skipped"} == dict.fromkeys(checks, "passed")
         suite = ElementTree.parse(tmp_path / "junit.xml").find("testsuite")
         assert (suite.get("name"), suite.get("tests"), suite.get("failures")) == (DRIVER, str(len(DEFECTS) + 1), "0")
         assert state_of(cluster) == before
@@ -78,7 +79,7 @@ class TestDefects:
         yield cluster
         cluster.kci("reset")
 
-    @pytest.mark.parametrize("check", [pytest.param(check, marks=() if check in QUICKEST else pytest.mark.nightly) for check in DEFECTS])
+    @pytest.mark.parametrize("check", DEFECTS)
     def test_a_check_fails_for_its_defect(self, spoilt, check):
         defect, symptom = DEFECTS[check]
         spoilt.ssh(f"touch /var/lib/kci/lab/faults/defect-{defect}")

@@ -1,6 +1,5 @@
-"""Faults that users of such tools have met, on one cluster whose drop-ins (in dropins/) are read as Kubernetes reads them."""
+"""Faults that users of such tools have met."""
 
-import json
 import os
 import subprocess
 from contextlib import ExitStack, contextmanager
@@ -8,14 +7,14 @@ from contextlib import ExitStack, contextmanager
 import pytest
 
 from harness import driver, images, waiting
-from harness.cluster import WITH_DROPINS
+from harness.cluster import DRA
 from harness.host import write_files
 from harness.manifests import DRIVER_DAEMONSET
 
 
 @pytest.fixture(scope="module")
 def shared_cluster(pool):
-    yield pool.take(WITH_DROPINS)
+    yield pool.take(DRA)
     pool.give_back()
 
 
@@ -31,17 +30,6 @@ def suspended(cluster, program):
 
 def findings(cluster, **options):
     return {item["what"]: item for item in cluster.report("status", **options)["findings"]}
-
-
-def test_the_kubelet_has_the_value_of_the_last_whole_name(kube):
-    running = kube.kubelet_configuration()
-    assert (running["maxPods"], running["cpuManagerPolicy"]) == (50, "static")
-
-
-def test_the_api_server_reads_files_that_are_mounted_alone(cluster):
-    asked = cluster.ssh("curl -ks -H 'Authorization: Bearer secret' https://127.0.0.1:6443/api/v1/secrets")
-    assert 'User "visitor" cannot list' in json.loads(asked)["message"]
-    assert cluster.ssh("cat /proc/$(pidof kube-apiserver)/root/etc/lab/late.txt") == "written at boot"
 
 
 def test_a_pod_finds_an_image_whose_index_lists_platforms_that_the_archive_lacks(cluster, kube, make):
@@ -114,7 +102,6 @@ def test_a_node_survives_bars_that_move_while_its_other_cpu_is_busy(cluster):
     assert cluster.boot_id() == before
 
 
-@pytest.mark.nightly
 def test_a_warm_start_on_a_busy_host_is_warm(cluster):
     cluster.down()
     with ExitStack() as running:

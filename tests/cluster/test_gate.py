@@ -60,7 +60,6 @@ def test_a_crash_looping_api_server_fails_up_with_the_cause_and_the_logs(new_clu
         assert cluster.leftovers() == []
 
 
-@pytest.mark.nightly
 def test_a_removed_gate_is_refused_before_boot(new_cluster):
     with new_cluster(KUBEVIRT_PROVIDER="k8s-1.32", K8S_FEATURE_GATES="DRAControlPlaneController=true") as cluster:
         said = cluster.kci("up", status=2).stderr
@@ -68,7 +67,6 @@ def test_a_removed_gate_is_refused_before_boot(new_cluster):
         assert cluster.leftovers() == []
 
 
-@pytest.mark.nightly
 def test_unset_leaves_dra_off_on_1_33(new_cluster):
     with new_cluster({}, KUBEVIRT_PROVIDER="k8s-1.33") as cluster:
         cluster.up()

@@ -5,12 +5,12 @@ import random
 import pytest
 
 from harness.cache import use_private_cache
-from harness.cluster import CHECKOUT, COMPONENTS, DRA, DRA_GATE, gate_readings
+from harness.cluster import BOTH_DEVICES, CHECKOUT, COMPONENTS, DRA, DRA_GATE, gate_readings
 from harness.kube import serials
 from harness.loopback import page_at
 from harness.manifests import DRIVER_NAMESPACE, SERVE_HOSTNAME, fetching, service
+from harness.two_nodes import NODES
 
-NODES = ["node01", "node02"]
 OTHER_GATE = "ImageVolume"
 
 
@@ -20,35 +20,10 @@ def assert_gates_everywhere(verdict):
         assert gate_readings(verdict, gate, "node02") == {"kubelet": True}
 
 
-@pytest.fixture(scope="class")
-def shared_cluster(new_cluster, tmp_path_factory):
-    with new_cluster(DRA, KUBEVIRT_NUM_NODES=2, KUBEVIRT_MEMORY_SIZE="3G", KUBEVIRT_NUM_SECONDARY_NICS=1, K8S_FEATURE_GATES=f"{OTHER_GATE}=true",
-                     KUBEVIRT_PROVIDER_EXTRA_ARGS="--shared-block-device 16M", KUBEVIRTCI_CONFIG_PATH=tmp_path_factory.mktemp("configs")) as cluster:
-        use_private_cache(cluster)
-        assert cluster.up() == "cold"
-        assert cluster.report("status")["state"] == "running"
-        cluster.down()
-        cluster.up()
-        yield cluster
-
-
-class TestSeveralNodes:
+class TestLinks:
     @pytest.fixture(scope="class")
-    def third_node(self, shared_cluster):
-        return shared_cluster.kci("node", "add").stdout.strip()
-
-    # Events last an hour, so this needs a cluster whose cold start was moments ago.
-    def test_no_image_was_pulled(self, kube):
-        events = kube.get("events", "--all-namespaces")["items"]
-        found_on_the_node = {event["metadata"]["namespace"] for event in events if "already present on machine" in event.get("message", "")}
-        assert {"kube-system", DRIVER_NAMESPACE} <= found_on_the_node
-        assert [event["message"] for event in events if event["reason"] == "Pulling"] == []
-
-    def test_it_starts_warm_with_both_gates_everywhere(self, cluster):
-        assert cluster.started == "warm"
-        verdict = cluster.verify()
-        assert_gates_everywhere(verdict)
-        assert [(pod["node"], len(serials(pod["output"]))) for pod in verdict["pods"]] == [("node01", 1), ("node02", 1)]
+    def settings(self, two_node_settings):
+        return two_node_settings
 
     def test_names_addresses_labels_and_user_are_kubevirtcis(self, cluster, kube):
         nodes = kube.named("nodes")
@@ -72,16 +47,10 @@ class TestSeveralNodes:
         assert kube.exec("node01", fetching("http://node02.default.svc.cluster.local/")).split() == ["node02"]
 
     def test_the_secondary_segment_and_the_shared_disk_link_the_nodes(self, cluster):
-        cluster.ssh("ip address add 172.30.0.1/24 dev eth1; echo from-node01 | dd of=/dev/vdb conv=fsync")
+        cluster.ssh("ip address add 172.30.0.1/24 dev eth1; echo from-node01 | dd of=/dev/disk/by-id/virtio-shared-0 conv=fsync")
         said = cluster.ssh("ip address add 172.30.0.2/24 dev eth1; ping -c 1 -w 20 172.30.0.1 >&2; "
-                           "dd if=/dev/vdb iflag=direct bs=4096 count=1 | tr -d '\\0'", "node02")
+                           "dd if=/dev/disk/by-id/virtio-shared-0 iflag=direct bs=4096 count=1 | tr -d '\\0'", "node02")
         assert said == "from-node01"
-
-    def test_ssh_sh_passes_status_and_bytes(self, cluster):
-        ssh = CHECKOUT / "cluster-up/ssh.sh"
-        cluster.script(ssh, "node02", "exit 7", status=7)
-        data = random.Random(4).randbytes(100_000)
-        assert cluster.script(ssh, "node02", "cat", input=data).stdout == data
 
     def test_scp_copies_both_ways(self, cluster, tmp_path):
         data = random.Random(5).randbytes(100_000)
@@ -98,6 +67,52 @@ class TestSeveralNodes:
         assert f"6443/tcp -> 127.0.0.1:{ports['k8s']}" in cluster.kci("ports").stdout.splitlines()
         assert page_at(int(cluster.kci("ports", "registry").stdout), "/v2/") == "{}"
         assert "nonsense" in cluster.kci("ports", "nonsense", status=2).stderr
+
+
+def test_a_node_is_added_with_its_devices_and_removed(cluster, kube, make):
+    assert cluster.kci("node", "add").stdout == "node02\n"
+    [said] = kube.complete(make.template("disk"), make.pod("newcomer", "nvme-probe", templates=["disk"], node="node02"))
+    assert len(serials(said)) == 1
+    cluster.tidy()
+    cluster.kci("node", "remove", "node02")
+    assert (list(kube.named("nodes")), kube.offered()) == (["node01"], BOTH_DEVICES)
+    assert len(cluster.processes()) == 3, "the node, its uplink and the hub"
+
+
+class TestSeveralNodes:
+    @pytest.fixture(scope="class")
+    def shared_cluster(self, new_cluster, tmp_path_factory):
+        with new_cluster(DRA, KUBEVIRT_NUM_NODES=2, KUBEVIRT_MEMORY_SIZE="3G", K8S_FEATURE_GATES=f"{OTHER_GATE}=true",
+                         KUBEVIRTCI_CONFIG_PATH=tmp_path_factory.mktemp("configs")) as cluster:
+            use_private_cache(cluster)
+            assert cluster.up() == "cold"
+            assert cluster.report("status")["state"] == "running"
+            cluster.down()
+            cluster.up()
+            yield cluster
+
+    @pytest.fixture(scope="class")
+    def third_node(self, shared_cluster):
+        return shared_cluster.kci("node", "add").stdout.strip()
+
+    # Events last an hour, so this needs a cluster whose cold start was moments ago.
+    def test_no_image_was_pulled(self, kube):
+        events = kube.get("events", "--all-namespaces")["items"]
+        found_on_the_node = {event["metadata"]["namespace"] for event in events if "already present on machine" in event.get("message", "")}
+        assert {"kube-system", DRIVER_NAMESPACE} <= found_on_the_node
+        assert [event["message"] for event in events if event["reason"] == "Pulling"] == []
+
+    def test_it_starts_warm_with_both_gates_everywhere(self, cluster):
+        assert cluster.started == "warm"
+        verdict = cluster.verify()
+        assert_gates_everywhere(verdict)
+        assert [(pod["node"], len(serials(pod["output"]))) for pod in verdict["pods"]] == [("node01", 1), ("node02", 1)]
+
+    def test_ssh_sh_passes_status_and_bytes(self, cluster):
+        ssh = CHECKOUT / "cluster-up/ssh.sh"
+        cluster.script(ssh, "node02", "exit 7", status=7)
+        data = random.Random(4).randbytes(100_000)
+        assert cluster.script(ssh, "node02", "cat", input=data).stdout == data
 
     def test_a_snapshot_covers_every_node(self, cluster):
         for node in NODES:

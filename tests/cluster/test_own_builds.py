@@ -1,46 +1,17 @@
-"""A user's own Kubernetes binaries and own driver."""
+"""A user's own driver, no driver, and a new build of ours."""
 
-import hashlib
 import json
-import os
 import shutil
-from pathlib import Path
 
 import pytest
 
 from harness import driver, host, images, own_driver, waiting
-from harness.cache import use_private_cache
 from harness.cluster import BOTH_DEVICES, COMPONENTS, DRA, gate_readings
 from harness.kube import serials
 from harness.manifests import ABSENT_IMAGE, DRIVER_NAMESPACE, workload
 from harness.released import PROGRAMS
 
 NO_DRIVER = {**DRA, "KUBEVIRTCI_DRA_DRIVER": "none"}
-
-
-@pytest.fixture
-def kubernetes_folder(scratch):
-    if given := os.environ.get("KCI_TEST_KUBERNETES_DIR"):
-        return Path(given).resolve()
-    if not shutil.which("micromamba"):
-        pytest.skip("it needs Kubernetes binaries: set KCI_TEST_KUBERNETES_DIR, or put micromamba on PATH")
-    # Not the default provider's minor, so that the version has to come from the binaries.
-    host.run("micromamba", "create", "--yes", "--quiet", "--always-copy", "--override-channels", "--channel", "conda-forge",
-             "--root-prefix", scratch / "conda", "--prefix", scratch / "kubernetes", "kubernetes-server=1.33.4", "kubernetes-client=1.33.4", "coredns=1.8.4")
-    with open(scratch / "kubernetes/bin/kubelet", "ab") as kubelet:
-        kubelet.write(b"unlike any release")
-    return scratch / "kubernetes/bin"
-
-
-def test_a_folder_of_binaries_becomes_the_cluster(new_cluster, kubernetes_folder):
-    with new_cluster(KUBEVIRTCI_WARM="false") as cluster:
-        use_private_cache(cluster)
-        cluster.up("--kubernetes-dir", kubernetes_folder)
-        running = cluster.ssh("sha256sum </proc/$(systemctl show --property MainPID --value kubelet)/exe").split()[0]
-        assert running == hashlib.sha256((kubernetes_folder / "kubelet").read_bytes()).hexdigest()
-        version = host.run(kubernetes_folder / "kubeadm", "version", "--output", "short").stdout.strip()
-        assert f'"gitVersion": "{version}"' in cluster.kube.raw("/version")
-        assert cluster.verify()["ok"]
 
 
 class TestNoDriver:

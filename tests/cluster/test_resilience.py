@@ -26,13 +26,7 @@ NOBODY = 65534
 VICTIMS = ([("up", 5, "down")] * 3 + [("up", 5, "up")] * 2 + [("down", 0.3, "down"), ("down", 0.3, "up")]
            + [("snapshot save second", 15, "start"), ("snapshot restore first", 15, "start"), ("stop", 10, "start")])
 KILLS = [(*victim, number) for victim in VICTIMS for number in SIGNALS]
-
-
-def seeded_kill(seed):
-    """The first SIGKILL of each command is in every full run."""
-    command, _, remedy, number = KILLS[seed]
-    is_first = seed == [kill[0] for kill in KILLS].index(command)
-    return pytest.param(seed, id=f"{command.replace(' ', '-')}-{number.name}-then-{remedy}", marks=() if is_first else pytest.mark.nightly)
+KILL_NAMES = [f"{seed}-{command.replace(' ', '-')}-{number.name}-then-{remedy}" for seed, (command, _, remedy, number) in enumerate(KILLS)]
 
 
 def kill_after(cluster, command, delay, number):
@@ -71,14 +65,13 @@ class TestLifeCycle:
         with new_cluster() as cluster:
             yield cluster
 
-    @pytest.mark.nightly
     def test_twenty_warm_cycles_leave_nothing(self, cluster):
         for _ in range(20):
             assert cluster.up() == "warm"
             cluster.down()
             assert cluster.leftovers() == []
 
-    @pytest.mark.parametrize("seed", [seeded_kill(seed) for seed in range(len(KILLS))])
+    @pytest.mark.parametrize("seed", range(len(KILLS)), ids=KILL_NAMES)
     def test_a_kill_at_a_seeded_moment_needs_no_repair(self, cluster, seed):
         command, seconds, remedy, number = KILLS[seed]
         delay = random.Random(seed).uniform(0, seconds)
@@ -93,27 +86,23 @@ class TestLifeCycle:
             delay /= 2
         assert_recovers(cluster, remedy)
 
-    @pytest.mark.nightly
     @pytest.mark.parametrize("phase", ["Restoring a warm cluster", "Making keys", "Checking nodes"])
     def test_a_kill_at_the_end_of_a_warm_phase_needs_no_repair(self, cluster, phase):
         with cluster.in_background("up") as victim:
             read_until(victim, phase)
         assert_recovers(cluster, "up")
 
-    @pytest.mark.nightly
     @pytest.mark.parametrize("phase", ["Booting node01", "Starting etcd", "Starting the controllers", "Reading the feature gates"])
     def test_a_kill_at_the_end_of_a_cold_phase_needs_no_repair(self, cluster, phase):
         with cluster.in_background("up", "--warm=false") as victim:
             read_until(victim, phase)
         assert_recovers(cluster, "down")
 
-    @pytest.mark.nightly
     def test_a_kill_once_the_workers_have_joined_needs_no_repair(self, cluster):
         with cluster.in_background("up", "--warm=false", "--nodes=2") as victim:
             read_until(victim, "Joining the workers")
         assert_recovers(cluster, "up")
 
-    @pytest.mark.nightly
     def test_a_kill_while_the_warm_entry_is_saved_leaves_none_that_is_trusted(self, cluster):
         cache = use_private_cache(cluster)
         with cluster.in_background("up") as victim:
@@ -122,7 +111,6 @@ class TestLifeCycle:
         assert_recovers(cluster, "down")
         assert list(cache.glob("warm/k8s-*")) == []
 
-    @pytest.mark.nightly
     @pytest.mark.parametrize("command, phase", [("save second", "Unplugging"), ("save second", "Saving the snapshot"),
                                                 ("restore first", "Restoring the snapshot")])
     def test_a_kill_at_the_end_of_a_snapshot_phase_needs_no_repair(self, cluster, command, phase):
@@ -133,7 +121,6 @@ class TestLifeCycle:
             read_until(victim, phase)
         assert_recovers(cluster, "start")
 
-    @pytest.mark.nightly
     def test_a_kill_while_the_node_image_is_built_leaves_no_vm_and_no_trusted_layer(self, cluster):
         cache = use_private_cache(cluster)
         for layer in cache.glob("images/k8s-1.34-*"):
@@ -180,7 +167,6 @@ class TestLifeCycle:
             assert cluster.report("ports")["k8s"] != other.report("ports")["k8s"]
         assert cluster.report("status")["state"] == "running"
 
-    @pytest.mark.nightly
     def test_a_guest_that_the_emulator_crashes_is_booted_again(self, cluster):
         def crash(command, folder, pattern, guest):
             """The real fault is a rare race, so only its words are put on the console."""

@@ -6,51 +6,24 @@ import re
 import pytest
 
 from harness import driver, images, waiting
-from harness.cache import use_private_cache
-from harness.cluster import DRA
 from harness.hardware import HOLD, await_probe, claiming, example, mediated_devices, probed, request
 from harness.host import require_program
 from harness.kube import main_status
 from harness.manifests import DRIVER
 
-TOPOLOGY = """
-version: 1
-nodes:
-  - numa: 2
-    memory: 3G
-    devices:
-      - {kind: nvme, size: 20M}
-      - {kind: gpu, numa: 0}
-      - {kind: gpu, numa: 1, switch: a}
-      - {kind: nic, numa: 1, switch: a, vfs: 2}
-      - {kind: vgpu}
-  - numa: 2
-    memory: 2560M
-    devices:
-      - {kind: nic, vfs: 1}
-      - {kind: gpu, count: 14}
-      - {kind: gpu, numa: 1, count: 8}
-      - {kind: gpu, numa: 1, switch: b, count: 7}
-      - {kind: nvme, numa: 1, switch: b, size: 20M, count: 2}
-"""
 PLACES = {
     "node01": {"nvme-0": (0, ""), "gpu-0": (0, ""), "gpu-1": (1, "a"), "nic-0": (1, "a"), "vgpu-0": (0, "")},
     "node02": {"nic-0": (0, ""), "nvme-0": (1, "b"), "nvme-1": (1, "b"),
                **{f"gpu-{index}": (int(index >= 14), "b" if index >= 22 else "") for index in range(29)}},
 }
-# Taints would evict the pods that are to see their devices fail. test_device_lanes.py has them.
-GATES = "DRAConsumableCapacity=true,DRADeviceBindingConditions=true,DRAExtendedResource=true"
 EACH_KIND = [request("nvme"), request("gpu"), request("nic"), request("vgpu", type="small")]
 METADATA = "/var/run/kubernetes.io/dra-device-attributes/resourceclaims/{}/{}/" + DRIVER + "-metadata.json"
 
 
 @pytest.fixture(scope="module")
-def shared_cluster(new_cluster):
-    with new_cluster(DRA, KUBEVIRTCI_TOPOLOGY="lab.yaml", K8S_FEATURE_GATES=GATES) as cluster:
-        (cluster.scratch / "lab.yaml").write_text(TOPOLOGY)
-        use_private_cache(cluster)
-        assert cluster.up() == "cold"
-        yield cluster
+def shared_cluster(pool, two_node_settings):
+    yield pool.take(two_node_settings)
+    pool.give_back()
 
 
 def offered(kube, node="node01"):
@@ -79,11 +52,14 @@ def drive_every_kind(cluster):
 
 class TestHardware:
     def test_pods_drive_every_kind_after_a_cold_start(self, cluster):
+        cluster.down()
+        assert cluster.up("--warm=false") == "cold"
         drive_every_kind(cluster)
 
     def test_pods_drive_every_kind_after_a_warm_start(self, cluster):
-        cluster.down()
-        assert cluster.up() == "warm"
+        if cluster.started != "warm":
+            cluster.down()
+            assert cluster.up() == "warm"
         drive_every_kind(cluster)
 
     @pytest.mark.parametrize("node", PLACES)
@@ -230,7 +206,6 @@ class TestFeatures:
         assert sorted(probed(*kube.complete(template, pod))) == ["gpu-1", "nic-0-vf0"]
 
 
-@pytest.mark.nightly
 class TestChurn:
     def test_no_mdev_is_left_after_50_cycles_with_driver_restarts(self, cluster, kube):
         def driver_pod():

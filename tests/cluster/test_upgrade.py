@@ -11,14 +11,14 @@ from types import SimpleNamespace
 import pytest
 
 from harness import driver, host, markers
-from harness.cache import use_private_cache
+from harness.cache import link_tree, use_private_cache
 from harness.cluster import BINARY, BOTH_DEVICES, COMPONENTS, gate_readings
 from harness.isolation import STRANGER, answer_to
 from harness.kube import serials
 from harness.released import COMMITS, released_kci
 
 
-@pytest.fixture(scope="module", params=[*(pytest.param(commit, marks=pytest.mark.nightly) for commit in COMMITS[:-1]), COMMITS[-1]])
+@pytest.fixture(scope="module", params=COMMITS)
 def commit(request):
     return request.param
 
@@ -144,7 +144,7 @@ def test_a_shared_cache_gives_the_image_and_a_warm_start(new_cluster, commit, re
         assert_passes_verify(cluster)
 
 
-# Last, because it spoils and then empties the cache.
+# Last, because it spoils the cache.
 class TestLeftStopped:
     @pytest.fixture(scope="class")
     def left(self, new_cluster, released, cache):
@@ -163,13 +163,21 @@ class TestLeftStopped:
     def shared_cluster(self, left):
         return left.cluster
 
-    def test_it_starts_with_its_data(self, cluster, kube, left):
+    def test_it_starts_with_its_data_once_the_cache_is_pruned(self, cluster, kube, left, cache):
         assert cluster.report("status", status=3)["state"] == "stopped"
-        cluster.kci("start")
+        kept = link_tree(cache, cluster.scratch / "kept")
+        cluster.kci("image", "prune", "--all")
+        assert list(cache.glob("*/*/*")) == []
+        try:
+            assert cluster.up() == "existing"
+        finally:
+            host.remove_tree(cache)
+            kept.rename(cache)
         assert cluster.boot_id() != left.boot_id
         assert kube.offered() == BOTH_DEVICES
         assert markers.read(cluster) == markers.everywhere("stopped")
         assert answer_to(STRANGER, cluster.report("ports")["ssh"]) == "refused"
+        assert_passes_verify(cluster)
 
     def test_its_snapshot_is_restored_from_memory_with_its_data(self, cluster, left):
         assert [(snapshot["name"], snapshot["hasMemory"]) for snapshot in cluster.report("snapshot", "list")] == [("released", True)]
@@ -186,10 +194,3 @@ class TestLeftStopped:
             host.write_files(file.parent, {file.name: json.dumps({**json.loads(file.read_text()), "version": 999})})
         assert cluster.up() == "existing"
         assert cluster.report("status")["state"] == "running"
-
-    def test_it_boots_and_passes_verify_once_the_cache_is_pruned(self, cluster, cache):
-        cluster.kci("stop")
-        cluster.kci("image", "prune", "--all")
-        assert list(cache.glob("*/*/*")) == []
-        assert cluster.up() == "existing"
-        assert_passes_verify(cluster)

@@ -1,19 +1,27 @@
-"""The effect of each variable and flag, read on a node or from the API. Two clusters carry them all."""
+"""The effect of each variable and flag, read on a node or from the API. A few clusters carry them all."""
 
+import hashlib
+import json
 import socket
 from collections import Counter
 
 import pytest
 
 from harness import driver, host, waiting
-from harness.cluster import COMPONENTS, DRA, gate_readings
+from harness.addons import without_network_plugins
+from harness.cluster import CHECKOUT, COMPONENTS, DRA, gate_readings
+from harness.hardware import await_probe, claiming, example, probed, request
 from harness.kube import serials, slice_devices
 from harness.loopback import page_at
 from harness.manifests import SERVE_HOSTNAME, TOOLS, fetching, service
+from harness.own_kubernetes import own_kubernetes
 from harness.pending import by_device, explained
 
 MIB = 1 << 20
+OLD_SLICES = "resourceslices.v1beta1.resource.k8s.io"
 WEB_PORTS = {"http": 80, "https": 443, "ocp": 8443, "prometheus": 30007, "grafana": 30008}
+GPU_DRIVER, SRIOV_DRIVER = "vfio-gpu.example.com", "sriovnetwork.k8snetworkplumbingwg.io"
+STANDARD = 'device.attributes["resource.kubernetes.io"]'
 
 # Saved as an editor on Windows would.
 OWN_DROPINS = {
@@ -39,7 +47,9 @@ class TestTunedCluster:
     def settings(self, ports, tmp_path_factory):
         fixed = " ".join(f"--{name}-port {port}" for name, port in ports.items() if name != "dns")
         return {
-            **DRA, "KUBEVIRT_CPU_MANAGER_POLICY": "static", "KUBEVIRT_PSA": "true",
+            **DRA, "KUBEVIRT_CPU_MANAGER_POLICY": "static", "KUBEVIRT_PSA": "true", "KUBEVIRTCI_WARM": "false",
+            "KUBEVIRT_USE_FAKE_VFIO": "true", "KUBEVIRT_WITH_SRIOV": "true", "KUBEVIRT_USE_DRA": "true",
+            "KUBEVIRTCI_ADDONS": without_network_plugins(tmp_path_factory.mktemp("addons")),
             "KUBEVIRT_NUM_VCPU": 4, "KUBEVIRT_MEMORY_SIZE": "4G", "KUBEVIRT_NUM_NUMA_NODES": 2,
             "KUBEVIRT_NUM_SECONDARY_NICS": 2, "KUBEVIRT_SECONDARY_NIC_BRIDGES": "true",
             "KUBEVIRT_HUGEPAGES_2M": 16, "KUBEVIRT_HUGEPAGES_1G": 1,
@@ -101,14 +111,36 @@ class TestTunedCluster:
                                                                templates=["disk"], limits={"cpu": 1, "memory": "128Mi"}))
         assert said.split()[0] in ("1", "2", "3") and len(serials(said)) == 1
 
-    def test_the_devices_are_spread_over_the_numa_nodes(self, kube):
-        [published] = kube.get("resourceslices")["items"]
-        assert [attributes["numaNode"] for attributes in slice_devices(published).values()] == [0, 1]
-
     def test_with_the_gate_for_taints_a_failed_device_explains_a_pending_pod(self, cluster, make):
         with driver.failed_device(cluster, "nvme-0"):
             verdict, _ = explained(cluster, make.claim("wish", serial="nvme-0"))
         assert (verdict["cause"], by_device(verdict)) == ("taint", {"nvme-0": "taint", "nvme-1": "selector"})
+
+    def test_the_selectors_of_kubevirts_tests_get_gpus_that_work(self, cluster, kube):
+        selectors = {"root": STANDARD + '.pcieRoot == "pcifaca:00"', "address": STANDARD + '.pciBusID == "faca:00:05.0"',
+                     "vendor": f'device.attributes["{GPU_DRIVER}"].vendorID == "e1a5"'}
+        requests = [request("gpu", name, GPU_DRIVER, selector) for name, selector in selectors.items()]
+        script = f"device-probe && cat /var/run/kubernetes.io/dra-device-attributes/resourceclaims/vm/address/{GPU_DRIVER}-metadata.json"
+        [said] = kube.complete(*claiming(cluster, "vm", script, *requests, constraints=[{"matchAttribute": f"{GPU_DRIVER}/vendorID"}]))
+        gpus = probed(said)
+        [device] = json.loads(said.splitlines()[-1])["requests"][0]["devices"]
+        assert [fields["dma"] for fields in gpus.values()] == ["ok"] * 3
+        assert (device["driver"], device["attributes"]["resource.kubernetes.io/pciBusID"]) == (GPU_DRIVER, {"string": gpus["gpu-5"]["address"]})
+
+    def test_one_claim_has_a_function_and_a_gpu_of_two_drivers(self, cluster, kube):
+        function = request("nic", None, SRIOV_DRIVER, f'device.attributes["{SRIOV_DRIVER}"].PFName == "sriov0" && '
+                                                      f'device.attributes["{SRIOV_DRIVER}"].vfID == 6')
+        [said] = kube.complete(*claiming(cluster, "both", "device-probe", function, request("gpu", None, GPU_DRIVER)))
+        assert sorted(probed(said)) == ["gpu-0", "nic-0-vf6"]
+
+    def test_a_failing_gpu_evicts_its_pod(self, cluster, kube):
+        [pod] = kube.start(*example(cluster, "taints"))
+        [gpu] = await_probe(kube, "taints")
+        cluster.kci("device", "fail", pod["spec"]["nodeName"], gpu)
+        try:
+            kube.await_gone("pods", "taints")
+        finally:
+            cluster.kci("device", "heal", pod["spec"]["nodeName"], gpu)
 
     def test_pod_security_refuses_an_unrestricted_pod(self, kube):
         said = kube.run("run", "unrestricted", f"--image={TOOLS}", "--namespace=kube-public", "--dry-run=server", status=1).stderr
@@ -140,10 +172,22 @@ class TestSingleStackCluster:
     @pytest.fixture(scope="class")
     def settings(self):
         return {**DRA, "KUBEVIRT_SINGLE_STACK": "true", "KUBEVIRT_FIPS": "true", "KUBEVIRTCI_KUBEVIRT_LEGACY": "true",
+                "KUBEVIRT_NUM_NUMA_NODES": 2, "KUBEVIRTCI_KUBERNETES_DIR": own_kubernetes(),
                 "KUBEVIRT_PROVIDER_EXTRA_ARGS": f"--usb 20M --qemu-args='-smbios type=1,serial=from-qemu-args' --vnc-port {host.free_ports()[0]}"}
 
     def test_it_passes_verify(self, cluster):
         assert cluster.verify()["ok"]
+
+    def test_a_folder_of_binaries_has_become_the_cluster(self, cluster, kube, settings):
+        folder = settings["KUBEVIRTCI_KUBERNETES_DIR"]
+        running = cluster.ssh("sha256sum </proc/$(systemctl show --property MainPID --value kubelet)/exe").split()[0]
+        assert running == hashlib.sha256((folder / "kubelet").read_bytes()).hexdigest()
+        version = host.run(folder / "kubeadm", "version", "--output", "short").stdout.strip()
+        assert f'"gitVersion": "{version}"' in kube.raw("/version")
+
+    def test_the_devices_are_spread_over_the_numa_nodes(self, kube):
+        [published] = kube.get(OLD_SLICES)["items"]
+        assert [attributes["numaNode"] for attributes in slice_devices(published).values()] == [0, 1]
 
     def test_pods_and_services_have_only_ipv6(self, kube, make):
         [server] = kube.start(service("web"), make.pod("web", SERVE_HOSTNAME))
@@ -163,6 +207,23 @@ class TestSingleStackCluster:
             assert viewer.recv(4) == b"RFB "
 
     def test_old_kubevirt_finds_the_address_in_v1beta1(self, kube):
-        [published] = kube.get("resourceslices.v1beta1.resource.k8s.io")["items"]
+        [published] = kube.get(OLD_SLICES)["items"]
         devices = slice_devices(published).values()
         assert [device["resource.kubernetes.io/pcieRoot"] for device in devices] == [device["pciAddress"] for device in devices] != []
+
+
+class TestDropins:
+    """Those in dropins/ are read as Kubernetes reads them."""
+
+    @pytest.fixture(scope="class")
+    def settings(self):
+        return {**DRA, "KUBEVIRTCI_DROPINS": CHECKOUT / "tests/cluster/dropins"}
+
+    def test_the_kubelet_has_the_value_of_the_last_whole_name(self, kube):
+        running = kube.kubelet_configuration()
+        assert (running["maxPods"], running["cpuManagerPolicy"]) == (50, "static")
+
+    def test_the_api_server_reads_files_that_are_mounted_alone(self, cluster):
+        asked = cluster.ssh("curl -ks -H 'Authorization: Bearer secret' https://127.0.0.1:6443/api/v1/secrets")
+        assert 'User "visitor" cannot list' in json.loads(asked)["message"]
+        assert cluster.ssh("cat /proc/$(pidof kube-apiserver)/root/etc/lab/late.txt") == "written at boot"

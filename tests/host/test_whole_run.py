@@ -12,6 +12,10 @@ from harness.whole_run import WholeRun
 def pytest_configure(config):
     config.pluginmanager.register(WholeRun(config.rootpath, config.rootpath / "results.json"))
 """
+WITH_FEATURES = """
+    from harness.features import Features
+    config.pluginmanager.register(Features(config.rootpath / "features.yaml"))
+"""
 COUNTING = "def test_counts():\n    open('runs', 'a').write('x')\n"
 
 
@@ -64,3 +68,18 @@ def test_only_a_declared_skip_passes(run):
                         test_called="def test_it(): pytest.skip('no helm')")
     assert (status, table) == (1, {"test_called.py": [0, 1, 0, 0, 0], "test_declared.py": [0, 0, 1, 0, 0], "test_expected.py": [0, 0, 0, 1, 0],
                                    "test_marked.py": [0, 1, 0, 0, 0], "all": [0, 2, 1, 1, 0]})
+
+
+def test_features_chooses_by_suite_class_function_and_case_and_refuses_a_name_that_is_gone(run, tmp_path):
+    (tmp_path / "conftest.py").write_text(CONFTEST + WITH_FEATURES)
+    cases = "@pytest.mark.parametrize('n', [1, 2])\ndef test_{}(n): pass\n"
+    suite = "class TestOne:\n    def test_in(self): pass\n" + cases.format("both") + cases.format("half") + "def test_left_out(): assert False\n"
+    (tmp_path / "features.yaml").write_text("one: {test_a.py: [TestOne, test_both, 'test_half[2]']}\nother: {test_b.py: [all]}")
+    assert run(test_a=suite, test_b=COUNTING) == (0, {"test_a.py": [4, 0, 0, 0, 0], "test_b.py": [1, 0, 0, 0, 0], "all": [5, 0, 0, 0, 0]})
+    assert run(test_a=suite.replace("both", "renamed"))[0] == pytest.ExitCode.USAGE_ERROR
+
+
+def test_every_test_that_the_features_name_exists():
+    done = subprocess.run([sys.executable, "-B", "-m", "pytest", "tests/cluster", "--features", "--collect-only"],
+                          cwd=Path(__file__).parents[2], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr

@@ -25,3 +25,8 @@ def node_parts(folder):
         if (node := CHECKOUT / "templates/addons" / name / "node").exists():
             shutil.copytree(node, folder / name / "node")
     return ",".join(str(folder / name) for name in names)
+
+
+def without_network_plugins(folder):
+    """For KUBEVIRTCI_ADDONS: empty add-ons in the place of those whose images an offline cluster lacks."""
+    return ",".join(str(write_addon(folder / name)) for name in ("multus", "sriov-cni"))

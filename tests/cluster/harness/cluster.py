@@ -19,7 +19,6 @@ BINARY = Path(os.environ.get("KCI_TEST_BINARY") or os.environ.get("KUBEVIRTCI_BI
 USER_CACHE = Path(os.environ.get("KUBEVIRTCI_CACHE_DIR") or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "kci").resolve()
 
 DRA = {"KUBEVIRTCI_DRA": "true"}
-WITH_DROPINS = {**DRA, "KUBEVIRTCI_DROPINS": CHECKOUT / "tests/cluster/dropins"}
 BOTH_DEVICES = ["nvme-0", "nvme-1"]
 COMPONENTS = ["kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet"]
 DRA_GATE = "DynamicResourceAllocation"

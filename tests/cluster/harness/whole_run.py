@@ -36,7 +36,8 @@ class WholeRun:
     def __init__(self, root, results=RESULTS):
         self._root, self._file = root, results
         self._stored = json.loads(results.read_text()) if results.exists() else {}
-        helpers = [*root.glob("tests/cluster/harness/*"), *root.glob("tests/cluster/**/conftest.py"), *root.glob("tests/cluster/dropins/**/*")]
+        helpers = [*root.glob("tests/cluster/harness/*"), *root.glob("tests/cluster/**/conftest.py"), *root.glob("tests/cluster/dropins/**/*"),
+                   root / "tests/cluster/topology.yaml"]
         programs = [BINARY, *(BINARY.parent / name for name in [*PROGRAMS[1:], "defective/kci-dra-driver"])]
         self._build = digest_of([*programs, *sorted(helpers)]) + str(sorted(item for item in os.environ.items() if item[0].startswith("KCI_")))
         self._selected, self._digests, self._earlier = defaultdict(list), {}, set()

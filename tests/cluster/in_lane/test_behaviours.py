@@ -5,7 +5,7 @@ import re
 import pytest
 
 from harness import driver, waiting
-from harness.cluster import BOTH_DEVICES, WITH_DROPINS
+from harness.cluster import BOTH_DEVICES
 from harness.kube import serials, slice_devices
 from harness.manifests import DRIVER, KEEP_DATA, container
 
@@ -13,11 +13,6 @@ PREPARE_FAILED = "FailedPrepareDynamicResources"
 UPSTREAM = "https://github.com/kubernetes/kubernetes"
 # How long the kubelet keeps the slices of an absent driver, from 1.33.
 WIPING_DELAY = 30
-
-
-@pytest.fixture(scope="class")
-def settings():
-    return WITH_DROPINS
 
 
 def applies_from(first, minor):

@@ -70,7 +70,6 @@ class TestDevicePlugin:
                 assert (counts(kube), kube.phase("holder")) == ((4, 3), "Running")
             assert (counts(kube), kube.probe("holder")) == ((4, 4), [held])
 
-    @pytest.mark.nightly
     def test_25_a_failed_list_empties_allocatable_and_later_capacity(self, cluster, kube, minor):
         with driver.side_channel_fault(cluster, "list-and-watch"):
             await_counts(kube, 2, 0)
