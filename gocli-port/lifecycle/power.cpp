@@ -66,9 +66,10 @@ HostFacts adapt_to_host(const Cluster& cluster) {
         note(fmt::format("Using software emulation until you set KUBEVIRTCI_ACCEL=kvm: {}.", host.accel_reason));
     // A frequency holds only for the host that it was measured on.
     if (!machine.cpu_is_chosen && (host.accel != machine.accel || contains(machine.cpu_model, "tsc-frequency")))
-        machine.cpu_model = cpu_model_for(host, machine.nested);
-    if (const std::string strict = ",enforce"; host.accel == Accel::tcg && machine.cpu_model.ends_with(strict))
-        machine.cpu_model.resize(machine.cpu_model.size() - strict.size());
+        machine.cpu_model =
+            cpu_model_for(host, machine.nested) + (machine.cpu_model.ends_with(low_bars_flags) ? low_bars_flags : "");
+    if (const std::string strict = ",enforce"; host.accel == Accel::tcg && contains(machine.cpu_model, strict))
+        machine.cpu_model.erase(machine.cpu_model.find(strict), strict.size());
     machine.accel = host.accel;
     machine.avoids_mmio = machine.avoids_mmio && can_avoid_mmio(host, machine.nested);
     return host;

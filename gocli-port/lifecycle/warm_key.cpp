@@ -18,6 +18,8 @@ Json control_plane_of(GuestSpec guest, const Strings& for_devices) {
     machine.memory = machine.cpus = machine.numa_nodes = 0;
     machine.card_network = machine.vgpu_module = false;
     machine.kernel = Kernel::cloud;
+    if (machine.cpu_model.ends_with(low_bars_flags))
+        machine.cpu_model.resize(machine.cpu_model.size() - low_bars_flags.size());
     std::erase_if(machine.kernel_arguments, [&](const std::string& word) { return includes(for_devices, word); });
     for (const auto& path : for_devices) {
         for (NodeRole* role : {&guest.control_plane, &guest.worker}) role->files.erase(path);

@@ -43,6 +43,17 @@ inline std::string cpu_model_for(const HostFacts& host, bool nested) {
     return nested ? "Opteron_G3,+ssse3,+sse4.1,+sse4.2,+pdpe1gb,+rdrand,+svm,+npt" : "Nehalem,+pdpe1gb,+rdrand";
 }
 
+/// SeaBIOS puts BARs above 4 GiB only if it trusts the CPU's number of address bits, and it never trusts this one.
+inline const std::string low_bars_flags = ",host-phys-bits=off,phys-bits=38";
+
+/// These releases cut the address of an SR-IOV function's BAR to 32 bits, and the function then never answers.
+inline bool needs_low_bars(const HostFacts& host) {
+    int patch = 0;
+    std::ignore = std::sscanf(host.qemu_version.c_str(), "QEMU emulator version %*d.%*d.%d", &patch);
+    return (host.qemu_release() == std::pair(10, 0) && patch < 6) ||
+           (host.qemu_release() == std::pair(10, 1) && patch < 2);
+}
+
 /// When one emulated CPU maps or unmaps a BAR, QEMU renumbers its memory regions, and for a moment the other CPUs go on
 /// with the old numbers. They then reach the wrong device, or abort QEMU. Nearly all of their accesses are to the APIC
 /// and to virtio's doorbells, so a node uses MSRs and I/O ports for these. QEMU emulates the x2APIC from 9.0.

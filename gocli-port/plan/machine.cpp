@@ -149,4 +149,19 @@ void plan_machines(const Settings& settings, const HostFacts& host, const Topolo
         .qemu_arguments = settings.is_set("--qemu-args") ? settings["--qemu-args"].get<Strings>() : Strings()};
 }
 
+void keep_bars_low(const HostFacts& host, GuestSpec& guest) {
+    constexpr std::uint64_t most_memory = 128 * GiB;
+    Machine& machine = guest.machine;
+    // The usual emulated CPU has them low already.
+    if (!machine.card_network || !needs_low_bars(host) || machine.cpu_model == cpu_model_for({}, false)) return;
+    for (const auto& board : guest.boards) {
+        if (board.memory <= most_memory) continue;
+        refuse(
+            "a node has {} of memory, and with this QEMU SR-IOV cards work only up to {}. Lower KUBEVIRT_MEMORY_SIZE "
+            "or the topology's `memory`, or install QEMU 10.0.6, 10.1.2 or later.",
+            size_text(board.memory), size_text(most_memory));
+    }
+    machine.cpu_model += low_bars_flags;
+}
+
 }  // namespace kci

@@ -10,6 +10,8 @@ namespace kci {
 /// host, with a note.
 void plan_machines(const Settings& settings, const HostFacts& host, const Topology& topology, GuestSpec& guest,
                    Strings& notes);
+/// Once the devices are planned, fits the CPU to a QEMU that would break their SR-IOV functions.
+void keep_bars_low(const HostFacts& host, GuestSpec& guest);
 /// Of the two settings that make nested virtualisation a must, the one that counts.
 BooleanSetting nesting_demand(const Settings& settings);
 

@@ -280,6 +280,7 @@ Plan make_plan(const Settings& settings, const Provider& provider, const HostFac
     });
     problems.check([&] { plan_machines(settings, host, topology, guest, plan.notes); });
     problems.check([&] { plan_devices(settings, topology, plan); });
+    problems.check([&] { keep_bars_low(host, guest); });
     problems.check([&] { check_legacy(settings, guest); });
     problems.check([&] { plan_addons(settings, host, own_addons, plan); });
     problems.check([&] { apply_features(settings, plan, user_dropins); });

@@ -77,6 +77,20 @@ def test_each_node_gets_its_own_size(kci):
     assert sizes == [["4,sockets=2,cores=2,threads=1", "2048M"]] + [["2,sockets=1,cores=2,threads=1", "3072M"]] * 2
 
 
+@pytest.mark.parametrize("qemu, kind, nested, narrowed", [
+    ("10.0.2", "nic", True, True), ("10.1.1", "nic", True, True), ("10.0.6", "nic", True, False), ("10.1.2", "nic", True, False),
+    ("9.2.0", "nic", True, False), ("10.0.2", "gpu", True, False), ("10.0.2", "nic", False, False)])
+def test_the_cpu_is_narrowed_only_where_qemu_would_lose_virtual_functions(kci, qemu, kind, nested, narrowed):
+    file = kci.write("lab.yaml", one_node(f"kind: {kind}"))
+    [node] = kci.report("plan", KUBEVIRTCI_TOPOLOGY=file, KUBEVIRTCI_NESTED=str(nested).lower(), STAND_IN_VERSION=qemu)["nodes"]
+    assert any("phys-bits=38" in word for word in node["qemuArguments"]) == narrowed
+
+
+def test_a_node_that_is_too_large_for_the_narrowed_cpu_is_refused(kci):
+    file = kci.write("lab.yaml", one_node("kind: nic", keys="memory: 129G"))
+    assert "only up to 128G" in kci.refusal("plan", KUBEVIRTCI_TOPOLOGY=file, KUBEVIRTCI_NESTED="true", STAND_IN_VERSION="10.0.2")
+
+
 @pytest.mark.parametrize("numa", [1, 2, 8])
 def test_the_fullest_node_has_bus_numbers_for_all(kci, numa):
     text = one_node(*(f"kind: gpu, switch: s{n}" for n in range(8)), "kind: gpu, count: 56", keys=f"numa: {numa}\n    cpus: 8")
