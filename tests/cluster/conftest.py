@@ -68,8 +68,8 @@ def new_cluster(make_cluster, pool):
 
 
 @pytest.fixture(scope="session")
-def two_node_settings(make_cluster):
-    return two_nodes.settings(make_cluster())
+def two_node_settings(make_cluster, tmp_path_factory):
+    return two_nodes.settings(tmp_path_factory.mktemp("two-nodes"), make_cluster())
 
 
 @pytest.fixture(scope="class")

@@ -1,11 +1,25 @@
 # What `make test-full` runs: each feature, with the tests that show it on a real cluster. `make test-nightly` runs all tests.
-# A name is that of a class, a function or one case. `all` is the whole suite.
+# A name is that of a class, a function or one case. `all` is the whole suite. Suites run in the order of their first mention.
 
-DRA from one variable:
-  test_dra.py: [all]
-DRA unset, and DRA off:
-  test_gate.py: [TestUnset]
-  test_device_lanes.py: [test_all_four_components_report_the_gate_off]
+Lanes:
+  test_lane_run.py: [test_three_lanes_give_their_statuses_reports_and_logs_and_leave_nothing, test_the_exported_job_meets_the_baseline_pod_security_level]
+  test_copies.py: [test_shards_of_a_lane_start_once_and_each_get_a_clean_cluster]
+Checking a driver:
+  test_driver_check.py:
+    - test_our_driver_passes_and_the_cluster_is_as_before[quick]
+    - test_a_check_fails_for_its_defect[isolation]
+Warm starts:
+  test_warm.py: [TestSuccessor, test_an_expired_one_falls_back]
+The shared cache:
+  test_warm.py: [test_a_job_with_an_empty_cache_starts_warm_from_a_pushed_one]
+Killed commands and full disks:
+  test_resilience.py:
+    - test_a_kill_at_a_seeded_moment_needs_no_repair[0-up-SIGKILL-then-down]
+    - test_an_interrupted_snapshot_plugs_the_devices_in_again
+    - test_up_names_the_folder_that_is_too_small
+Status, logs and copying files:
+  test_faults.py: [test_scp_knows_homes_users_wildcards_and_folders, test_a_driver_that_keeps_exiting_is_named]
+  in_lane/test_runtime.py: [test_the_logs_hold_the_runtimes_journal]
 Kubernetes' promises about claims:
   in_lane/test_behaviours.py:
     - test_02_init_and_regular_containers_see_the_device_and_the_parameters
@@ -26,77 +40,72 @@ Why a pod is pending, and injected faults:
     - test_a_constraint
     - test_a_missing_claim
     - test_the_driver_s_own_error
-The device plugin:
-  test_device_lanes.py: [test_a_pod_drives_each_kind_and_multus_can_find_its_function, test_one_function_fails_alone]
-Topologies and every kind of device:
-  test_topology.py:
-    - test_pods_drive_every_kind_after_a_warm_start
-    - test_sysfs_and_the_slices_show_each_device_where_the_file_put_it
-    - test_each_kind_is_added_failed_healed_and_removed
-Newer DRA features:
-  test_topology.py:
-    - test_two_large_vgpus_use_up_their_parent
-    - test_two_pods_share_one_devices_capacity
-    - test_a_pod_gets_its_second_choice_once_the_first_is_gone
-    - test_a_pod_is_bound_only_once_its_gpu_is_attached
-    - test_a_limit_alone_gets_a_gpu
-Variables, drop-ins, kubevirtci's device lanes and your own Kubernetes:
-  test_variables.py: [TestTunedCluster, TestSingleStackCluster]
-VMs inside a node:
-  test_device_lanes.py: [test_a_pod_runs_a_kvm_guest]
-Several nodes, and adding and removing one:
-  test_nodes.py: [TestLinks, test_a_node_is_added_with_its_devices_and_removed]
 
-Warm starts:
-  test_warm.py: [TestSuccessor, test_an_expired_one_falls_back]
+DRA from one variable:
+  test_dra.py: [all]
 Starting from the nearest entry:
   test_driver_loop.py: [test_a_driver_that_fails_to_install_leaves_a_cluster_that_started_from_the_default_entry]
-The shared cache:
-  test_warm.py: [test_a_job_with_an_empty_cache_starts_warm_from_a_pushed_one]
+Your own driver, with reload and logs:
+  test_driver_loop.py:
+    - test_up_installs_the_chart_with_its_values_hook_and_definition
+    - test_reload_returns_with_the_new_build_registered_and_logs_follows_it
+    - test_a_kustomization_takes_the_chart_s_place_with_an_image_from_an_engine_s_store
+Charts and patches, as Helm and kustomize read them:
+  test_upstream_programs.py: [all]
 Reset and pause:
   test_copies.py: [test_reset_keeps_the_ports_the_kubeconfig_and_the_snapshots, test_a_paused_cluster_uses_no_cpu_and_goes_on]
 Snapshots:
   test_persistence.py: [test_save_refuses_a_held_device_and_names_the_pod]
   test_host_crash.py: [all]
 Fork, and a safe default cluster:
-  test_safety.py: [all]
+  test_safety.py:
+    - test_a_check_leaves_a_claim_its_data[verify]
+    - test_a_pod_runs_and_shows_its_health_though_the_kubelet_lists_its_device_twice
+    - test_every_port_refuses_another_user
+    - test_only_the_owner_reaches_the_registry
+    - test_a_lost_uplink_is_named_and_start_replaces_it
+    - test_a_fork_and_its_parent_have_no_key_of_each_other[running]
+    - test_down_leaves_no_kubeconfig_and_no_kubectl
 Secrets, and what an online node can reach:
   test_secrets.py: [all]
-Killed commands and full disks:
-  test_resilience.py:
-    - test_a_kill_at_a_seeded_moment_needs_no_repair[0-up-SIGKILL-then-down]
-    - test_an_interrupted_snapshot_plugs_the_devices_in_again
-    - test_up_names_the_folder_that_is_too_small
-Status, logs and copying files:
-  test_faults.py: [test_scp_knows_homes_users_wildcards_and_folders, test_a_driver_that_keeps_exiting_is_named]
-  in_lane/test_runtime.py: [test_the_logs_hold_the_runtimes_journal]
+Taking over from the last release:
+  test_upgrade.py:
+    - test_it_reads_as_it_did[3de7953]
+    - test_a_repeated_up_restarts_nothing[3de7953]
+    - test_it_passes_verify[3de7953]
+    - test_a_device_is_added_and_removed_under_the_released_driver[3de7953]
+    - test_verify_does_not_let_the_released_driver_forget_a_claim[3de7953]
+    - test_the_new_driver_takes_over_a_prepared_claim[3de7953]
 
+Several nodes, and adding and removing one:
+  test_nodes.py: [TestLinks, test_a_node_is_added_with_its_devices_and_removed]
+Topologies and every kind of device:
+  test_topology.py:
+    - test_pods_drive_every_kind_after_a_warm_start
+    - test_sysfs_and_the_slices_show_each_device_where_the_file_put_it
+Newer DRA features:
+  test_topology.py:
+    - test_two_large_vgpus_use_up_their_parent
+    - test_two_pods_share_one_devices_capacity
+    - test_a_pod_is_bound_only_once_its_gpu_is_attached
+    - test_a_limit_alone_gets_a_gpu
+What add-ons need from the nodes:
+  test_addons.py: [TestWhatTheNodesOffer]
 Add-ons from mirrors:
   test_addons.py:
     - test_a_warm_up_asks_only_for_what_can_change
     - test_both_run_from_the_hosts_images_and_are_recorded
     - test_an_object_that_the_api_server_cannot_read_ends_the_wait
     - test_an_addon_that_needs_a_disk_is_refused_in_a_cluster_without_it
-What add-ons need from the nodes:
-  test_addons.py: [TestWhatTheNodesOffer]
-Charts and patches, as Helm and kustomize read them:
-  test_upstream_programs.py: [all]
-Your own driver, with reload and logs:
-  test_driver_loop.py:
-    - test_up_installs_the_chart_with_its_values_hook_and_definition
-    - test_reload_returns_with_the_new_build_registered_and_logs_follows_it
-    - test_a_kustomization_takes_the_chart_s_place_with_an_image_from_an_engine_s_store
-Checking a driver:
-  test_driver_check.py:
-    - test_our_driver_passes_and_the_cluster_is_as_before[quick]
-    - test_a_check_fails_for_its_defect[isolation]
 kubevirtci's scripts, the registry, loading images and local volumes:
   test_consumer.py: [all]
-Lanes:
-  test_lane_run.py: [test_three_lanes_give_their_statuses_reports_and_logs_and_leave_nothing, test_the_exported_job_meets_the_baseline_pod_security_level]
-  test_copies.py: [test_shards_of_a_lane_start_once_and_each_get_a_clean_cluster]
-Taking over from the last release:
-  test_upgrade.py:
-    - test_it_reads_as_it_did[3de7953]
-    - test_a_repeated_up_restarts_nothing[3de7953]
-    - test_the_new_driver_takes_over_a_prepared_claim[3de7953]
+
+DRA unset, and DRA off:
+  test_gate.py: [TestUnset]
+  test_device_lanes.py: [test_all_four_components_report_the_gate_off]
+The device plugin:
+  test_device_lanes.py: [test_a_pod_drives_each_kind_and_multus_can_find_its_function, test_one_function_fails_alone]
+VMs inside a node:
+  test_device_lanes.py: [test_a_pod_runs_a_kvm_guest]
+Variables, drop-ins, kubevirtci's device lanes and your own Kubernetes:
+  test_variables.py: [TestTunedCluster, TestSingleStackCluster]

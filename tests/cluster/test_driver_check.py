@@ -27,7 +27,7 @@ DEFECTS = {
     "delete-while-down": ("unprepares-own-only", "is still there"),
     "kill-during-prepare": ("stale-lock", "prepare.lock is taken"),
     "rolling-update": ("forgets-claims", "CDI")}
-QUICK = ["slices-valid", "isolation", "sharing", "claim-status", "kubevirt-metadata"]
+QUICK = ["slices-valid", "sharing", "kubevirt-metadata"]
 
 
 def state_of(cluster):

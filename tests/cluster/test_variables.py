@@ -111,10 +111,11 @@ class TestTunedCluster:
                                                                templates=["disk"], limits={"cpu": 1, "memory": "128Mi"}))
         assert said.split()[0] in ("1", "2", "3") and len(serials(said)) == 1
 
-    def test_with_the_gate_for_taints_a_failed_device_explains_a_pending_pod(self, cluster, make):
+    def test_with_the_gate_for_taints_a_failed_device_explains_a_pending_pod(self, cluster, kube, make):
+        others = dict.fromkeys(kube.offered(), "other-class")
         with driver.failed_device(cluster, "nvme-0"):
             verdict, _ = explained(cluster, make.claim("wish", serial="nvme-0"))
-        assert (verdict["cause"], by_device(verdict)) == ("taint", {"nvme-0": "taint", "nvme-1": "selector"})
+        assert (verdict["cause"], by_device(verdict)) == ("taint", {**others, "nvme-0": "taint", "nvme-1": "selector"})
 
     def test_the_selectors_of_kubevirts_tests_get_gpus_that_work(self, cluster, kube):
         selectors = {"root": STANDARD + '.pcieRoot == "pcifaca:00"', "address": STANDARD + '.pciBusID == "faca:00:05.0"',

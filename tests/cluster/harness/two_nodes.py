@@ -10,10 +10,10 @@ NODES = ["node01", "node02"]
 GATES = "DRAConsumableCapacity=true,DRADeviceBindingConditions=true,DRAExtendedResource=true"
 
 
-def settings(helper):
-    """Its files go in the helper's folder. So do its warm entries, which would push the user's out of their cache."""
+def settings(folder, helper):
+    """Its warm entries go in a cache of the helper's, or they would push the user's out."""
     return {**DRA, "KUBEVIRTCI_TOPOLOGY": CHECKOUT / "tests/cluster/topology.yaml", "K8S_FEATURE_GATES": GATES,
             "KUBEVIRT_NUM_SECONDARY_NICS": 1, "KUBEVIRT_PROVIDER_EXTRA_ARGS": "--shared-block-device 16M",
-            "KUBEVIRTCI_ADDONS": node_parts(helper.scratch / "addons"), "TARGET": "windows2016",
-            "WINDOWS_NFS_DIR": write_files(helper.scratch / "nfs", {"my disks/disk.img": b"\0" * (1 << 20) + b"windows"}),
+            "KUBEVIRTCI_ADDONS": node_parts(folder / "addons"), "TARGET": "windows2016",
+            "WINDOWS_NFS_DIR": write_files(folder / "nfs", {"my disks/disk.img": b"\0" * (1 << 20) + b"windows"}),
             "KUBEVIRTCI_CACHE_DIR": use_private_cache(helper)}
