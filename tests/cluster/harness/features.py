@@ -3,14 +3,12 @@
 import pytest
 import yaml
 
-
-def suite_of(item):
-    return item.nodeid.removeprefix("tests/cluster/").partition("::")[0]
+from .whole_run import suite_name
 
 
 def names_of(item):
     """Its suite, alone and with its class, its function or its one case."""
-    suite = suite_of(item)
+    suite = suite_name(item.nodeid)
     names = [item.cls and item.cls.__name__, item.originalname, item.name]
     return {suite, *(f"{suite}::{name}" for name in names if name)}
 
@@ -29,4 +27,4 @@ class Features:
         config.hook.pytest_deselected(items=[item for item in items if not names_of(item) & self._wanted])
         items[:] = [item for item in items if names_of(item) & self._wanted]
         yield  # pytest sorts them by its fixtures' parameters
-        items.sort(key=lambda item: self._order.index(suite_of(item)))
+        items.sort(key=lambda item: self._order.index(suite_name(item.nodeid)))

@@ -32,6 +32,10 @@ def suite_of(test):
     return test.partition("::")[0]
 
 
+def suite_name(test):
+    return suite_of(test).removeprefix("tests/cluster/")
+
+
 class WholeRun:
     def __init__(self, root, results=RESULTS):
         self._root, self._file = root, results
@@ -96,7 +100,7 @@ class WholeRun:
         def line(name, *cells):
             return f"{name:<48}" + "".join(f"{cell:>9}" for cell in cells)
 
-        rows = [row(suite.removeprefix("tests/cluster/") + " (earlier run)" * (suite in self._earlier), self._tests[suite].values(), len(tests))
+        rows = [row(suite_name(suite) + " (earlier run)" * (suite in self._earlier), self._tests[suite].values(), len(tests))
                 for suite, tests in self._selected.items()]
         everything = [test for tests in self._tests.values() for test in tests.values()]
         return [line("suite", *COLUMNS, "not run", "minutes"), *rows, row("all", everything, sum(map(len, self._selected.values())))]
