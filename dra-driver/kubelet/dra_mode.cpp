@@ -4,7 +4,8 @@
 #include <list>
 
 #include "core/log.hpp"
-#include "dra_health.grpc.pb.h"
+#include "dra_health_v1.grpc.pb.h"
+#include "dra_health_v1alpha1.grpc.pb.h"
 #include "dra_v1.grpc.pb.h"
 #include "dra_v1alpha3.grpc.pb.h"
 #include "dra_v1beta1.grpc.pb.h"
@@ -59,7 +60,8 @@ class AlphaDraService final : public DraService<v1alpha3::Node> {
     std::stop_token stop_;
 };
 
-class HealthService final : public v1alpha1::DRAResourceHealth::Service {
+template <typename Generation>
+class HealthService final : public Generation::Service {
   public:
     HealthService(Node& node, Ledger& ledger, std::string driver, std::stop_token stop)
         : node_(node), ledger_(ledger), driver_(std::move(driver)), stop_(std::move(stop)) {}
@@ -125,7 +127,7 @@ class RegistrationService final : public pluginregistration::Registration::Servi
     std::vector<std::string> versions() const {
         if (config_.api_version < DraVersion::v1beta1) return {"1.0.0"};
         // Each kubelet takes the first that it knows. One of 1.34 may run with the v1beta1 API.
-        return {"v1.DRAPlugin", "v1beta1.DRAPlugin", "v1alpha1.DRAResourceHealth"};
+        return {"v1.DRAPlugin", "v1beta1.DRAPlugin", "v1.DRAResourceHealth", "v1alpha1.DRAResourceHealth"};
     }
 
     const Config& config_;
@@ -141,8 +143,10 @@ class Plugin {
           alpha_(calls_, node, open_calls_.get_token()),
           beta_(calls_),
           stable_(calls_),
+          alpha_health_(node, ledger, driver, open_calls_.get_token()),
           health_(node, ledger, driver, open_calls_.get_token()),
-          server_(node.config.paths.dra_socket(driver), {&alpha_, &beta_, &stable_, &health_}, open_calls_),
+          server_(node.config.paths.dra_socket(driver), {&alpha_, &beta_, &stable_, &alpha_health_, &health_},
+                  open_calls_),
           registration_(node, driver),
           registrar_(node.config.paths.registration_socket(driver), {&registration_}, std::stop_source()) {}
 
@@ -152,7 +156,8 @@ class Plugin {
     AlphaDraService alpha_;
     DraService<dra::v1beta1::DRAPlugin> beta_;
     DraService<dra::v1::DRAPlugin> stable_;
-    HealthService health_;
+    HealthService<v1alpha1::DRAResourceHealth> alpha_health_;
+    HealthService<v1::DRAResourceHealth> health_;
     UnixServer server_;
     RegistrationService registration_;
     /// Last, because the kubelet calls as soon as it sees this socket.

@@ -18,6 +18,9 @@ wire::NamedAttribute::Value& add_attribute(wire::NamedInstance& instance, const 
 void describe(const Device& device, wire::NamedInstance& instance) {
     instance.set_name(device.name);
     for (const auto& item : device.attributes.items()) {
+        // Without their domains, two attributes can have one name.
+        const auto is_namesake = [&](const auto& other) { return other.name() == plain_name(item.key()); };
+        if (std::any_of(instance.attributes().begin(), instance.attributes().end(), is_namesake)) continue;
         const Json& typed = item.value();
         auto& value = add_attribute(instance, item.key());
         if (typed.contains("int")) {

@@ -10,6 +10,7 @@ inline Json pci_attributes(const Location& location, bool kubevirt_legacy) {
     Json attributes;
     attributes["pciAddress"]["string"] = location.address;
     attributes["numaNode"]["int"] = location.numa_node;
+    if (location.numa_node >= 0) attributes["resource.kubernetes.io/numaNode"]["int"] = location.numa_node;
     attributes["resource.kubernetes.io/pciBusID"]["string"] = location.address;
     attributes["resource.kubernetes.io/pcieRoot"]["string"] =
         kubevirt_legacy ? location.address : location.root_complex;

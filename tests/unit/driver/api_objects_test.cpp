@@ -2,6 +2,7 @@
 #include "fake_api.hpp"
 #include "kube/resource_claim.hpp"
 #include "kube/slice.hpp"
+#include "vfio/offer.hpp"
 
 namespace kci::driver::test {
 namespace {
@@ -38,6 +39,12 @@ TEST_CASE_METHOD(Bench, "a slice has the shape of its API version") {
     CHECK_FALSE(first_slice(config, {}).contains("devices"));
 }
 
+TEST_CASE("a device on no NUMA node lacks the standard attribute, so that no claim matches two such") {
+    Location location;
+    location.numa_node = -1;
+    CHECK_FALSE(vfio::pci_attributes(location, false).contains("resource.kubernetes.io/numaNode"));
+}
+
 TEST_CASE_METHOD(Bench, "an NVMe device is published with exactly these attributes") {
     Json published = first_slice(config, Node(config, profiles).inventory.devices())["devices"][0];
     CHECK(published["attributes"]["driverVersion"] == Json{{"version", driver_version}});
@@ -45,7 +52,7 @@ TEST_CASE_METHOD(Bench, "an NVMe device is published with exactly these attribut
     CHECK(published == Json::parse(R"({"name": "nvme-0", "capacity": {"size": {"value": "500Mi"}}, "attributes": {
         "index": {"int": 0}, "kind": {"string": "nvme"}, "model": {"string": "QEMU NVMe Ctrl"}, "numaNode": {"int": 0},
         "pciAddress": {"string": "0000:01:00.0"}, "serial": {"string": "nvme-0"},
-        "resource.kubernetes.io/pciBusID": {"string": "0000:01:00.0"},
+        "resource.kubernetes.io/numaNode": {"int": 0}, "resource.kubernetes.io/pciBusID": {"string": "0000:01:00.0"},
         "resource.kubernetes.io/pcieRoot": {"string": "pci0000:00"},
         "uuid": {"string": "3c5b5665-ec2a-8d3a-83a2-f5f5fc8b3aca"}}})"));
 }

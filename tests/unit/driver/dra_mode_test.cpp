@@ -2,7 +2,8 @@
 
 #include <future>
 
-#include "dra_health.grpc.pb.h"
+#include "dra_health_v1.grpc.pb.h"
+#include "dra_health_v1alpha1.grpc.pb.h"
 #include "dra_v1.grpc.pb.h"
 #include "dra_v1alpha3.grpc.pb.h"
 #include "dra_v1beta1.grpc.pb.h"
@@ -227,6 +228,13 @@ TEST_CASE_METHOD(DraBench, "health reaches the stream and the claim's status") {
     check_health(wire::DeviceHealth::UNHEALTHY, "False");
 }
 
+TEST_CASE_METHOD(DraBench, "health is also served as v1") {
+    start();
+    using Stub = ::v1::DRAResourceHealth::Stub;
+    Stream<Stub, wire::HealthReport> health(paths().dra_socket(), &Stub::NodeWatchResources);
+    CHECK(health.next().devices(0).state() == wire::DeviceHealth::HEALTHY);
+}
+
 TEST_CASE_METHOD(DraBench, "injected faults last until their file is removed") {
     start();
     api.put(claim(), allocated_claim("a", "nvme-0"));
@@ -307,7 +315,8 @@ TEST_CASE_METHOD(DraBench, "the report tells which process the kubelet has regis
         start();
         CHECK(call_with_bytes(paths().registration_socket(), service + "GetInfo") ==
               field(1, "DRAPlugin") + field(2, "pci.resource.kubevirt.io") + field(3, paths().dra_socket()) +
-                  field(4, "v1.DRAPlugin") + field(4, "v1beta1.DRAPlugin") + field(4, "v1alpha1.DRAResourceHealth"));
+                  field(4, "v1.DRAPlugin") + field(4, "v1beta1.DRAPlugin") + field(4, "v1.DRAResourceHealth") +
+                  field(4, "v1alpha1.DRAResourceHealth"));
     };
     start_and_listen();
     const auto first = report();
@@ -385,10 +394,12 @@ TEST_CASE_METHOD(DraBench, "the 1.30 kubelet's own bytes are understood and answ
 TEST_CASE_METHOD(DraBench, "health is sent in the bytes that the kubelet reads") {
     unplug("nvme-1");
     const bool healthy = GENERATE(true, false);
+    const std::string version = GENERATE("v1alpha1", "v1");
     if (!healthy) set_lab("failed/nvme-0");
     start();
     const auto before = std::time(nullptr);
-    const std::string sent = call_with_bytes(paths().dra_socket(), "/v1alpha1.DRAResourceHealth/NodeWatchResources");
+    const std::string sent =
+        call_with_bytes(paths().dra_socket(), "/" + version + ".DRAResourceHealth/NodeWatchResources");
     Strings expected;
     for (auto time = before; time <= std::time(nullptr); ++time) {
         expected.push_back(field(1, field(1, field(1, "node01") + field(2, "nvme-0")) +
