@@ -13,7 +13,7 @@ manifests:
       namespace: istio-system
       values: &demo
         profile: demo
-        global: {hub: registry.istio.io/release, tag: "${release}"}
+        global: {hub: docker.io/istio, tag: "${release}"}
   # With CNAO, KubeVirt's tests have Multus call Istio's plugin. Otherwise it is chained to the pod network's.
   - url: *archive
     when: {addon.cnao: false}

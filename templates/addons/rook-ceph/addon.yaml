@@ -15,6 +15,9 @@ manifests:
   - {url: cluster-test.yaml, sha256: d09a558d0263ebc80208b70a67877bbc6e5f5fd97df0089fe61cd9054ea752f6}
   - {url: csi/rbd/storageclass-test.yaml, sha256: 14a2b3d0e8ba786db06737165033a22b228e7ef1b7b6bb68b45face9296af68c}
   - {url: csi/rbd/snapshotclass.yaml, sha256: 35e8cf7803cf4677581e225e81f8c1bf7362af5b2b26b4432182dccd9f39c9b4}
+# That tag follows the newest release. This is the one that Rook lists for its own.
+replaceImages:
+  quay.io/ceph/ceph:v20: quay.io/ceph/ceph:v20.2.4
 patches:
   # It would take the user's SCSI, USB and NVMe disks as well.
   - kind: CephCluster
