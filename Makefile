@@ -32,7 +32,7 @@ test: test-setup build
 	$(PYTEST) tests/cluster -m smoke
 
 # For the Helm that `setup.sh helm` puts there.
-test-full test-suites: export PATH := $(PATH):$(CURDIR)/build/tools
+test-full test-suites bench-inputs: export PATH := $(PATH):$(CURDIR)/build/tools
 
 full-setup: test-setup build
 	@scripts/setup.sh sriov
@@ -65,6 +65,7 @@ bench: test-setup build
 	build/kci-bench --output docs/benchmark
 
 bench-inputs: test-setup build
+	@scripts/setup.sh helm
 	/usr/bin/python3 tests/bench/inputs.py build/kci docs/benchmark/inputs.md
 
 sanitize: test-setup

@@ -20,7 +20,7 @@ text: [apiVersion, kind, staticPodPath, podLogsDir, staticPodURL, address, tlsCe
   podCIDR, resolvConf, contentType, showHiddenMetricsForVersion, systemReservedCgroup, kubeReservedCgroup,
   volumePluginDir, providerID, containerRuntimeEndpoint, imageServiceEndpoint, memoryReservationPolicy]
 texts: [tlsCipherSuites, preloadedImagesVerificationAllowlist, clusterDNS, allowedUnsafeSysctls]
-textMap: [cpuManagerPolicyOptions, topologyManagerPolicyOptions, qosReserved]
+textMap: [cpuManagerPolicyOptions, topologyManagerPolicyOptions, qosReserved, defaultPodSysctls]
 reservation: [systemReserved, kubeReserved]
 thresholds: [evictionHard, evictionSoft]
 list: [tlsCurvePreferences]

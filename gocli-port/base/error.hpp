@@ -21,6 +21,16 @@ struct TransportError : Error {
     using Error::Error;
 };
 
+/// The peer has answered no, or has ended. Unlike other failures to reach it, this is not what a slow one does.
+struct Rebuff : TransportError {
+    using TransportError::TransportError;
+};
+
+/// Input is past a stated limit.
+struct TooLarge : UsageError {
+    using UsageError::UsageError;
+};
+
 /// Stored data is proven to be wrong, so trying again cannot help.
 struct Damaged : Error {
     using Error::Error;

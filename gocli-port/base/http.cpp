@@ -88,6 +88,10 @@ class CurlSession {
         }
         void receive(std::string_view data) {
             if (hooks.sink && session.info<long>(CURLINFO_RESPONSE_CODE) < 300) return hooks.sink(data);
+            // The page of an error is only for a message, and may have no end.
+            if (hooks.sink && body.size() > MiB)
+                fail<TransportError>("the server sends an endless page with HTTP status {}",
+                                     session.info<long>(CURLINFO_RESPONSE_CODE));
             body += data;
         }
         static std::size_t on_data(char* data, std::size_t, std::size_t size, Transfer* self) {

@@ -106,10 +106,12 @@ int list_addons(Invocation& call) {
         entries[name]["requires"] = addon.needs;
         describe(planned_record(addon), "available");
     }
-    if (fs::exists(call.location.paths.record())) {
+    const auto damage = breakage_of([&] {
+        if (!fs::exists(call.location.paths.record())) return;
         for (const auto& addon : read_record(call.location.paths.record()).addons)
             describe(addon, addon.ready ? "installed" : "not ready");
-    }
+    });
+    if (damage) warn("it is not known which add-ons are installed: " + *damage);
     Json list = Json::array();
     std::vector<Strings> rows{{"NAME", "RELEASE", "FILES", "STATE", "REQUIRES", "WHAT IT IS"}};
     for (const auto& [name, entry] : entries) {

@@ -21,12 +21,18 @@ int snapshot_list(Invocation& call) {
     Json list = Json::array();
     std::vector<Strings> rows{{"NAME", "SAVED", "SIZE", "HOLDS"}};
     for (const auto& snapshot : list_snapshots(call.cluster().paths)) {
+        const std::string created = snapshot.created == 0 ? "" : time_text(snapshot.created);
+        if (snapshot.damage)
+            warn(fmt::format("the snapshot {0} cannot be restored, and `kci snapshot rm {0}` removes it: {1}",
+                             snapshot.name, *snapshot.damage));
         list.push_back({{"name", snapshot.name},
-                        {"created", time_text(snapshot.created)},
+                        {"created", created},
                         {"bytes", snapshot.bytes},
-                        {"hasMemory", snapshot.has_memory}});
-        rows.push_back({snapshot.name, time_text(snapshot.created), rounded_size_text(snapshot.bytes),
-                        snapshot.has_memory ? "disks and memory" : "disks"});
+                        {"hasMemory", snapshot.has_memory},
+                        {"damaged", snapshot.damage.has_value()}});
+        const char* holds = snapshot.has_memory ? "disks and memory" : "disks";
+        rows.push_back(
+            {snapshot.name, created, rounded_size_text(snapshot.bytes), snapshot.damage ? "damaged" : holds});
     }
     call.report(list, table_text(rows));
     return 0;

@@ -73,12 +73,16 @@ Cluster Invocation::cluster() const {
 
 Cluster Invocation::running_cluster() const {
     Cluster found = cluster();
+    // The nodes of an interrupted `up` are worth a look. Those of a copy may still pass for its parent's.
+    const bool is_half_made = found.record.stage == Stage::creating && Lock::if_free(lock_of(location.paths.root));
+    if (is_half_made && (!found.record.forked_from.empty() || !found.vm(found.control_plane()).running()))
+        throw Error(found.record.interrupted_making());
     if (found.record.stage == Stage::stopped || !found.vm(found.control_plane()).running())
         fail("the cluster {} is not running. `kci start` starts it.", location.name);
     if (found.record.stage == Stage::paused)
         fail("the cluster {} is paused. `kci resume` lets it go on.", location.name);
     if (found.record.node(found.control_plane()).ports.empty())
-        fail("`up` of {} has not got as far as node01. `kci status` says where it stands.", location.name);
+        fail("the start of {} has not got as far as node01. `kci status` says where it stands.", location.name);
     if (found.record.pending && Lock::if_free(lock_of(location.paths.root)))
         warn(fmt::format("a {} was interrupted. `kci start` finishes it.", name_of(found.record.pending->kind)));
     found.watch_running_nodes();
@@ -97,8 +101,7 @@ Cluster Invocation::settled_cluster() {
 Cluster Invocation::finished_cluster() {
     lock();
     Cluster found = cluster();
-    if (found.record.stage == Stage::creating)
-        fail("`up` of {} was interrupted. Run `kci up` again, or `kci down`.", location.name);
+    if (found.record.stage == Stage::creating) throw Error(found.record.interrupted_making());
     if (found.record.stage == Stage::failed)
         fail("`up` of {} failed, and its VMs were kept only to be looked at. Run `kci down`.", location.name);
     return found;

@@ -172,14 +172,20 @@ int fault(Invocation& call) {
 }
 
 Json planned_topology(const Invocation& call) {
-    const GuestSpec guest = make_request(call.settings, call.folders).plan.guest;
+    Arguments given = call.arguments;
+    if (!call.operand(0).empty()) given.options.emplace_back("topology", call.operand(0));
+    const GuestSpec guest = make_request({call.environment, given, Scope::plan}, call.folders).plan.guest;
     std::vector<NodeRecord> nodes;
     for (int node = 1; node <= guest.nodes; ++node) nodes.push_back({node, devices_of_node(guest, node)});
-    note("No such cluster exists. This is what `up` would make.");
+    const auto file = given.value("topology");
+    note(file ? fmt::format("This is what `up` would make of {}.", printable(*file))
+              : "No such cluster exists. This is what `up` would make.");
     return topology_report(guest, nodes, {});
 }
 
 Json present_topology(const Cluster& cluster) {
+    note(fmt::format("This is the cluster {} as it is now. `kci topology FILE` draws a file or a preset.",
+                     cluster.record.name));
     const bool answers = cluster.record.stage == Stage::running && !cluster.vm(cluster.control_plane()).trouble();
     if (answers) require_answering_api(cluster);
     return topology_report(cluster.spec, cluster.record.nodes,
@@ -191,8 +197,9 @@ int topology(Invocation& call) {
         print(pretty(render_template("schemas/topology.yaml").front()));
         return 0;
     }
-    const Json report =
-        fs::exists(call.location.paths.record()) ? present_topology(call.cluster()) : planned_topology(call);
+    const bool is_named = !call.operand(0).empty() || call.arguments.value("topology");
+    const Json report = !is_named && fs::exists(call.location.paths.record()) ? present_topology(call.cluster())
+                                                                              : planned_topology(call);
     call.report(report, draw_topology(report));
     return 0;
 }
@@ -201,8 +208,8 @@ int topology(Invocation& call) {
 
 Subcommands device_commands() {
     return {{"topology",
-             "",
-             "Draw each node's NUMA nodes, switches and devices.",
+             "[FILE]",
+             "Draw the cluster's NUMA nodes, switches and devices, or those of a file or preset.",
              topology,
              {{"schema", "", "Print the JSON Schema of a topology file instead."}, output_option},
              Scope::plan},

@@ -4,6 +4,7 @@
 #include "cli/help.hpp"
 #include "inspect/health.hpp"
 #include "supply/chart.hpp"
+#include "system/guarded_child.hpp"
 #include "system/progress.hpp"
 #include "system/prompt_exit.hpp"
 #include "uplink/uplink.hpp"
@@ -123,7 +124,7 @@ const Subcommands& all_subcommands() {
 
 int run_command_line(const Strings& words) {
     try {
-        if (served_as_uplink(words) || served_as_post_renderer(words)) return 0;
+        if (served_as_uplink(words) || served_as_watcher(words) || served_as_post_renderer(words)) return 0;
         answer_interrupts_promptly();
         return dispatch(words);
     } catch (const Interrupted& interrupted) {

@@ -76,20 +76,22 @@ int list(Invocation& call) {
         const ClusterPaths paths{folder};
         if (folder.extension() == StagedDirectory::suffix || !fs::is_directory(folder) || !fs::exists(paths.record()))
             continue;
-        try {
-            const ClusterRecord record = read_record(paths.record());
-            const std::string state = name_of(quick_status({paths, record, {}}).state);
-            clusters.push_back({{"name", record.name},
-                                {"state", state},
-                                {"provider", record.guest.provider.name},
-                                {"nodes", record.nodes.size()},
-                                {"configPath", record.config_path},
-                                {"folder", folder}});
-            rows.push_back({record.name, state, record.guest.provider.name, std::to_string(record.nodes.size()),
-                            record.config_path});
-        } catch (const Error& error) {
-            warn(error.what());
-        }
+        const std::string name = folder.filename();
+        ClusterRecord record{.name = name.substr(0, name.find('@'))};
+        std::string state = name_of(ClusterStatus::State::broken);
+        const auto damage = breakage_of([&] {
+            record = read_record(paths.record());
+            state = name_of(quick_status({paths, record, {}}).state);
+        });
+        if (damage) warn(*damage);
+        clusters.push_back({{"name", record.name},
+                            {"state", state},
+                            {"provider", record.guest.provider.name},
+                            {"nodes", record.nodes.size()},
+                            {"configPath", record.config_path},
+                            {"folder", folder}});
+        rows.push_back(
+            {record.name, state, record.guest.provider.name, std::to_string(record.nodes.size()), record.config_path});
     }
     call.report(clusters, table_text(rows));
     return 0;
@@ -138,7 +140,10 @@ int kubeconfig(Invocation& call) {
 int logs(Invocation& call) {
     const auto cluster = call.cluster();
     const auto judge = [&](const Strings& selectors, const auto& devices) {
-        return judge_selectors(cluster.allowing_exactly(60s), selectors, devices);
+        // The other reasons for which a pod is pending are worth having without these.
+        Judgements judgements = judge_nothing(selectors, devices);
+        failure_of([&] { judgements = judge_selectors(cluster.allowing(30s), selectors, devices); });
+        return judgements;
     };
     in_phase("Collecting logs", [&] { collect_logs(cluster, fs::absolute(call.operand(0)), judge); });
     if (const std::string missing = read_file(fs::path(call.operand(0)) / "missing.txt"); !missing.empty())

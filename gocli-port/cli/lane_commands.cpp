@@ -3,6 +3,7 @@
 #include "documents/yaml.hpp"
 #include "inspect/status.hpp"
 #include "lanes/isolation.hpp"
+#include "lanes/lane_check.hpp"
 #include "lanes/lane_export.hpp"
 #include "lanes/lane_report.hpp"
 #include "lanes/scheduler.hpp"
@@ -34,25 +35,12 @@ Lanes chosen_lanes(const Invocation& call) {
     return lanes;
 }
 
-/// Refuses whatever `plan` would.
-Request checked_request(const Lane& lane, const Invocation& call) {
-    Request request = make_request(lane_settings(lane, call.environment), call.folders);
-    std::optional<ImageFacts> facts;
-    breakage_of([&] { facts = request.images.cached_facts(); });
-    if (facts) request.check_against(*facts);
-    if ((lane.shards > 1 || lane.retries > 0) && !request.plan.addons.empty() &&
-        !(request.settings.on("KUBEVIRTCI_WARM") && can_be_saved(request.plan.guest)))
-        refuse(
-            "shards and retries reset the cluster, which brings add-ons back only from a saved start. Set "
-            "KUBEVIRTCI_WARM=true, and use neither --gpu nor --qemu-args.");
-    return request;
-}
-
 int lane_list(Invocation& call) {
     Json list = Json::array();
     std::vector<Strings> rows{{"LANE", "PROVIDER", "TIMEOUT", "SETTINGS"}};
+    LaneChecker checker(call.environment, call.folders);
     for (const auto& lane : chosen_lanes(call)) {
-        in_lane(lane, [&] { checked_request(lane, call); });
+        in_lane(lane, [&] { checker.check(lane); });
         Strings settings;
         Environment shown, variables;
         for (const auto& [name, value] : lane.variables) variables[name] = masked(value);
@@ -73,6 +61,7 @@ int lane_list(Invocation& call) {
                         {"timeoutSeconds", lane.timeout.count()}});
     }
     call.report(list, table_text(rows));
+    checker.require_able_host();
     return 0;
 }
 
@@ -101,9 +90,10 @@ int lane_run(Invocation& call) {
     // Every lane is planned first, so that a mistake in the last one does not show after an hour.
     std::vector<LaneDemand> demands;
     std::vector<int> most_clusters;
+    LaneChecker checker(call.environment, call.folders);
     for (const auto& lane : lanes) {
         in_lane(lane, [&] {
-            const Request request = checked_request(lane, call);
+            const Request request = checker.check(lane);
             const GuestSpec& guest = request.plan.guest;
             demands.push_back({guest.total(&Machine::cpus), guest.total(&Machine::memory)});
             for (const auto& port : request.plan.fixed_ports) demands.back().ports.push_back(port.second);
@@ -112,6 +102,7 @@ int lane_run(Invocation& call) {
             budget.memory = request.host.memory / 8 * 7;  // the rest is for QEMU itself and the tests
         });
     }
+    checker.require_able_host();
     budget.memory -= std::min(budget.memory, running_clusters(call.folders.clusters()).memory);
     for (std::size_t index = 0; index < lanes.size(); ++index)
         demands[index] = with_copies(demands[index], most_clusters[index], budget);

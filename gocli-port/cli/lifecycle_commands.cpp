@@ -7,6 +7,7 @@
 #include "lifecycle/reset.hpp"
 #include "lifecycle/up.hpp"
 #include "model/addressing.hpp"
+#include "request/forecast.hpp"
 #include "settings/values.hpp"
 #include "store/saved_image.hpp"
 #include "system/progress.hpp"
@@ -44,11 +45,14 @@ int up(Invocation& call) {
     const Request& request = made.value();
     for (const auto& warning : request.plan.warnings) warn(warning);
     for (const auto& remark : request.plan.notes) note(remark);
+    if (!fs::exists(call.location.paths.record())) {
+        for (const auto& obstacle : forecast_of_driver(request).obstacles) warn(obstacle.text);
+    }
     const StartKind kind = bring_up(request, call.location, options);
 
     const fs::path kubeconfig = call.location.paths.kubeconfig();
     if (call.settings.is_set("GLOBAL_KUBECONFIG"))
-        copy_kubeconfig(call.location.paths, fs::weakly_canonical(call.settings.text("GLOBAL_KUBECONFIG")));
+        copy_kubeconfig(call.cluster(), fs::weakly_canonical(call.settings.text("GLOBAL_KUBECONFIG")));
     const double seconds = seconds_since(start);
     const std::string how = name_of(kind);
     note(fmt::format("The cluster {} is ready ({}, {:.1f} s). Try `kci kubectl get nodes` or `kci verify`.",
@@ -104,9 +108,12 @@ int pause_nodes(Invocation& call) {
 }
 
 int resume_paused(Invocation& call) {
-    if (const Cluster found = call.finished_cluster(); found.running_nodes() == 0)
+    const Cluster cluster = call.finished_cluster();
+    if (cluster.running_nodes() == 0)
         fail("the cluster {} is not paused, but stopped. `kci start` starts it.", call.location.name);
-    return start(call);
+    resume_cluster(cluster);
+    note(fmt::format("The cluster {} is ready.", call.location.name));
+    return 0;
 }
 
 int reset(Invocation& call) {

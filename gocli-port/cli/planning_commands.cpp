@@ -4,10 +4,12 @@
 #include "cli/command.hpp"
 #include "devices/kinds.hpp"
 #include "documents/yaml.hpp"
+#include "lifecycle/supplies.hpp"
 #include "model/addressing.hpp"
 #include "plan/examples.hpp"
 #include "plan/node_files.hpp"
 #include "request/doctor.hpp"
+#include "request/forecast.hpp"
 #include "system/masking.hpp"
 #include "system/progress.hpp"
 
@@ -97,8 +99,49 @@ void print_with_nodes(Json report, int nodes, const std::function<Json(int)>& no
     print(outline.substr(inside));
 }
 
-int plan(Invocation& call) {
-    const Request request = make_request(call.settings, call.folders);
+Json forecasts_json(const std::vector<Forecast>& forecasts) {
+    Json list = Json::array();
+    for (const auto& forecast : forecasts) {
+        Strings objects, obstacles;
+        for (const auto& object : forecast.objects) objects.push_back(summary_of(object));
+        for (const auto& obstacle : forecast.obstacles) obstacles.push_back(obstacle.text);
+        list.push_back(
+            {{"name", forecast.title}, {"objects", objects}, {"loads", forecast.archives}, {"obstacles", obstacles}});
+    }
+    return redact_texts(list);
+}
+
+std::string forecasts_text(const Json& forecasts) {
+    std::string text;
+    for (const auto& forecast : forecasts) {
+        const std::string name = forecast.at("name");
+        text += forecast.at("objects").empty()
+                    ? fmt::format("\nOnly `up` can tell what {} installs: that takes a download, or a cluster.\n", name)
+                    : fmt::format("\nObjects of {}:\n", name);
+        for (const std::string object : forecast.at("objects")) text += "  " + printable(object, 1000) + "\n";
+        for (const std::string archive : forecast.at("loads")) text += fmt::format("  It loads {}.\n", archive);
+        if (!forecast.at("obstacles").empty()) text += "What stands in its way:\n";
+        for (const std::string obstacle : forecast.at("obstacles")) text += "  " + printable(obstacle, 1000) + "\n";
+    }
+    return text;
+}
+
+/// After the plan is printed, since that is what shows the reason.
+void require_workable(const Request& request, const std::vector<Forecast>& forecasts, bool cluster_exists) {
+    std::vector<Check> checks = check_abilities(request);
+    for (const auto& check : checks) {
+        if (check.verdict == Check::Verdict::warning) warn(check.detail);
+    }
+    // Its owner may have given it labels and images.
+    for (const auto& forecast : cluster_exists ? std::vector<Forecast>() : forecasts) {
+        for (const auto& obstacle : forecast.obstacles) {
+            if (obstacle.is_certain) checks.push_back({forecast.title, Check::Verdict::error, obstacle.text});
+        }
+    }
+    require_passed(checks);
+}
+
+void print_plan(const Invocation& call, const Request& request, const Json& forecasts) {
     const bool contents = call.arguments.flag("files");
     const GuestSpec guest = shown_guest(request.plan, contents);
     const std::string& name = call.location.name;
@@ -112,10 +155,10 @@ int plan(Invocation& call) {
 
     const Json image_variables = facts ? facts->variables : Json::object();
     if (!call.wants_json()) {
-        print(redact(plan_text(request.plan, name)));
+        print(redact(plan_text(request.plan, name)) + forecasts_text(forecasts));
         for (int node = 1; node <= guest.nodes; ++node)
             print_files(guest, node, NodeFiles(guest, node, image_variables).by_path, name, contents);
-        return 0;
+        return;
     }
     const auto node_report = [&](int node) {
         return Json{{"name", node_name(node)},
@@ -137,10 +180,18 @@ int plan(Invocation& call) {
                       {"nodeRuntime", guest.runtime},
                       {"qemuDevices", required_devices(guest)},
                       {"addons", addon_names_in(request.plan)},
+                      {"installs", forecasts},
                       {"imageCached", facts.has_value()},
                       {"binarySource", facts ? facts->source : name_of(request.images.source())},
                       {"settings", redact_texts(call.settings.values())}},
                      guest.nodes, node_report);
+}
+
+int plan(Invocation& call) {
+    const Request request = make_request(call.settings, call.folders);
+    const auto forecasts = all_forecasts(request, supplier_for(request));
+    print_plan(call, request, forecasts_json(forecasts));
+    require_workable(request, forecasts, fs::exists(call.location.paths.record()));
     return 0;
 }
 
@@ -153,9 +204,10 @@ int doctor(Invocation& call) {
     std::vector<Check> all = check_host(request, call.location.paths);
     for (const auto& damage : request.images.damages()) all.push_back({"node image", Check::Verdict::error, damage});
     for (const auto& check : all) {
-        const bool passed = check.verdict == Check::Verdict::ok;
+        const bool passed = check.verdict != Check::Verdict::error;
+        const char* mark = check.verdict == Check::Verdict::ok ? "[ OK ]" : passed ? "[WARN]" : "[ERR ]";
         checks.push_back({{"name", check.name}, {"ok", passed}, {"detail", check.detail}});
-        text += fmt::format("{} {}: {}\n", passed ? "[ OK ]" : "[ERR ]", check.name, check.detail);
+        text += fmt::format("{} {}: {}\n", mark, check.name, check.detail);
         all_passed = all_passed && passed;
     }
     call.report({{"ok", all_passed}, {"checks", checks}}, text);
@@ -164,19 +216,24 @@ int doctor(Invocation& call) {
 
 int providers(Invocation& call) {
     Json list = Json::array();
-    std::vector<Strings> rows{{"PROVIDER", "KUBERNETES", "DRA API", "DRA GATE", "STATE"}};
+    std::vector<Strings> rows{{"PROVIDER", "KUBERNETES", "DRA API", "DRA GATE", "STATE", "END OF LIFE", "WHAT RAN"}};
+    const std::string today = time_text(unix_time()).substr(0, 10);
     for (const auto& provider : all_providers(call.settings)) {
         list.push_back({{"name", provider.name},
                         {"kubernetes", provider.kubernetes},
                         {"draApi", name_of(provider.dra_api)},
                         {"draOnByDefault", provider.dra_default},
                         {"draLocked", provider.dra_locked},
-                        {"verified", provider.verified}});
+                        {"verified", provider.is_verified()},
+                        {"ran", provider.what_ran()},
+                        {"endOfLife", provider.end_of_life}});
+        const bool has_ended = !provider.end_of_life.empty() && provider.end_of_life < today;
         rows.push_back({provider.name, provider.kubernetes, name_of(provider.dra_api),
                         provider.dra_locked    ? "locked on"
                         : provider.dra_default ? "on by default"
                                                : "off by default",
-                        provider.verified ? "verified" : "unverified"});
+                        provider.is_verified() ? "verified" : "unverified",
+                        provider.end_of_life + (has_ended ? " (past)" : ""), printable(provider.what_ran())});
     }
     call.report(list, table_text(rows));
     return 0;

@@ -46,10 +46,11 @@ std::string settings_page() {
     std::map<Role, std::string> rows;
     for (const auto& setting : setting_table()) {
         const std::string names = setting_names(setting), help(setting.help);
+        const std::string only = setting.needs.empty() ? "" : fmt::format(" It counts only with `{}`.", setting.needs);
         if (setting.role == Role::refused) {
-            rows[setting.role] += markdown_row({names, code_span(setting.fallback), help});
+            rows[setting.role] += markdown_row({names, code_span(setting.fallback), help + only});
         } else if (setting.role == Role::tolerated) {
-            rows[setting.role] += markdown_row({names, help});
+            rows[setting.role] += markdown_row({names, help + only});
         } else {
             const std::string needs = setting.needs.empty() ? "" : fmt::format(" Needs `{}=true`.", setting.needs);
             const std::string values = setting.type == ValueType::boolean ? "boolean" : accepted_values(setting);

@@ -11,7 +11,10 @@ class HttpsTransport final : public ApiTransport {
     HttpsTransport(int port, TlsIdentity identity) : https_(port, std::move(identity)) {}
     HttpResponse send(const HttpRequest& request, const Tick& tick) override {
         try {
-            return https_.send(request, tick);
+            // The tick has the deadline. To give up on a slow answer and ask again would double the server's work.
+            HttpRequest patient = request;
+            patient.timeout = 5min;
+            return https_.send(patient, tick);
         } catch (const TransportError& error) {
             throw SilentApi(error.what());
         }

@@ -8,9 +8,42 @@ namespace {
 
 std::string provider_script(const std::string& cluster) { return fmt::format("config-provider-{}.sh", cluster); }
 
-void write_script_files(const Cluster& cluster, const std::string& kubeconfig) {
+Json fresh_kubeconfig(const Cluster& cluster) {
+    Json config = cluster.admin_conf();
+    // Clusters from one warm entry share a CA, and lanes reuse ports. The name tells them apart.
+    config["clusters"][0]["cluster"].update(
+        {{"server", fmt::format("https://127.0.0.1:{}", cluster.record.node(cluster.control_plane()).ports.at("k8s"))},
+         {"tls-server-name", cluster.tls_identity().server_name}});
+    return config;
+}
+
+/// kubectl stores the user's namespace and contexts in this file. So if it is this cluster's already, only the server
+/// and the credentials are brought up to date.
+void write_kubeconfig(const fs::path& file, const Json& fresh) {
+    const std::string server_name = "/cluster/tls-server-name";
+    const Json &server = dig(fresh, "/clusters/0"), &user = dig(fresh, "/users/0");
+    Json stored;
+    breakage_of([&] { stored = read_one_yaml(read_file(file), file).tree; });
+    Json merged = stored;
+    bool is_ours = false;
+    const auto damage = breakage_of([&] {
+        for (Json& entry : merged.at("clusters")) {
+            if (dig(entry, server_name) != dig(server, server_name)) continue;
+            entry["cluster"].update(server.at("cluster"));
+            is_ours = text_at(entry, server_name) != common_server_name;
+        }
+        Json& users = merged["users"];
+        const auto known = std::find_if(users.begin(), users.end(),
+                                        [&](const Json& entry) { return dig(entry, "/name") == dig(user, "/name"); });
+        (known == users.end() ? users.emplace_back() : *known) = user;
+    });
+    if (damage || !is_ours) return write_file(file, to_yaml(fresh));
+    if (merged != stored) write_file(file, to_yaml(merged));
+}
+
+void write_script_files(const Cluster& cluster, const Json& kubeconfig) {
     const fs::path scope = cluster.record.config_path, folder = scope / cluster.record.name;
-    write_file(folder / ".kubeconfig", kubeconfig);
+    write_kubeconfig(folder / ".kubeconfig", kubeconfig);
     // A copy: consumers' builds rewrite this folder, and must not reach the cache through a link.
     const fs::path kubectl = folder / ".kubectl";
     StagedFile staged(kubectl);
@@ -27,20 +60,15 @@ void write_script_files(const Cluster& cluster, const std::string& kubeconfig) {
 }  // namespace
 
 void write_client_files(const Cluster& cluster) {
-    Json config = cluster.admin_conf();
-    // Clusters from one warm entry share a CA, and lanes reuse ports. The name tells them apart.
-    config["clusters"][0]["cluster"].update(
-        {{"server", fmt::format("https://127.0.0.1:{}", cluster.record.node(cluster.control_plane()).ports.at("k8s"))},
-         {"tls-server-name", cluster.tls_identity().server_name}});
-    const std::string kubeconfig = to_yaml(config);
-    write_file(cluster.paths.kubeconfig(), kubeconfig);
-    if (!cluster.record.config_path.empty()) write_script_files(cluster, kubeconfig);
+    const Json config = fresh_kubeconfig(cluster);
+    write_kubeconfig(cluster.paths.kubeconfig(), config);
+    if (!cluster.record.config_path.empty()) write_script_files(cluster, config);
 }
 
-void copy_kubeconfig(const ClusterPaths& paths, const fs::path& copy) {
-    fs::remove(paths.kubeconfig_copy());
-    fs::create_symlink(copy, paths.kubeconfig_copy());
-    write_file(copy, read_file(paths.kubeconfig()));
+void copy_kubeconfig(const Cluster& cluster, const fs::path& copy) {
+    fs::remove(cluster.paths.kubeconfig_copy());
+    fs::create_symlink(copy, cluster.paths.kubeconfig_copy());
+    write_kubeconfig(copy, fresh_kubeconfig(cluster));
 }
 
 void remove_client_files(const ClusterLocation& location) {

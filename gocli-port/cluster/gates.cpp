@@ -15,11 +15,10 @@ std::string local_metrics(const ClusterView& cluster, int port) {
     const std::string credentials = admin.certificate + admin.key.reveal();
     const Outcome outcome =
         cluster.guest(cluster.control_plane())
-            .try_run(
-                fmt::format("umask 077; cat >/run/kci-admin.pem; curl -fsSk --max-time 60 --cert /run/kci-admin.pem "
-                            "https://127.0.0.1:{}/metrics | grep ^kubernetes_feature_enabled",
-                            port),
-                {.input_text = credentials});
+            .try_run(fmt::format("umask 077; cat >/run/kci-admin.pem; curl -fsSk --cert /run/kci-admin.pem "
+                                 "https://127.0.0.1:{}/metrics | grep ^kubernetes_feature_enabled",
+                                 port),
+                     {.input_text = credentials});
     if (outcome.status != 0) throw TransportError(trim(outcome.err));
     return outcome.out;
 }

@@ -61,8 +61,10 @@ void await_guest(const Cluster& cluster, int node, std::size_t console_start) {
     const std::string unit = runtime_called(cluster.spec.runtime).unit;
     cluster.deadline.until({"SSH on " + node_name(node), hint}, [&] {
         require_no_emulator_fault(cluster.spec.machine.accel, console());
-        cluster.guest(node).run(fmt::format(
-            "systemctl start kci-setup {0} || ! journalctl --boot --unit kci-setup --unit {0} --output cat", unit));
+        cluster.guest(node).run(
+            fmt::format("systemctl start kci-setup {0} || {{ unit={0}; systemctl --quiet is-failed kci-setup && "
+                        "unit=kci-setup; ! journalctl --boot --unit $unit --output cat; }}",
+                        unit));
         return true;
     });
 }

@@ -6,8 +6,8 @@
 namespace kci {
 
 Outcome Guest::try_run(const std::string& command, Streams streams, const Tick& tick) const {
-    const Tick patience =
-        tick ? tick : deadline.tick({fmt::format("`{}` on {}", printable(command.substr(0, 60)), vm.name())});
+    const auto hint = [&] { return fmt::format("It was asked to run `{}`.", printable(command.substr(0, 60))); };
+    const Tick patience = tick ? tick : deadline.tick({vm.name() + " to answer", hint});
     // Once its QEMU is gone, a node's port may be anyone's.
     if (!vm.running()) {
         patience();
@@ -33,7 +33,7 @@ void Guest::upload(const std::string& path, std::string_view content) const {
 
 void Guest::wake() const {
     // A first command can take seconds under emulation, so the time is read only once the connection is open.
-    run(":");
+    try_run(":", {}, deadline.tick({vm.name() + " to wake up"}));
     const double now = std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
     // vmgenid has made the kernel reseed already; this adds the host's randomness.
     run(fmt::format("date --set @{:.3f} >/dev/null && echo {} >/dev/urandom", now, random_hex(64)));

@@ -141,6 +141,7 @@ Ssh::Ssh(const SshTarget& target, const Tick& tick) : name_(target.name), sessio
         "log in",
         [&] {
             const int result = ssh_userauth_publickey(session, nullptr, client.get());
+            if (result == SSH_AUTH_DENIED) fail<Rebuff>("SSH to {}: cannot log in: the key is refused", name_);
             return result == SSH_AUTH_AGAIN ? SSH_AGAIN : result == SSH_AUTH_SUCCESS ? SSH_OK : SSH_ERROR;
         },
         tick);

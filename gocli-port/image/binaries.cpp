@@ -26,6 +26,17 @@ void gather_from_makers(const Provider& provider, const Releases& releases, cons
     }
 }
 
+void gather_cni_plugins(const Releases& releases, BinarySource source, const fs::path& folder) {
+    const Strings plugins = split(
+        "bandwidth bridge dhcp dummy firewall host-device host-local ipvlan loopback macvlan portmap ptp sbr static "
+        "tap tuning vlan vrf",
+        ' ');
+    fs::create_directories(folder);
+    if (source == BinarySource::conda)
+        return releases.from_conda({"cni-plugins=" + cni_plugins_version(source)}, plugins, folder, "lib/cni");
+    releases.from_makers("cni-plugins", cni_plugins_version(source), plugins, folder);
+}
+
 }  // namespace
 
 Strings usable_programs() {
@@ -38,7 +49,9 @@ void gather_binaries(const Provider& provider, const BinarySources& sources, Bin
                      const fs::path& folder) {
     fs::create_directories(folder);
     if (!sources.own_folder.empty()) copy_missing(usable_programs(), sources.own_folder, folder);
+    const bool needs_no_network = fs::exists(folder / "coredns");
     (source == BinarySource::conda ? gather_from_conda : gather_from_makers)(provider, sources.releases, folder);
+    if (!needs_no_network) gather_cni_plugins(sources.releases, source, folder / cni_plugins_folder);
 }
 
 std::string own_build_version(const fs::path& folder) {

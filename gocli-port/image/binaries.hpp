@@ -22,7 +22,14 @@ struct BinarySources {
     std::vector<BinarySource> in_turn{BinarySource::official};
 };
 
-/// Puts Kubernetes and CoreDNS in `folder`, and crictl and etcd where the source has them.
+/// They take the place of Debian's, which are 1.1.1. conda-forge has no later ones.
+inline std::string cni_plugins_version(BinarySource source) {
+    return source == BinarySource::conda ? "1.3.0" : "1.9.1";
+}
+inline const fs::path cni_plugins_folder = "cni";
+
+/// Puts Kubernetes, CoreDNS and the folder of the CNI plugins in `folder`, and crictl and etcd where the source has
+/// them.
 void gather_binaries(const Provider& provider, const BinarySources& sources, BinarySource source,
                      const fs::path& folder);
 

@@ -1,5 +1,6 @@
 #include "image/helm.hpp"
 
+#include "documents/objects.hpp"
 #include "model/driver_source.hpp"
 #include "system/skopeo.hpp"
 
@@ -38,7 +39,12 @@ Outcome Helm::run(Command command, const Tick& tick) const {
 std::string Helm::ask(Strings words, const std::string& trouble) const {
     const Deadline deadline(10min);
     const Tick tick = deadline.tick({fmt::format("`helm {}` of {}", words.front(), chart_)});
-    const Outcome outcome = run({.argv = std::move(words)}, tick);
+    Outcome outcome;
+    try {
+        outcome = run({.argv = std::move(words), .most_output = max_manifests_size}, tick);
+    } catch (const TooLarge& excess) {
+        refuse("the chart {} is too large: {}. Check its values, or split it.", chart_, excess.what());
+    }
     if (outcome.status != 0)
         refuse("the chart {} {}. Helm says:\n{}", chart_, trouble, indent(last_lines(outcome.err, 15)));
     return outcome.out;

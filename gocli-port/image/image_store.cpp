@@ -2,6 +2,7 @@
 
 #include "base/digest.hpp"
 #include "base/error.hpp"
+#include "documents/embedded.hpp"
 #include "image/base_layer.hpp"
 #include "image/driver_layer.hpp"
 #include "image/provider_layer.hpp"
@@ -39,12 +40,19 @@ CacheSlot ensure_part(const fs::path& layer, const std::string& phase, const Cac
                         [&](const fs::path& folder) { in_phase(phase, [&] { build(folder); }); });
 }
 
+/// Each lane of a file may name the same hundreds of megabytes.
+std::string remembered_sha256(const fs::path& file) {
+    static std::map<std::tuple<fs::path, std::uint64_t, fs::file_time_type>, std::string> known;
+    std::string& digest = known[{file, fs::file_size(file), fs::last_write_time(file)}];
+    return digest.empty() ? digest = sha256_of_file(file) : digest;
+}
+
 /// Of those of `programs` that a user's folder has. Empty for no folder.
 std::string digest_of(const fs::path& folder, const Strings& programs) {
     std::string digest;
     for (const auto& program : programs) {
         if (!folder.empty() && fs::exists(folder / program))
-            digest = short_digest(digest + program + sha256_of_file(folder / program));
+            digest = short_digest(digest + program + remembered_sha256(folder / program));
     }
     return digest;
 }
@@ -67,7 +75,7 @@ ImageStore::ImageStore(fs::path folder, ImageRecipe recipe, fs::path programs)
 
 fs::path ImageStore::base_layer() const { return folder_ / ("base-" + base_key_); }
 
-fs::path ImageStore::layer_from(BinarySource source) const {
+fs::path ImageStore::layer_from(BinarySource source, Edition edition) const {
     const Provider& provider = recipe_.provider;
     fs::path imported =
         imported_layer(folder_, provider.name, minor_of(provider.kubernetes), recipe_.runtime.runtime.name);
@@ -75,6 +83,8 @@ fs::path ImageStore::layer_from(BinarySource source) const {
     Json key{assembly_revision, base_key_, provider.kubernetes, provider.sources, source == BinarySource::conda};
     if (!own_build_digest_.empty()) key.push_back(own_build_digest_);
     if (!recipe_.runtime.is_debians()) key.push_back(Json::array({recipe_.runtime.version, own_runtime_digest_}));
+    if (edition == Edition::present)
+        key.push_back(Json::array({cni_plugins_version(source), embedded_tree("templates/image/provider")}));
     return folder_ / fmt::format("{}-{}", provider.name, short_digest(key.dump()));
 }
 
@@ -95,13 +105,16 @@ Strings ImageStore::damages() const {
     return damage ? Strings{damage_with_remedy(layer, *damage)} : Strings();
 }
 
-std::vector<fs::path> ImageStore::possible_layers() const {
-    std::vector<fs::path> layers;
-    for (const auto source : recipe_.sources.in_turn) layers.push_back(layer_from(source));
+std::vector<ImageStore::SharedLayer> ImageStore::possible_layers() const {
+    std::vector<SharedLayer> layers;
+    for (const auto edition : {Edition::present, Edition::first}) {
+        for (const auto source : recipe_.sources.in_turn)
+            layers.push_back({layer_from(source, edition).filename(), layer_from(source)});
+    }
     const Provider& provider = recipe_.provider;
-    if (own_build_digest_.empty() && own_runtime_digest_.empty())
-        layers.push_back(
-            imported_layer(folder_, provider.name, minor_of(provider.kubernetes), recipe_.runtime.runtime.name));
+    const fs::path imported =
+        imported_layer(folder_, provider.name, minor_of(provider.kubernetes), recipe_.runtime.runtime.name);
+    if (own_build_digest_.empty() && own_runtime_digest_.empty()) layers.push_back({imported.filename(), imported});
     return layers;
 }
 

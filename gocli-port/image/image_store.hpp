@@ -41,8 +41,11 @@ class ImageStore {
     /// Where the binaries of the cached image came from, or else where a build would first look for them.
     [[nodiscard]] BinarySource source() const;
     [[nodiscard]] fs::path provider_layer() const { return layer_from(source()); }
-    /// Every folder that would serve as the provider layer, the best first.
-    [[nodiscard]] std::vector<fs::path> possible_layers() const;
+    struct SharedLayer {
+        fs::path name, folder;  // what the host that pushed it called it, and where it goes here
+    };
+    /// All in a shared cache that would serve as the provider layer, the best first.
+    [[nodiscard]] std::vector<SharedLayer> possible_layers() const;
     /// For the cached provider layer.
     [[nodiscard]] fs::path vgpu_layer() const;
     [[nodiscard]] bool needs_base_build() const;
@@ -60,7 +63,9 @@ class ImageStore {
 
   private:
     [[nodiscard]] fs::path base_layer() const;
-    [[nodiscard]] fs::path layer_from(BinarySource source) const;
+    /// A shared cache may hold the first, with Debian's CNI plugins, and its warm entries fit no other.
+    enum class Edition { first, present };
+    [[nodiscard]] fs::path layer_from(BinarySource source, Edition edition = Edition::present) const;
     [[nodiscard]] NodeImage ensure_from(BinarySource source, const HostFacts& host, const Acceptance& accept) const;
     void build_provider(const fs::path& folder, BinarySource source, const HostFacts& host,
                         const Acceptance& accept) const;

@@ -2,6 +2,8 @@
 
 #include "base/digest.hpp"
 #include "base/error.hpp"
+#include "documents/embedded.hpp"
+#include "image/binaries.hpp"
 #include "image/gate_probe.hpp"
 #include "image/oci.hpp"
 #include "qemu/qemu_command.hpp"
@@ -76,6 +78,9 @@ void write_payload(const fs::path& bin, const fs::path& parts, const ImageFacts&
     for (const auto& program : programs) {
         if (fs::exists(bin / program)) files.add_file("/usr/bin/" + program, bin / program, 0755);
     }
+    for (const auto& plugin : list_directory(bin / cni_plugins_folder))
+        files.add_file("/opt/cni/bin" / plugin.filename(), plugin, 0755);
+    files.add_files(embedded_tree("templates/image/provider"));
     // The runtime's configuration names images that only this layer knows.
     FileTree configuration = runtime.files;
     for (auto& file : configuration) file.second = substitute_text(file.second, facts.variables);

@@ -13,6 +13,8 @@
 namespace kci {
 namespace {
 
+constexpr std::uint64_t largest_release = GiB;
+
 std::string published_checksum(const std::string& url, const std::string& checksums_url) {
     const Strings lines = split(download_text(checksums_url), '\n');
     for (const auto& line : lines) {
@@ -36,10 +38,11 @@ std::string reachable_url(const Releases& releases, const std::string& url) {
 }
 
 /// Any content will do without a `sha256`. The file is named for its own.
-fs::path fetch(const Releases& releases, const std::string& source, const std::string& sha256, const fs::path& entry) {
+fs::path fetch(const Releases& releases, const std::string& source, const std::string& sha256, const fs::path& entry,
+               std::uint64_t largest) {
     if (!source.starts_with(oci_scheme)) {
-        if (sha256.empty()) return download_unpinned(source, entry);
-        download(source, sha256, entry / sha256);
+        if (sha256.empty()) return download_unpinned(source, entry, largest);
+        download(source, sha256, entry / sha256, largest);
         return entry / sha256;
     }
     const StagedDirectory scratch(entry / "pulled");
@@ -78,10 +81,10 @@ void Releases::from_makers(const std::string& project, const std::string& versio
             if (const fs::path damaged = downloaded_file(entry); !damaged.empty()) fs::remove(damaged);
             const std::string source = reachable_url(*this, url);
             const std::string digest = published_checksum(source, reachable_url(*this, release.at("checksums")));
-            download(source, digest, entry / digest);
+            download(source, digest, entry / digest, largest_release);
         });
     } catch (const TransportError& error) {
-        fail<Unreachable>("cannot download {} {}: {}", program, version, error.what());
+        fail<Unreachable>("cannot download {} {}: {}", programs.size() > 1 ? project : program, version, error.what());
     }
     const fs::path file = downloaded_file(entry);
     if (url.ends_with("gz")) {
@@ -116,7 +119,7 @@ bool Releases::may_have_program(const std::string& version, const std::string& n
            std::any_of(entries.begin(), entries.end(), is_its_download);
 }
 
-void Releases::with_file(const std::string& url, const std::string& sha256,
+void Releases::with_file(const std::string& url, const std::string& sha256, std::uint64_t largest,
                          const std::function<void(const fs::path&)>& use) const {
     const fs::path entry = entry_of_file(cache, url, sha256);
     const CacheSlot slot(entry, "the download of " + url);
@@ -125,7 +128,7 @@ void Releases::with_file(const std::string& url, const std::string& sha256,
     try {
         if (!slot.use()) {
             const std::string source = reachable_url(*this, url);
-            slot.fill([&](const fs::path&) { fetch(*this, source, expected, entry); });
+            slot.fill([&](const fs::path&) { fetch(*this, source, expected, entry, largest); });
         }
     } catch (const TransportError& error) {
         fail<Unreachable>("cannot download a file: {}\nCheck the network or KUBEVIRTCI_MIRROR, and try again.",
@@ -140,13 +143,18 @@ void Releases::with_file(const std::string& url, const std::string& sha256,
     }
 }
 
-std::optional<std::string> Releases::renew_file(const std::string& url) const {
+std::optional<std::string> Releases::renew_file(const std::string& url, std::uint64_t largest) const {
     const fs::path entry = entry_of_file(cache, url, "");
     const CacheSlot slot(entry, "the download of " + url);
     const fs::path earlier = downloaded_file(entry);
     fs::path file;
-    const auto renew = [&](const fs::path&) { file = fetch(*this, reachable_url(*this, url), "", entry); };
-    if (breakage_of([&] { slot.fill(renew); })) return std::nullopt;
+    try {
+        slot.fill([&](const fs::path&) { file = fetch(*this, reachable_url(*this, url), "", entry, largest); });
+    } catch (const TooLarge&) {
+        throw;
+    } catch (const Error&) {
+        return std::nullopt;
+    }
     if (!earlier.empty() && earlier != file) fs::remove(earlier);
     return file.filename();
 }
@@ -155,7 +163,8 @@ bool Releases::has_file(const std::string& url, const std::string& sha256) const
     return !downloaded_file(entry_of_file(cache, url, sha256)).empty();
 }
 
-void Releases::from_conda(const Strings& packages, const Strings& programs, const fs::path& folder) const {
+void Releases::from_conda(const Strings& packages, const Strings& programs, const fs::path& folder,
+                          const fs::path& place) const {
     const fs::path entry = cache / ("conda-" + short_digest(join(packages, " ")));
     const CacheSlot slot(entry, "the download from conda-forge");
     slot.ensure([&](const fs::path& staged) {
@@ -166,7 +175,7 @@ void Releases::from_conda(const Strings& packages, const Strings& programs, cons
                                  "conda-forge", "--root-prefix", scratch, "--prefix", scratch / "packages"}};
         append(command.argv, packages);
         run_checked(command);
-        copy_missing(programs, scratch / "packages/bin", staged);
+        copy_missing(programs, scratch / "packages" / place, staged);
         remove_tree(scratch);
     });
     copy_missing(programs, entry, folder);

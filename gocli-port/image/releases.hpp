@@ -29,13 +29,14 @@ struct Releases : DownloadSource {
                      const fs::path& folder, const Strings& extras = {}) const;
     /// Hands `use` one file or oci:// chart, which is named for its SHA-256. Without `sha256`, the first download that
     /// `use` accepts sets the digest that later ones must have.
-    void with_file(const std::string& url, const std::string& sha256,
+    void with_file(const std::string& url, const std::string& sha256, std::uint64_t largest,
                    const std::function<void(const fs::path&)>& use) const;
     /// Fetches an unpinned file anew if its server can be reached, and then returns its digest.
-    [[nodiscard]] std::optional<std::string> renew_file(const std::string& url) const;
+    [[nodiscard]] std::optional<std::string> renew_file(const std::string& url, std::uint64_t largest) const;
     [[nodiscard]] bool has_file(const std::string& url, const std::string& sha256) const;
-    /// Puts in `folder` those of `programs` that it lacks and that the packages have.
-    void from_conda(const Strings& packages, const Strings& programs, const fs::path& folder) const;
+    /// Puts in `folder` those of `programs` that it lacks and that the packages have in their folder `place`.
+    void from_conda(const Strings& packages, const Strings& programs, const fs::path& folder,
+                    const fs::path& place = "bin") const;
 };
 
 /// Copies, never links: a later change of the source must not change a cached image.

@@ -3,6 +3,7 @@
 #include "cluster/offer.hpp"
 #include "devices/kinds.hpp"
 #include "model/addressing.hpp"
+#include "system/progress.hpp"
 
 namespace kci {
 namespace {
@@ -50,8 +51,11 @@ Json read_device_history(const ClusterView& cluster) {
         const Outcome stored = guest.try_run("cat " + side_channel::history_report);
         if (stored.status != 0) continue;
         const std::string origin = "the driver's history on " + guest.vm.name();
-        for (const auto& entry : side_channel::decode_history(parse_json(stored.out, origin), origin))
-            entries.emplace_back(encode(entry))["node"] = guest.vm.name();
+        const auto damage = breakage_of([&] {
+            for (const auto& entry : side_channel::decode_history(parse_json(stored.out, origin), origin))
+                entries.emplace_back(encode(entry))["node"] = guest.vm.name();
+        });
+        if (damage) warn(*damage);
     }
     std::stable_sort(entries.begin(), entries.end(),
                      [](const Json& a, const Json& b) { return a.at("preparedAt") < b.at("preparedAt"); });

@@ -14,10 +14,10 @@ const std::map<std::string, std::string> node_reports{
     {"diagnosis.txt", "kci-diagnose; systemctl --failed --no-legend"},
     {"journal.log", "journalctl --no-pager --output short-iso --lines 20000"},
     {"kubeadm.log", "cat /var/log/kubeadm.log"},
-    {"pods.log", "tail --verbose --lines 2000 /var/log/pods/*/*/*.log"},
     {"devices.txt", "lspci -nnk; tail --verbose --lines +1 /var/lib/kci/driver/*.json /var/run/cdi/*"}};
 
 const fs::path record_file = "cluster.json", hub_log = "hub/qemu.log", gaps_file = "missing.txt";
+const std::string pending_pods_file = "pending.txt", unfinished = "The collection was interrupted.";
 
 /// By the file that each list goes to.
 std::vector<std::pair<std::string, std::string>> object_lists(const Provider& provider) {
@@ -50,12 +50,20 @@ class Collector {
     void run() {
         require_no_foreign_files();
         make_private_directory(folder_);
-        write_file(folder_ / gaps_file, "The collection was interrupted.", 0644);
-        if (!cluster_.vm(cluster_.control_plane()).trouble()) learn_secrets();
+        write_file(folder_ / gaps_file, unfinished, 0644);
+        fs::remove(folder_ / pending_pods_file);
+        if (const auto trouble = cluster_.vm(cluster_.control_plane()).trouble()) api_silence_ = trouble->what;
+        learn_secrets();
+        // First, since a slow cluster may not get to the end, and this is the likeliest reason for a failed test.
+        ask(pending_pods_file, api_silence_, [&] { return explain_all_pending(cluster_.allowing(60s), judge_); });
+        learn_secrets();
         keep(record_file, [&] { return pretty(public_record(cluster_.record)); });
         keep(hub_log, [&] { return read_file(cluster_.paths.hub() / "qemu.log"); });
         for (const int node : cluster_.record.node_numbers()) collect_node(node);
-        if (!cluster_.vm(cluster_.control_plane()).trouble()) collect_objects();
+        for (const auto& list : object_lists(cluster_.spec.provider)) {
+            ask(list.first, api_silence_,
+                [&] { return to_yaml(without_environment(cluster_.allowing(patience).api().list(list.second))); });
+        }
         write_file(folder_ / gaps_file, redact(join(missing_, "\n")), 0644);
     }
 
@@ -71,9 +79,10 @@ class Collector {
     }
 
     /// A pod may print what it is given.
-    void learn_secrets() const {
-        failure_of([&] {
-            Json secrets = cluster_.allowing_exactly(30s).api().list(
+    void learn_secrets() {
+        if (knows_secrets_ || !api_silence_.empty()) return;
+        knows_secrets_ = !failure_of([&] {
+            Json secrets = cluster_.allowing(patience).api().list(
                 "/api/v1/secrets?fieldSelector=" +
                 url_encode("type!=helm.sh/release.v1,type!=bootstrap.kubernetes.io/token"));
             for (auto& secret : secrets) secret["kind"] = "Secret";
@@ -90,10 +99,22 @@ done)",
             cluster_.record.own_files);
     }
 
-    bool keep(const fs::path& name, const std::function<std::string()>& read) {
+    void keep(const fs::path& name, const std::function<std::string()>& read) {
         const auto failure = failure_of([&] { write_file(folder_ / name, redact(read()), 0644, Durability::cached); });
-        if (failure) missing_.push_back(fmt::format("{}: {}", name.string(), *failure));
-        return !failure;
+        if (failure) missing_.push_back(fmt::format("{}: {}", name.string(), failure->substr(0, failure->find('\n'))));
+    }
+
+    /// `silence` says why a node or the API server is asked nothing more. Each question would only time out as well.
+    void ask(const fs::path& name, std::string& silence, const std::function<std::string()>& read) {
+        keep(name, [&] {
+            if (!silence.empty()) fail("it was not asked for, because {}", silence);
+            try {
+                return read();
+            } catch (const std::exception& error) {
+                if (may_be_slowness(error)) silence = "no answer came for " + name.string();
+                throw;
+            }
+        });
     }
 
     void collect_node(int node) {
@@ -110,36 +131,42 @@ done)",
                                          file.second.size())
                            : std::string(file.second);
             });
-        if (const auto trouble = cluster_.vm(node).trouble()) return missing_.push_back(trouble->what);
         auto reports = node_reports;
         reports["configuration.txt"] = configuration_report();
-        for (const auto& report : reports) {
-            const auto ask = [&] {
-                return cluster_.guest(node).try_run(report.second, {}, time_limit(30s, "asking " + name.string())).out;
-            };
-            if (!keep(name / report.first, ask)) return;  // the others would only time out as well
-        }
+        reports["pods.log"] = fmt::format("tail --verbose --lines 2000 /var/log/pods/{}*/*/*.log",
+                                          knows_secrets_ ? "" : "{kube-system_{etcd,kube,coredns}-,dra-pci-driver_}");
+        const auto trouble = cluster_.vm(node).trouble();
+        std::string silence = trouble ? trouble->what : "";
+        for (const auto& report : reports)
+            ask(name / report.first, silence,
+                [&] { return cluster_.allowing(patience).guest(node).try_run(report.second).out; });
+        if (!knows_secrets_ && silence.empty())
+            missing_.push_back(name.string() +
+                               "/pods.log: your own pods are left out, because the Secrets to mask could not be read");
     }
 
-    void collect_objects() {
-        for (const auto& list : object_lists(cluster_.spec.provider)) {
-            if (!keep(list.first, [&] {
-                    return to_yaml(without_environment(cluster_.allowing_exactly(30s).api().list(list.second)));
-                }))
-                return;
-        }
-        keep(pending_pods_file, [&] { return explain_all_pending(cluster_.allowing_exactly(90s), judge_); });
-    }
+    static constexpr Duration patience = 30s;
 
     const ClusterView& cluster_;
     fs::path folder_;
     SelectorJudge judge_;
     Strings missing_;
+    std::string api_silence_;
+    bool knows_secrets_ = false;
 };
 
 }  // namespace
 
 bool holds_collected_logs(const fs::path& folder) { return fs::exists(folder / gaps_file); }
+
+std::string pending_report(const fs::path& folder) {
+    if (fs::is_regular_file(folder / pending_pods_file)) return read_file_or_empty(folder / pending_pods_file);
+    for (const auto& line : split(read_file_or_empty(folder / gaps_file), '\n')) {
+        if (line.starts_with(pending_pods_file) || line == unfinished)
+            return fmt::format("It is not known whether a pod is pending. {}\n", line);
+    }
+    return {};
+}
 
 void collect_logs(const ClusterView& cluster, const fs::path& folder, const SelectorJudge& judge) {
     cluster.watch_nothing();

@@ -8,9 +8,8 @@ namespace kci {
 /// Collects what helps to explain a cluster, and no secret. A part that cannot be had is listed in missing.txt.
 void collect_logs(const ClusterView& cluster, const fs::path& folder, const SelectorJudge& judge = judge_nothing);
 
-/// Among the collected logs, it says why each pod that asks for a device is pending.
-inline const std::string pending_pods_file = "pending.txt";
-
+/// What the collected logs say of each pending pod that asks for a device, or why they cannot say it.
+std::string pending_report(const fs::path& folder);
 bool holds_collected_logs(const fs::path& folder);
 
 }  // namespace kci

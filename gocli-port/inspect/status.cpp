@@ -22,8 +22,9 @@ ClusterStatus quick_status(const ClusterView& cluster) {
         const fs::path lock = lock_of(cluster.paths.root);
         if (!Lock::if_free(lock))
             return {State::starting, {"a command is at work on it: " + trim(read_file_or_empty(lock))}};
+        if (record.stage == Stage::creating) return {State::broken, {record.interrupted_making()}};
         return {State::broken,
-                {fmt::format("a command was interrupted. Run `kci {}`.", record.pending ? "start" : "up")}};
+                {fmt::format("a command was interrupted ({}). Run `kci start`.", name_of(record.pending->kind))}};
     }
     // Nothing at all is left after a reboot of the host.
     if (no_vm) return {State::stopped, {"its VMs ended without `kci stop`. Run `kci start`."}};

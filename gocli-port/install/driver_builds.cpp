@@ -62,7 +62,7 @@ void DriverBuilds::keep_those_of(const Cluster& cluster, const Json& pods) {
     }
 }
 
-Strings DriverBuilds::load(const Cluster& cluster, const Strings& sources, const Json& pods) {
+Strings DriverBuilds::load(const Cluster& cluster, const DriverPackage& package, const Json& pods) {
     keep_those_of(cluster, pods);
     FurtherNames names;
     for (const auto& kept : kept_) {
@@ -70,7 +70,9 @@ Strings DriverBuilds::load(const Cluster& cluster, const Strings& sources, const
         const auto parsed = ImageName::parse(name);
         if (parsed && parsed->digest.empty() && parsed->tag.size() <= longest_tag) names.second[kept.image] = name;
     }
-    loaded_ = sources.empty() ? Strings() : load_images(cluster, sources, cluster.record.node_numbers(), names);
+    loaded_ = package.images.empty()
+                  ? Strings()
+                  : load_images(cluster, package.images, cluster.record.node_numbers(), names, package.unasked);
     for (const auto& [image, name] : names.second) {
         if (includes(*loaded_, name)) new_names_[image] = name;
     }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cluster/cluster.hpp"
+#include "supply/driver_package.hpp"
 
 namespace kci {
 
@@ -9,7 +10,7 @@ namespace kci {
 class DriverBuilds {
   public:
     /// Loads new builds for the pods that run. Returns their names.
-    Strings load(const Cluster& cluster, const Strings& sources, const Json& pods);
+    Strings load(const Cluster& cluster, const DriverPackage& package, const Json& pods);
     /// Gives the builds that ran their workloads' names back.
     void restore(const Cluster& cluster) const;
     /// The same, except for a name that this reload has not loaded. `image load` may have given it to a newer build.

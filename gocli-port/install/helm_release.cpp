@@ -9,9 +9,12 @@ std::string run_helm(const Cluster& cluster, const HelmRelease& release, Command
     Strings flags{"--kubeconfig=" + cluster.paths.kubeconfig().string(), "--namespace=" + release.space};
     // kci's deadline ends it, not Helm's five minutes.
     if (command.argv.front() != "get") flags.emplace_back("--timeout=24h");
+    const Helm helm({cluster.asked.downloads}, release.name);
+    // As under Helm 3, the chart wins over a change by hand. A release of Helm 3 takes the second only with the first.
+    if (includes(Strings{"upgrade", "rollback"}, command.argv.front()) && helm.major_version() > 3)
+        append(flags, {"--server-side=true", "--force-conflicts"});
     command.argv.insert(command.argv.begin() + 1, flags.begin(), flags.end());
-    const Outcome outcome =
-        Helm({cluster.asked.downloads}, release.name).run(std::move(command), cluster.deadline.tick({title}));
+    const Outcome outcome = helm.run(std::move(command), cluster.deadline.tick({title}));
     if (outcome.status != 0) fail_as_the_server_did(title, outcome);
     return outcome.out;
 }

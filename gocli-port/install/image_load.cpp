@@ -2,33 +2,116 @@
 
 #include "base/digest.hpp"
 #include "guest/container_images.hpp"
+#include "model/image_name.hpp"
 #include "supply/image_layout.hpp"
 #include "system/progress.hpp"
 
 namespace kci {
 
+namespace {
+
+/// Has a file for each name, with the host's time of the last load and a digest of its source. It is in the node, so
+/// that snapshots, forks and resets agree with it.
+const std::string loads_folder = "/var/lib/kci/loads-v1";
+
+std::int64_t milliseconds_of(std::chrono::system_clock::time_point time) { return time.time_since_epoch() / 1ms; }
+
+std::int64_t written_at(const std::string& source) {
+    if (!fs::is_regular_file(source)) return std::numeric_limits<std::int64_t>::max();
+    return milliseconds_of(std::chrono::file_clock::to_sys(fs::last_write_time(source)));
+}
+
+std::string identity_of(const std::string& source) {
+    return short_digest(fs::is_regular_file(source) ? fs::canonical(source).string() : source);
+}
+
+/// Those of an archive's names that one of the nodes has had from elsewhere since it was written.
+Strings superseded_names(const Cluster& cluster, const std::vector<int>& nodes, const std::string& archive,
+                         const Strings& names) {
+    Strings files, superseded;
+    for (const auto& name : names) files.push_back(short_digest(name));
+    for (const int node : names.empty() ? std::vector<int>() : nodes) {
+        const std::string command = fmt::format("cd {} && grep -sH . {}", loads_folder, join(files, " "));
+        for (const auto& line : split(cluster.guest(node).try_run(command).out, '\n')) {
+            const Strings parts = split(line, ':');  // the file, the time and the source
+            if (parts.size() != 3 || to_integer(parts[1]) <= written_at(archive) || parts[2] == identity_of(archive))
+                continue;
+            const std::string& name = names.at(std::find(files.begin(), files.end(), parts[0]) - files.begin());
+            if (!includes(superseded, name)) superseded.push_back(name);
+        }
+    }
+    return superseded;
+}
+
+struct Load {
+    std::string source;
+    ImageLayout layout;
+};
+
+/// In the order of loading, in which the newest archive wins among the unasked, and the asked win over those.
+std::vector<Load> prepare_loads(const Cluster& cluster, Strings sources, const std::vector<int>& nodes,
+                                const Strings& unasked, const fs::path& scratch) {
+    const auto asked = std::stable_partition(sources.begin(), sources.end(),
+                                             [&](const std::string& source) { return includes(unasked, source); });
+    std::stable_sort(sources.begin(), asked,
+                     [](const auto& one, const auto& other) { return written_at(one) < written_at(other); });
+    std::vector<Load> loads;
+    for (const auto& source : sources) {
+        Strings superseded;
+        if (includes(unasked, source) && fs::is_regular_file(source)) {
+            const Strings names = image_names_in(source);
+            superseded = superseded_names(cluster, nodes, source, names);
+            for (const auto& name : superseded) {
+                note(fmt::format(
+                    "Keeping the build of {0} that was loaded after {1} was written. --image {1} goes back.", name,
+                    source));
+            }
+            const auto is_superseded = [&](const std::string& name) { return includes(superseded, name); };
+            if (!names.empty() && std::all_of(names.begin(), names.end(), is_superseded)) continue;
+        }
+        if (includes(unasked, source)) note(fmt::format("Loading {} with the driver.", source));
+        const fs::path folder = scratch / std::to_string(loads.size()),
+                       archive = archive_of(source, folder.string() + ".tar");
+        ImageLayout& layout = loads.emplace_back(Load{source, {archive, folder}}).layout;
+        layout.leave_out(superseded);
+        // A pod that gives the same short name means another image than Podman does.
+        if (const auto given = ImageName::parse(source); given && archive != source)
+            layout.add_names({{name_in_podman(source), given->in_full()}});
+    }
+    return loads;
+}
+
+}  // namespace
+
 Strings load_images(const Cluster& cluster, const Strings& sources, const std::vector<int>& nodes,
-                    const FurtherNames& further) {
+                    const FurtherNames& further, const Strings& unasked) {
+    const std::int64_t now = milliseconds_of(std::chrono::system_clock::now());
     // Images can be too large for /tmp, and what a kill leaves here goes with the cluster.
     const StagedDirectory scratch(cluster.paths.root / ("images-" + random_hex(8)));
-    std::vector<ImageLayout> layouts;
-    for (const auto& source : sources) {
-        const fs::path folder = scratch.path() / std::to_string(layouts.size());
-        layouts.emplace_back(archive_of(source, folder.string() + ".tar"), folder).add_names(further.second);
-    }
+    std::vector<Load> loads = prepare_loads(cluster, sources, nodes, unasked, scratch.path());
+    Strings for_one_reload;
+    for (const auto& name : further.second) for_one_reload.push_back(name.second);
+    for (auto& load : loads) load.layout.add_names(further.second);
     const ContainerRuntime runtime = runtime_called(cluster.spec.runtime);
     Strings names;
     cluster.on_each_node([&](const Cluster& job, int node) {
         if (!includes(nodes, node)) return;
         const Guest guest = job.guest(node);
-        for (std::size_t index = 0; index < sources.size(); ++index) {
+        for (const auto& [source, layout] : loads) {
             const Strings known = split(guest.run(script_command(runtime.list_layers, {})), '\n');
             const fs::path archive = scratch.path() / (guest.vm.name() + ".tar");
-            const auto [written, left_out] = layouts[index].write_without({known.begin(), known.end()}, archive);
-            const std::string title = sources[index] == standard_input ? "standard input" : sources[index];
+            const auto [written, left_out] = layout.write_without({known.begin(), known.end()}, archive);
+            const std::string title = source == standard_input ? "standard input" : source;
             const Strings loaded = load_image_archive(guest, runtime, archive, further.for_unnamed, title);
             note(fmt::format("Sent {} of {} to {}, which had {} already.", rounded_size_text(written), loaded.front(),
                              guest.vm.name(), rounded_size_text(left_out)));
+            std::string noting = "mkdir -p " + loads_folder;
+            for (const auto& name : loaded) {
+                if (!includes(for_one_reload, name))
+                    noting += fmt::format(" && echo {}:{} >{}/{}", now, identity_of(source), loads_folder,
+                                          short_digest(name));
+            }
+            guest.run(noting);
             if (node == nodes.front()) append(names, loaded);
         }
     });

@@ -10,8 +10,9 @@ struct FurtherNames {
     std::map<std::string, std::string> second;  // by an image's full name
 };
 
-/// Sends each of `nodes` the layers that it lacks. Returns the images' names.
+/// Sends each of `nodes` the layers that it lacks. Returns the images' names. Of the sources that are `unasked`, it
+/// names each, and leaves out an image of which a node has had another build since the archive was written.
 Strings load_images(const Cluster& cluster, const Strings& sources, const std::vector<int>& nodes,
-                    const FurtherNames& further = {});
+                    const FurtherNames& further = {}, const Strings& unasked = {});
 
 }  // namespace kci

@@ -94,7 +94,7 @@ class DriverChange {
         DriverRollout rollout(cluster, workloads_among(after_.objects.empty() ? before_.objects : after_.objects));
         Strings loaded;
         bool same_objects = false;
-        cluster.at_once({[&](const Cluster& job) { loaded = builds_.load(job, package_.images, rollout.old_pods()); },
+        cluster.at_once({[&](const Cluster& job) { loaded = builds_.load(job, package_, rollout.old_pods()); },
                          [&](const Cluster& job) { same_objects = has_same_objects(job); }});
         require_images(cluster, package_.expected(), loaded);
         rollout.note_newcomers(cluster);

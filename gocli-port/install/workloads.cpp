@@ -23,7 +23,6 @@ bool meets_condition(const Json& live, const std::string& type) {
 /// Its version, or a namespace that is left out or has no effect, does not make it another object.
 bool is_among(const Cluster& cluster, const Json& object, const Json& others) {
     return std::any_of(others.begin(), others.end(), [&](const Json& other) {
-        if (other.at("kind") != object.at("kind")) return false;
         Json respelt = object;
         respelt["apiVersion"] = other.at("apiVersion");
         return cluster.api().path_of(respelt) == cluster.api().path_of(other);
@@ -147,9 +146,12 @@ Json references_to(const Json& objects) {
 
 Json dropped_objects(const Cluster& cluster, const Json& before, const Json& now) {
     const std::set<Json> unchanged(now.begin(), now.end());
+    std::map<std::string, Json> namesakes;
+    for (const auto& object : now) namesakes[object_title(object)].push_back(object);
     Json dropped = Json::array();
     for (const auto& object : before) {
-        if (!unchanged.contains(object) && !holds_others(object) && !is_among(cluster, object, now))
+        if (!unchanged.contains(object) && !holds_others(object) &&
+            !is_among(cluster, object, namesakes[object_title(object)]))
             dropped.push_back(object);
     }
     return dropped;

@@ -16,9 +16,9 @@ Strings withheld_variables(const Environment& caller) {
     Strings withheld;
     for (const auto& setting : setting_table()) {
         const std::string name(setting.variable);
-        const bool shapes_cluster = setting.role == Role::cluster || setting.role == Role::refused ||
-                                    name.ends_with("_NFS_DIR") || name == "KUBEVIRT_PROVIDER" ||
-                                    name == "KUBEVIRT_PROVIDER_EXTRA_ARGS";
+        const bool shapes_cluster =
+            setting.role == Role::cluster || (setting.role == Role::refused && !setting.of_consumer) ||
+            name.ends_with("_NFS_DIR") || name == "KUBEVIRT_PROVIDER" || name == "KUBEVIRT_PROVIDER_EXTRA_ARGS";
         if (caller.contains(name) && (shapes_cluster || is_set_by_runner(name)) && !includes(of_the_host, name))
             withheld.push_back(name);
     }
@@ -33,18 +33,6 @@ Settings lane_settings(const Lane& lane, Environment caller) {
         refuse("KUBEVIRT_PROVIDER_EXTRA_ARGS names another cluster. Remove --prefix and --provider from it.");
     }
     return settings;
-}
-
-Environment lane_setting_variables(const Lane& lane, const Environment& caller) {
-    const Settings settings = lane_settings(lane, caller);
-    Environment variables = lane.settings;
-    for (const auto& setting : setting_table()) {
-        if (setting.variable.empty() || (setting.type != ValueType::path && setting.type != ValueType::name_or_path))
-            continue;
-        const std::string value = scalar_text(settings.values().at(setting.id()));
-        if (value.starts_with('/')) variables[setting.id()] = value;
-    }
-    return variables;
 }
 
 void in_lane(const Lane& lane, const std::function<void()>& work) {

@@ -13,9 +13,6 @@ Strings withheld_variables(const Environment& caller);
 /// The settings that `up` will see in a lane.
 Settings lane_settings(const Lane& lane, Environment caller);
 
-/// The lane's settings as variables, with the caller's paths. Each path is absolute, as the command may change folder.
-Environment lane_setting_variables(const Lane& lane, const Environment& caller);
-
 /// Runs `work`, and puts the lane's name and line before a refusal.
 void in_lane(const Lane& lane, const std::function<void()>& work);
 

@@ -1,6 +1,8 @@
 #include "lanes/lane_export.hpp"
 
+#include "base/digest.hpp"
 #include "base/error.hpp"
+#include "devices/kinds.hpp"
 #include "documents/embedded.hpp"
 #include "lanes/isolation.hpp"
 #include "plan/machine.hpp"
@@ -70,10 +72,36 @@ std::string label_of(const fs::path& file) {
     return join(split("kci-" + stem, '-'), "-");
 }
 
+/// The same for two lanes only if they use the same node image. The cache keeps what was first saved under a key.
+std::string image_key(const Lane& lane) {
+    const Settings settings = lane_settings(lane, {});
+    std::string key = lane.provider() + "-" + settings.text("KUBEVIRTCI_NODE_RUNTIME"), sources;
+    Machine machine;
+    for (const auto& kind : chosen_topology(settings).kinds) kind_called(kind).hot_plug()->equip(machine);
+    if (machine.vgpu_module) sources = "with the module";
+    for (const TextSetting source :
+         {TextSetting("KUBEVIRTCI_KUBERNETES_DIR"), TextSetting("KUBEVIRTCI_NODE_RUNTIME_DIR"),
+          TextSetting("KUBEVIRTCI_PROVIDERS_DIR")}) {
+        if (settings.is_set(source)) sources += source->id() + fs::proximate(settings.text(source)).string();
+    }
+    if (settings.is_given("KUBEVIRTCI_BINARY_SOURCE")) sources += settings.text("KUBEVIRTCI_BINARY_SOURCE");
+    return sources.empty() ? key : key + "-" + short_digest(sources).substr(0, 8);
+}
+
+/// Prow uses a job's name as a label's value.
+std::string within_a_label(const std::string& name) {
+    constexpr std::size_t longest = 63, digits = 8;
+    return name.size() <= longest ? name
+                                  : name.substr(0, longest - digits - 1) + "-" + short_digest(name).substr(0, digits);
+}
+
 Json github_workflow(const LaneExport& source) {
     Json matrix = Json::array();
     for (const auto& lane : source.lanes)
-        matrix.push_back({{"lane", lane.name}, {"provider", lane.provider()}, {"minutes", grant_of(lane).minutes}});
+        matrix.push_back({{"lane", lane.name},
+                          {"provider", lane.provider()},
+                          {"image", image_key(lane)},
+                          {"minutes", grant_of(lane).minutes}});
     Json workflow = render_for(source, "github.yaml", {{"name", label_of(source.file)}, {"matrix", matrix}});
     Json& job = workflow["jobs"]["lane"];
     // An image that one run had built would fit no shared entry in any later run.
@@ -98,6 +126,7 @@ Json prow_presubmits(const LaneExport& source) {
         Json variables = grant_of(lane).variables();
         variables.update({{"name", label_of(source.file)}, {"lane", lane.name}});
         Json& job = jobs.emplace_back(render_for(source, "prow.yaml", variables));
+        job["name"] = within_a_label(job["name"]);
         if (!lane.optional) continue;
         job["optional"] = true;
         job["spec"]["containers"][0]["command"].push_back("--strict");

@@ -1,13 +1,14 @@
 #include "lanes/lane_run.hpp"
 
 #include <regex>
+#include <set>
 
 #include "base/error.hpp"
 #include "base/shell.hpp"
 #include "inspect/logs.hpp"
 #include "lanes/isolation.hpp"
+#include "lanes/lane_environment.hpp"
 #include "lanes/lane_stage.hpp"
-#include "request/driver_request.hpp"
 #include "system/lock.hpp"
 #include "system/masking.hpp"
 #include "system/process.hpp"
@@ -16,19 +17,19 @@
 namespace kci {
 namespace {
 
-constexpr std::chrono::seconds housekeeping_limit = 10min;
+constexpr std::chrono::seconds housekeeping_limit = 30min;
 const std::string copy_prefix = "copy-", retained_marker = "retained";
 constexpr int no_such_cluster = 4;
 
-/// A bare name in these settings can be a path too.
-void add_driver_paths(const Settings& settings, Environment& environment) {
-    const DriverSource driver = asked_driver(settings);
-    if (driver.is_given()) environment["KUBEVIRTCI_DRA_DRIVER"] = driver.path;
-    for (const auto& [name, list] :
-         {std::pair{"KUBEVIRTCI_DRA_DRIVER_VALUES", driver.values}, {"KUBEVIRTCI_DRA_DRIVER_IMAGES", driver.images}}) {
-        // A list cannot hold a path with a comma.
-        if (!list.empty() && !contains(join(list, ""), ",")) environment[name] = join(list, ",");
-    }
+/// A command may have deleted the folder, closed it, or put something else in its place, which is moved aside.
+void reclaim_folder(const fs::path& folder, bool may_be_link) {
+    breakage_of([&] {
+        const fs::file_status found = fs::symlink_status(folder);
+        if (fs::exists(found) && !fs::is_directory(may_be_link ? fs::status(folder) : found))
+            fs::rename(folder, folder.string() + ".moved");
+        fs::create_directories(folder);
+        fs::permissions(folder, fs::perms::owner_all, fs::perm_options::add);
+    });
 }
 
 class LaneRun {
@@ -53,11 +54,11 @@ class LaneRun {
                 run_shards();
             }
         } catch (const std::exception& error) {
-            note(fmt::format("[{}] {}", lane_.name, error.what()));
-            result_.stages.push_back({.name = "up", .status = 1, .problem = masked(error.what())});
-            conclude("up-failed", lane_not_provisioned);
+            give_up(error.what());
         }
         if (lock_) tear_down();
+        for (const auto& stage : own_ ? result_.stages : std::vector<StageResult>())
+            restore_log(own_->path(), log_of(stage.name));
         if (result_.verdict == "passed" && flaky_) result_.verdict = "flaky";
         return result_;
     }
@@ -70,6 +71,15 @@ class LaneRun {
         result_.verdict = verdict;
         result_.status = status;
     }
+
+    void give_up(const std::string& problem) {
+        note(fmt::format("[{}] {}", lane_.name, problem));
+        conclude("up-failed", lane_not_provisioned);
+        const std::scoped_lock lock(guard_);
+        result_.stages.push_back({.name = "up", .status = 1, .problem = masked(problem)});
+    }
+
+    [[nodiscard]] fs::path log_of(const std::string& stage) const { return artifacts_ / (stage + ".log"); }
 
     [[nodiscard]] bool has_cluster(const Environment& environment) const {
         return kci::run({.argv = {places_.kci, "status"}, .environment = environment}, [] {}).status != no_such_cluster;
@@ -100,32 +110,22 @@ class LaneRun {
     void prepare() {
         for (int number = 1; !lock_; ++number) {
             scope_ = places_.scratch / fmt::format("{}@{}-{}", lane_.name, lane_.provider(), number);
-            if (auto lock = Lock::if_free(lock_of(scope_)); lock && !holds_retained_cluster())
-                lock_.emplace(std::move(*lock));
-        }
-        const fs::path files = scope_ / lane_.provider(), programs = scope_ / "bin";
-        environment_ = lane_setting_variables(lane_, process_environment());
-        add_driver_paths(lane_settings(lane_, process_environment()), environment_);
-        environment_.insert(lane_.variables.begin(), lane_.variables.end());
-        environment_.insert({{"KUBEVIRTCI_CONFIG_PATH", scope_},
-                             {"KUBEVIRTCI_BINARY", places_.kci},
-                             {"KUBECONFIG", files / ".kubeconfig"},
-                             {"ARTIFACTS", artifacts_},
-                             {"KCI_LANE", lane_.name}});
-        environment_.merge(Environment{{"PATH", process_environment()["PATH"]}});
-        environment_["PATH"] =
-            programs.string() + ":" + (environment_["PATH"].empty() ? "/usr/bin:/bin" : environment_["PATH"]);
-
-        if (fs::exists(scope_)) {
+            auto lock = Lock::if_free(lock_of(scope_));
+            if (!lock || holds_retained_cluster()) continue;
+            lock_.emplace(std::move(*lock));
+            environment_ = lane_environment(lane_, process_environment(), runners_variables(lane_, places_, scope_));
+            if (!fs::exists(scope_) && clusters_of_scope().empty()) break;
             note(fmt::format("[{}] Removing what a killed run left.", lane_.name));
-            remove_copies();
+            remove_other_clusters();
             run_checked({.argv = {places_.kci, "down"}, .environment = environment_}, [] {});
-            remove_tree(scope_);
+            if (breakage_of([&] { remove_tree(scope_); })) lock_.reset();
         }
+        make_private_directory(scope_);
+        const fs::path programs = own_.emplace(scope_).path() / "bin";
         make_private_directory(programs);
         fs::create_symlink(places_.kci, programs / "kci");
-        fs::create_symlink(files / ".kubectl", programs / "kubectl");
-        if (lane_.shards > 1) environment_["KCI_SHARDS"] = std::to_string(lane_.shards);
+        fs::create_symlink(scope_ / lane_.provider() / ".kubectl", programs / "kubectl");
+        environment_["PATH"].insert(0, programs.string() + ":");
         remove_earlier_reports(artifacts_);
     }
 
@@ -145,16 +145,16 @@ class LaneRun {
     /// Runs the setup and the command once. Returns the stage that came last.
     StageResult attempt(const std::string& suffix, const Environment& environment) {
         const auto script = [&](const std::string& stage, const std::string& text) {
-            return take({stage + suffix, {"bash", "-eo", "pipefail", "-c", text}, lane_.timeout}, environment);
+            const Strings argv{"bash", "-eo", "pipefail", "-c", text};
+            return take({.name = stage + suffix, .argv = argv, .limit = lane_.timeout, .is_script = true}, environment);
         };
         const fs::path folder = environment.at("ARTIFACTS"), logs = folder / "cluster-logs";
-        std::error_code shows_in_the_test;
-        fs::create_directories(folder, shows_in_the_test);
+        reclaim_folder(folder, true);
         StageResult outcome = lane_.setup.empty() ? StageResult() : script("setup", lane_.setup);
         if (outcome.problem.empty()) outcome = script("test", lane_.command);
         if (outcome.problem.empty() || outcome.interrupted) return outcome;
         take({"logs" + suffix, {places_.kci, "logs", logs}, housekeeping_limit}, environment);
-        if (const std::string pending = read_file_or_empty(logs / pending_pods_file); !pending.empty())
+        if (const std::string pending = pending_report(logs); !pending.empty())
             amend(outcome.name, [&](StageResult& stage) { stage.output += "\n" + pending; });
         return outcome;
     }
@@ -167,6 +167,8 @@ class LaneRun {
     }
 
     bool resets(const std::string& suffix, const Environment& environment) {
+        // A reset would keep the namespace that the last command has chosen.
+        breakage_of([&] { remove_tree(environment.at("KUBECONFIG")); });
         return take({"reset" + suffix, {places_.kci, "reset"}}, environment).problem.empty();
     }
 
@@ -206,7 +208,7 @@ class LaneRun {
         std::vector<Environment> clusters{environment_};
         for (int number = 2; number <= clusters_; ++number) {
             const std::string name = copy_prefix + std::to_string(number);
-            make_private_directory(scope_ / name);  // by which `remove_copies` knows of it
+            copies_.push_back(name);
             if (!passes({fmt::format("fork-{}", number), {places_.kci, "fork", name}}))
                 return conclude("up-failed", lane_not_provisioned);
             clusters.push_back(of_copy(name));
@@ -223,12 +225,25 @@ class LaneRun {
         };
         std::vector<std::jthread> threads;
         threads.reserve(clusters.size());
-        for (const auto& environment : clusters) threads.emplace_back(serve, environment);
+        for (const auto& environment : clusters) {
+            threads.emplace_back([&] {
+                if (const auto problem = failure_of([&] { serve(environment); })) give_up(*problem);
+            });
+        }
     }
 
-    void remove_copies() const {
-        for (const auto& folder : list_directory(scope_)) {
-            if (const std::string name = folder.filename(); name.starts_with(copy_prefix) && !includes(retained_, name))
+    [[nodiscard]] Strings clusters_of_scope() const {
+        Environment all = environment_;
+        all.merge(process_environment());
+        return clusters_in_scope(user_folders({all, {}, Scope::location}, all), scope_);
+    }
+
+    /// The shards' copies, and whatever the command has forked or brought up beside its own.
+    void remove_other_clusters() const {
+        Strings names = clusters_of_scope();
+        append(names, copies_);
+        for (const auto& name : std::set(names.begin(), names.end())) {
+            if (name != lane_.provider() && !includes(retained_, name))
                 run_checked({.argv = {places_.kci, "down"}, .environment = of_copy(name)}, [] {});
         }
     }
@@ -237,14 +252,16 @@ class LaneRun {
         const Strings down{places_.kci, "down"};
         try {
             if (!retained_.empty()) write_file(scope_ / retained_marker, join(retained_, "\n"));
+            if (!own_) return;  // nothing was started
             if (!includes(retained_, lane_.provider()) && !passes({"down", down, housekeeping_limit, false})) {
-                // With the artifacts' disk full there is no log to write to, and the cluster must go all the same.
+                // With the disk full there is no log to write to, and the cluster must go all the same.
                 run_checked({.argv = down, .environment = environment_}, [] {});
                 result_.stages.back().problem.clear();
                 result_.stages.back().status = 0;
             }
-            remove_copies();
-            if (retained_.empty()) remove_tree(scope_);
+            remove_other_clusters();
+            if (const auto left = retained_.empty() ? breakage_of([&] { remove_tree(scope_); }) : std::nullopt)
+                note(fmt::format("[{}] {}", lane_.name, *left));
         } catch (const std::exception& error) {
             note(fmt::format("[{}] {}\nRemove the cluster with: KUBEVIRTCI_CONFIG_PATH={} kci --prefix {} down",
                              lane_.name, error.what(), scope_.string(), lane_.provider()));
@@ -254,8 +271,12 @@ class LaneRun {
 
     StageResult take(const LaneStage& stage, const Environment& environment) {
         const std::string shard = environment.contains("KCI_SHARD") ? " " + environment.at("KCI_SHARD") : "";
-        StageResult outcome =
-            run_stage(stage, environment, scope_, artifacts_ / (stage.name + ".log"), lane_.name + shard);
+        StageResult outcome = run_stage(stage, environment, own_->path(), log_of(stage.name), lane_.name + shard);
+        if (stage.is_script) {
+            reclaim_folder(scope_, false);
+            for (const fs::path& folder : {artifacts_, fs::path(environment.at("ARTIFACTS"))})
+                reclaim_folder(folder, true);
+        }
         if (outcome.interrupted) {
             interrupted_ = true;
             conclude("interrupted", outcome.status);
@@ -272,14 +293,25 @@ class LaneRun {
     int clusters_;
     fs::path artifacts_, scope_;
     std::optional<Lock> lock_;
+    std::optional<StagedDirectory> own_;  // for the logs and programs, where no command has reason to tidy up
     Environment environment_;
     std::atomic<bool> interrupted_ = false, flaky_ = false;
-    Strings retained_;  // the clusters' names
-    std::mutex guard_;  // of the result
+    Strings copies_, retained_;  // the clusters' names
+    std::mutex guard_;           // of the result
     LaneResult result_;
 };
 
 }  // namespace
+
+Environment runners_variables(const Lane& lane, const LanePlaces& places, const fs::path& scope) {
+    Environment variables{{"KUBEVIRTCI_CONFIG_PATH", scope},
+                          {"KUBEVIRTCI_BINARY", places.kci},
+                          {"KUBECONFIG", scope / lane.provider() / ".kubeconfig"},
+                          {"ARTIFACTS", places.artifacts / lane.name},
+                          {"KCI_LANE", lane.name}};
+    if (lane.shards > 1) variables["KCI_SHARDS"] = std::to_string(lane.shards);
+    return variables;
+}
 
 LaneResult run_lane(const Lane& lane, const LanePlaces& places, int clusters) {
     return LaneRun(lane, places, clusters).run();

@@ -12,6 +12,9 @@ struct LanePlaces {
     bool retain = false;  // keeps the cluster of a lane that has failed
 };
 
+/// What tells a lane's processes which cluster and which folder are theirs.
+Environment runners_variables(const Lane& lane, const LanePlaces& places, const fs::path& scope);
+
 /// Runs up, setup, the command, logs if it failed, and down. A failure or a signal ends in a result, not an exception.
 LaneResult run_lane(const Lane& lane, const LanePlaces& places, int clusters);
 

@@ -1,12 +1,13 @@
 #include "lanes/lane_stage.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include <array>
-
 #include <sstream>
+
 #include "base/error.hpp"
-#include "system/group_guard.hpp"
+#include "system/guarded_child.hpp"
 #include "system/masking.hpp"
 #include "system/process.hpp"
 #include "system/progress.hpp"
@@ -16,15 +17,19 @@ namespace {
 
 constexpr std::size_t kept_output = 32 * KiB;
 
-/// Follows what a stage prints. It shows each line under the lane's name and writes it to the log, both masked.
+/// Follows what a stage prints. It shows each line under the lane's name and writes it to the logs, both masked.
 class LogFollower {
   public:
-    LogFollower(const fs::path& printed, fs::path log, std::string lane)
-        : printed_(printed),
-          log_(std::move(log)),
-          lane_(std::move(lane)),
-          file_(open_file(printed_, O_RDONLY)),
-          kept_(open_file(log_, O_WRONLY | O_APPEND)) {}
+    LogFollower(const fs::path& printed, const std::vector<fs::path>& logs, std::string lane)
+        : printed_(printed), lane_(std::move(lane)), file_(open_file(printed_, O_RDONLY)) {
+        for (const auto& log : logs) {
+            const auto problem = breakage_of([&] {
+                write_file(log, "", 0644);
+                logs_.emplace(log, open_file(log, O_WRONLY | O_APPEND));
+            });
+            if (problem) note(fmt::format("[{}] {}", lane_, *problem));
+        }
+    }
 
     /// False once it has caught up. One piece at a time, so that a flood cannot hold off the time limit.
     bool show_some() {
@@ -38,7 +43,9 @@ class LogFollower {
 
     /// Returns the end of the log.
     std::string finish() {
-        for (auto left = fs::file_size(printed_) / kept_output + 1; left > 0 && show_some(); --left) {
+        struct stat status {};
+        ::fstat(file_.get(), &status);
+        for (auto left = status.st_size / kept_output + 1; left > 0 && show_some(); --left) {
         }
         pass_on(unfinished_.size());
         return tail_;
@@ -49,25 +56,24 @@ class LogFollower {
         const std::string text = masked(unfinished_.substr(0, size));
         unfinished_.erase(0, size);
         // The JUnit file has the end of it even if the artifacts' disk is full.
-        breakage_of([&] { write_all(kept_.get(), text, log_); });
+        for (const auto& log : logs_) breakage_of([&] { write_all(log.second.get(), text, log.first); });
         tail_ += text;
         tail_.erase(0, tail_.size() - std::min(tail_.size(), kept_output));
         std::istringstream lines(text);
         for (std::string line; std::getline(lines, line);) note(fmt::format("[{}] {}", lane_, line));
     }
 
-    fs::path printed_, log_;
+    fs::path printed_;
     std::string lane_, unfinished_, tail_;
-    Fd file_, kept_;
+    Fd file_;
+    std::map<fs::path, Fd> logs_;
 };
 
 /// The exit status, or nothing once the limit has passed.
+template <typename Process>
 std::optional<int> await_stage(const LaneStage& stage, const Command& command, LogFollower& follower) {
-    // What a stage leaves in the background, such as a port-forward, ends with it. VMs have sessions of their own.
-    std::optional<GroupGuard> stragglers;
     const auto start = Clock::now();
-    Child child(command);
-    stragglers.emplace(child.pid());
+    Process child(command);
     while (!stage.limit || Clock::now() - start < *stage.limit) {
         if (const auto status = child.wait_for(follower.show_some() ? 0ms : 100ms)) return status;
         if (stage.interruptible) throw_if_interrupted();
@@ -81,13 +87,15 @@ StageResult run_stage(const LaneStage& stage, const Environment& environment, co
                       const fs::path& log, const std::string& label) {
     const auto start = Clock::now();
     StageResult outcome{.name = stage.name};
-    const fs::path printed = scratch / log.filename();
+    const fs::path printed = scratch / (stage.name + ".printed");
     std::optional<LogFollower> follower;
     try {
-        write_file(log, "", 0644);
         write_file(printed, "", 0600, Durability::cached);
-        const auto status = await_stage(stage, {.argv = stage.argv, .environment = environment, .log = printed},
-                                        follower.emplace(printed, log, label));
+        follower.emplace(printed, std::vector{log, scratch / log.filename()}, label);
+        const Command command{.argv = stage.argv, .environment = environment, .log = printed};
+        // What a script leaves in the background, such as a port-forward, ends with it.
+        const auto status = stage.is_script ? await_stage<GuardedChild>(stage, command, *follower)
+                                            : await_stage<Child>(stage, command, *follower);
         outcome.timed_out = !status;
         outcome.status = status.value_or(lane_timed_out);
         if (!status)
@@ -103,10 +111,22 @@ StageResult run_stage(const LaneStage& stage, const Environment& environment, co
         outcome.problem = fmt::format("could not run: {}", error.what());
     }
     if (follower) outcome.output = follower->finish();
+    ::unlink(printed.c_str());
     outcome.seconds = seconds_since(start);
     note(fmt::format("[{}] {} {} ({:.1f} s)", label, stage.name, outcome.problem.empty() ? "passed" : outcome.problem,
                      outcome.seconds));
     return outcome;
+}
+
+void restore_log(const fs::path& scratch, const fs::path& log) {
+    const fs::path own = scratch / log.filename();
+    breakage_of([&] {
+        if (fs::is_regular_file(log) && fs::file_size(log) >= fs::file_size(own)) return;
+        fs::create_directories(log.parent_path());
+        StagedFile staged(log);
+        fs::copy_file(own, staged.path(), fs::copy_options::overwrite_existing);
+        staged.commit(0644);
+    });
 }
 
 }  // namespace kci

@@ -53,13 +53,14 @@ bool has_moved_tags(const AddonRecord& before, const SuppliedAddon& supplied) {
 void succeed(const Cluster& cluster, const AddonRecord& before, SuppliedAddon& supplied) {
     supplied.has_new_builds = has_moved_tags(before, supplied);
     auto dropped = before.releases;
+    const auto identity = [](const Json& object) {
+        return Json::array({dig(object, "/kind"), dig(object, "/metadata/name")});
+    };
+    std::set<Json> plain;
+    for (const auto& object : before.objects) plain.insert(identity(object));
     for (auto& chart : supplied.charts) {
-        chart.adopts = std::any_of(chart.expected.begin(), chart.expected.end(), [&](const Json& object) {
-            return std::any_of(before.objects.begin(), before.objects.end(), [&](const Json& own) {
-                return own.at("kind") == dig(object, "/kind") &&
-                       dig(own, "/metadata/name") == dig(object, "/metadata/name");
-            });
-        });
+        chart.adopts = std::any_of(chart.expected.begin(), chart.expected.end(),
+                                   [&](const Json& object) { return plain.contains(identity(object)); });
         dropped.erase({chart.release().name, chart.release().space});
     }
     for (const auto& [name, space] : dropped)

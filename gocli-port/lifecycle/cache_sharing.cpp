@@ -90,7 +90,12 @@ std::vector<Pushed> push_cache(const Folders& folders, const SharedCache& shared
     // Images first, since an entry is of no use without its own.
     std::stable_sort(entries.begin(), entries.end(),
                      [](const auto& one, const auto& other) { return one.kind < other.kind; });
-    const Strings present = shared.names();
+    Strings present;
+    try {
+        present = shared.names();
+    } catch (const NotLetIn&) {
+        // So Quay answers for a repository that the first push will make. A wrong login fails that push too.
+    }
     std::vector<Pushed> pushed;
     for (const auto& entry : entries) {
         const std::string title = entry.folder.filename();
@@ -145,9 +150,9 @@ bool CacheSource::take(const std::string& name, const fs::path& folder, const st
     return !fault;
 }
 
-bool CacheSource::take_layer(const std::vector<fs::path>& possible, const std::string& title) {
+bool CacheSource::take_layer(const std::vector<ImageStore::SharedLayer>& possible, const std::string& title) {
     for (const auto& layer : possible) {
-        if (take(name_of_layer(layer), layer, title)) return true;
+        if (take(name_of_layer(layer.name), layer.folder, title)) return true;
     }
     if (!unreachable_)
         note(fmt::format("Building {}, because the shared cache {} has none to use.", title, shared_.value().title()));
@@ -158,7 +163,7 @@ bool CacheSource::take_node_image() {
     if (!shared_) return false;
     const ImageStore& images = request_.images;
     if ((images.cached_facts() || take_layer(images.possible_layers(), "the node image")) && images.needs_vgpu_build())
-        take_layer({images.vgpu_layer()}, "the vGPU module");
+        take_layer({{images.vgpu_layer().filename(), images.vgpu_layer()}}, "the vGPU module");
     return true;
 }
 

@@ -34,7 +34,7 @@ class CacheSource {
   private:
     const Strings& names();
     bool take(const std::string& name, const fs::path& folder, const std::string& title);
-    bool take_layer(const std::vector<fs::path>& possible, const std::string& title);
+    bool take_layer(const std::vector<ImageStore::SharedLayer>& possible, const std::string& title);
     std::optional<std::string> nearest_to(const WarmEntry& wanted);
 
     const Request& request_;

@@ -24,9 +24,10 @@ DriverSource amended(DriverSource source, const DriverSource& given) {
     return source;
 }
 
-void reload_own(const Cluster& cluster, DriverSource source, OnFailure on_failure) {
+void reload_own(const Cluster& cluster, DriverSource source, const Strings& named_images, OnFailure on_failure) {
     ClusterRecord& record = cluster.record;
-    const DriverPackage package = read_driver(source, cluster);
+    DriverPackage package = read_driver(source, cluster);
+    if (named_images.empty()) package.unasked = package.images;
     std::erase(source.images, standard_input);
     const auto remember = [&] {
         record.own_driver = source;
@@ -52,7 +53,8 @@ void reload_own(const Cluster& cluster, DriverSource source, OnFailure on_failur
 /// The builds to which `reset` or a snapshot may return stay.
 void drop_unused_builds(const Cluster& cluster) {
     const ClusterPaths& paths = cluster.paths;
-    Strings used{cluster.record.driver_build, record_as_made(cluster).driver_build};
+    Strings used{cluster.record.driver_build};
+    if (breakage_of([&] { used.push_back(record_as_made(cluster).driver_build); })) return;
     for (const auto& snapshot : list_directory(paths.snapshots())) {
         if (breakage_of([&] { used.push_back(read_record(ClusterPaths{snapshot}.record()).driver_build); })) return;
     }
@@ -147,7 +149,7 @@ void reload_driver(const Cluster& cluster, const DriverSource& given, OnFailure 
             note(
                 "kci's driver goes on offering the devices beside yours. KUBEVIRTCI_DRA_DRIVER=none makes a cluster "
                 "without it.");
-        return reload_own(cluster, source, on_failure);
+        return reload_own(cluster, source, given.images, on_failure);
     }
     if (!guest.builtin_driver ||
         !(given.values.empty() && given.set.empty() && given.space.empty() && given.images.empty()))

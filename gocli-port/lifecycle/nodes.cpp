@@ -57,7 +57,7 @@ int add_node(const Cluster& cluster, const PulledImages& images) {
             in_phase("Loading the add-ons' images and modules", [&] { equip_new_node(cluster, node, images); });
         if (driver && !driver->images.empty())
             in_phase("Loading your driver's images",
-                     [&] { load_images(cluster.timed_for(Work::start), driver->images, {node}); });
+                     [&] { load_images(cluster.timed_for(Work::start), driver->images, {node}, {}, driver->images); });
         const Cluster joining = cluster.timed_for(Work::start);
         in_phase("Joining it", [&] {
             save_record(joining);

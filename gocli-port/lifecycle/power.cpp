@@ -70,6 +70,8 @@ HostFacts adapt_to_host(const Cluster& cluster) {
             cpu_model_for(host, machine.nested) + (machine.cpu_model.ends_with(low_bars_flags) ? low_bars_flags : "");
     if (const std::string strict = ",enforce"; host.accel == Accel::tcg && contains(machine.cpu_model, strict))
         machine.cpu_model.erase(machine.cpu_model.find(strict), strict.size());
+    // No saved memory outlasts a change of the accelerator, so the CPU may change with it.
+    if (host.accel != machine.accel && must_lower_bars(host, machine)) machine.cpu_model += low_bars_flags;
     machine.accel = host.accel;
     machine.avoids_mmio = machine.avoids_mmio && can_avoid_mmio(host, machine.nested);
     return host;

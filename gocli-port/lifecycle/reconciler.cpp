@@ -4,6 +4,8 @@
 #include "cluster/machines.hpp"
 #include "cluster/offer.hpp"
 #include "cluster/plugging.hpp"
+#include "cluster/readiness.hpp"
+#include "guest/pki.hpp"
 #include "lifecycle/nodes.hpp"
 #include "lifecycle/reset.hpp"
 #include "lifecycle/snapshots.hpp"
@@ -65,6 +67,16 @@ void give_up_starting(const Cluster& cluster) {
         cluster.record.stage = Stage::stopped;
     }
     set_pending(cluster, std::nullopt);
+}
+
+bool is_as_it_was_paused(const Cluster& cluster) {
+    const std::vector<int> nodes = cluster.record.node_numbers();
+    const auto is_intact = [&](int node) {
+        return has_live_guest(cluster.vm(node)) && cluster.vm(node).uplink_state() == Vm::UplinkState::running;
+    };
+    return cluster.record.stage == Stage::paused && !cluster.record.pending && cluster.hub().running() &&
+           std::all_of(nodes.begin(), nodes.end(), is_intact) &&
+           certificate_expiry(cluster.tls_identity().certificate) > unix_time();
 }
 
 }  // namespace
@@ -140,6 +152,19 @@ void pause_cluster(const Cluster& cluster) {
     for (const int node : cluster.record.node_numbers()) {
         if (cluster.vm(node).running()) cluster.vm(node).monitor(cluster.deadline)->execute("stop");
     }
+}
+
+void resume_cluster(const Cluster& cluster) {
+    if (!is_as_it_was_paused(cluster)) return reconcile(cluster);
+    cluster.watch_running_nodes();
+    cluster.record.stage = Stage::running;
+    set_pending(cluster, Operation{Operation::Kind::start});
+    in_phase("Resuming the nodes", [&] {
+        resume_nodes(cluster);
+        renew_expired_kubelet_certificates(cluster);
+        await_api(cluster);
+    });
+    set_pending(cluster, std::nullopt);
 }
 
 void stop_cluster(const Cluster& cluster) {

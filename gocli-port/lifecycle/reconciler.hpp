@@ -20,8 +20,10 @@ void reconcile(const Cluster& cluster, DriverWait wait = DriverWait::included);
 /// Fails while an unfinished restore or reset has left the disks half replaced.
 void require_own_disks(const ClusterRecord& record);
 
-/// Stops the nodes' CPUs. `reconcile` lets them go on.
+/// Stops the nodes' CPUs.
 void pause_cluster(const Cluster& cluster);
+/// Nothing changes in a paused node but the time. Any other cluster is reconciled.
+void resume_cluster(const Cluster& cluster);
 
 /// Shuts the nodes down. Only an unfinished restore or reset stays pending, since the disks are of no use without it.
 void stop_cluster(const Cluster& cluster);

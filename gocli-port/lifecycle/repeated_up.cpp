@@ -83,7 +83,8 @@ bool start_existing(const Request& request, const ClusterLocation& location, con
     if (existing.record.stage == Stage::failed)
         fail("the VMs of a failed `up` of {} are kept. Run `kci down` first.", location.name);
     if (existing.record.stage == Stage::creating) {
-        note("Removing what an interrupted `up` left.");
+        note(fmt::format("Removing what an interrupted `{}` left.",
+                         existing.record.forked_from.empty() ? "up" : "fork"));
         return false;
     }
     require_same_request(existing.record, request.plan);

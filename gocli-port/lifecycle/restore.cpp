@@ -128,7 +128,14 @@ Restored restore(const Cluster& cluster, const SavedImage& image, const RestoreP
         resume_from_memory();
         return Restored::memory;
     }
-    const auto obstacle = image.contents.memory ? breakage_of(resume_from_memory) : std::nullopt;
+    std::optional<std::string> obstacle;
+    try {
+        if (image.contents.memory) resume_from_memory();
+    } catch (const std::exception& error) {
+        throw_if_interrupted();
+        if (may_be_slowness(error)) throw;
+        obstacle = error.what();
+    }
     if (image.contents.memory && !obstacle) return Restored::memory;
     kill_machines(cluster);
     image.check_mapped_files();

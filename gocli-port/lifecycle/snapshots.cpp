@@ -50,8 +50,13 @@ std::vector<Snapshot> list_snapshots(const ClusterPaths& paths) {
     std::vector<Snapshot> snapshots;
     for (const auto& folder : list_directory(paths.snapshots())) {
         if (!is_safe_name(folder.filename().string())) continue;
-        const SavedContents contents = read_saved_contents(folder);
-        snapshots.push_back({folder.filename(), contents.created, disk_usage(folder), contents.memory.has_value()});
+        SavedContents contents;
+        const auto damage = breakage_of([&] {
+            contents = read_saved_contents(folder);
+            read_record(ClusterPaths{folder}.record());
+        });
+        snapshots.push_back(
+            {folder.filename(), contents.created, disk_usage(folder), contents.memory.has_value(), damage});
     }
     return snapshots;
 }

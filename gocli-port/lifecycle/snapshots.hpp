@@ -10,6 +10,7 @@ struct Snapshot {
     std::int64_t created = 0;
     std::uint64_t bytes = 0;
     bool has_memory = false;
+    std::optional<std::string> damage;  // why its records cannot be read
 };
 
 std::vector<Snapshot> list_snapshots(const ClusterPaths& paths);

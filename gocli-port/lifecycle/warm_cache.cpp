@@ -23,8 +23,9 @@ const std::string addons_file = "addons.json";
 bool holds_addons(const fs::path& entry) { return contains(entry.filename().string(), "-addons-"); }
 
 /// Such a failure says nothing of the entry, and a cold start would meet it too.
-bool out_of_time_or_space(const Cluster& cluster) {
-    return (cluster.asked.timeout && cluster.deadline.expired()) || free_space(cluster.paths.root) < 16 * MiB;
+bool is_the_hosts_fault(const Cluster& cluster, const std::exception& error) {
+    return may_be_slowness(error) || (cluster.asked.timeout && cluster.deadline.expired()) ||
+           free_space(cluster.paths.root) < 16 * MiB;
 }
 
 void require_current(const SavedContents& saved) {
@@ -99,7 +100,9 @@ bool WarmEntry::try_entry(const Cluster& cluster, const fs::path& entry,
         return true;
     } catch (const std::exception& error) {
         throw_if_interrupted();
-        if (out_of_time_or_space(cluster)) throw;
+        if (may_be_slowness(error))
+            note("The warm entry is kept, as nothing shows it to be damaged. KUBEVIRTCI_WARM=false starts without it.");
+        if (is_the_hosts_fault(cluster, error)) throw;
         note(fmt::format("Starting {}, because the warm entry is not usable: {}",
                          entry == folder_ && nearest() ? "from another" : "cold", error.what()));
         undo_start(cluster);
@@ -138,11 +141,11 @@ bool WarmEntry::start(const Cluster& cluster, Plugging plugging, const std::func
             // From another file system it is a copy, for which there may be no room.
             if (const auto problem = breakage_of([&] { link_image(folder_, cluster.paths.origin()); }))
                 warn("`kci reset` will have to start cold: " + *problem);
-            restore(cluster.timed_for(Work::moment), image, {.host = request_.host, .plugging = plugging});
+            restore(cluster.timed_for(Work::start), image, {.host = request_.host, .plugging = plugging});
         });
         const auto addons =
             holds_addons(folder_) ? read_saved_addons(folder_ / addons_file).addons : cluster.record.addons;
-        use(cluster.timed_for(Work::moment));
+        use(cluster.timed_for(Work::start));
         cluster.record.addons = addons;
     });
 }

@@ -24,7 +24,8 @@ class WarmEntry {
 
     /// For an entry with add-ons. If they are no longer what would be installed now, it counts as absent.
     void check_addons(const AddonSupplier& supplier);
-    /// Restores the entry, and has `use` finish the start. False if there is none or either fails; no VM runs then.
+    /// Restores the entry, and has `use` finish the start. False if there is none, or if it proves unusable; no VM
+    /// runs then. Being slow is no such proof, and is an error.
     bool start(const Cluster& cluster, Plugging plugging, const std::function<void(const Cluster&)>& use);
     /// The same from the nearest entry, up to the point at which a cold start is saved.
     bool start_from_nearest(const Cluster& cluster);

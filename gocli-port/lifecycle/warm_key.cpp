@@ -41,7 +41,8 @@ WarmTraits warm_traits(const Plan& plan, const NodeImage& image, const HostFacts
     guest.devices = cold_plugged(guest.devices);
     const MemoryHost saver = MemoryHost::of(host);
     // What `-cpu host` offers also depends on KVM, which is part of the host's kernel.
-    const Json cpu = guest.machine.has_named_cpu() ? Json() : Json{saver.cpu, host.kernel};
+    const Json of_named_cpu = saver.accel == Accel::kvm ? Json(saver.vendor) : Json();
+    const Json cpu = guest.machine.has_named_cpu() ? of_named_cpu : Json{saver.cpu, host.kernel};
     const Json of_host{name_of(saver.accel), cpu, saver.nested};
     const Json of_kci{KCI_VERSION, saved_image_version(), embedded_tree("templates/kubeadm"),
                       embedded_tree("templates/manifests")};

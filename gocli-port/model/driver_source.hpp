@@ -5,6 +5,9 @@
 
 namespace kci {
 
+/// Of one values file. Helm could not store a release with a larger one.
+inline constexpr std::uint64_t max_values_size = 16 * MiB;
+
 inline constexpr std::string_view oci_scheme = "oci://";
 
 /// Where a user's own driver comes from.

@@ -12,6 +12,7 @@ struct HostFacts {
     int cpus = 0;
     std::uint64_t memory = 0;
     std::string cpu_identity;  // model and flags: saved memory may not load on another CPU
+    std::string cpu_vendor;    // KVM shows it to a guest, whatever the model
     std::string kernel;
     Accel accel = Accel::tcg;
     std::string accel_reason;  // why it is not KVM
@@ -52,6 +53,12 @@ inline bool needs_low_bars(const HostFacts& host) {
     std::ignore = std::sscanf(host.qemu_version.c_str(), "QEMU emulator version %*d.%*d.%d", &patch);
     return (host.qemu_release() == std::pair(10, 0) && patch < 6) ||
            (host.qemu_release() == std::pair(10, 1) && patch < 2);
+}
+
+/// The usual emulated CPU has them low already.
+inline bool must_lower_bars(const HostFacts& host, const Machine& machine) {
+    return machine.card_network && needs_low_bars(host) && machine.cpu_model != cpu_model_for({}, false) &&
+           !contains(machine.cpu_model, low_bars_flags);
 }
 
 /// When one emulated CPU maps or unmaps a BAR, QEMU renumbers its memory regions, and for a moment the other CPUs go on

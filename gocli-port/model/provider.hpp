@@ -19,6 +19,13 @@ struct Provider {
     Json sources;
     /// The version of each runtime that is to come from its makers.
     Json runtimes;
+    std::string ran_version, ran_build;  // what its tests ran on; they may be empty
+    std::string end_of_life;             // 2026-10-27, or empty
+
+    /// A test of another patch does not count.
+    [[nodiscard]] bool is_verified() const { return verified && (ran_version.empty() || ran_version == kubernetes); }
+    /// Empty if nothing ran, or if the file does not say.
+    [[nodiscard]] std::string what_ran() const { return ran_version + (ran_build.empty() ? "" : " from " + ran_build); }
 };
 
 /// "1.34" for 1.34.3 or v1.34.3-alpha.1.

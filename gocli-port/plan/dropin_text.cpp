@@ -13,7 +13,7 @@ Json dropin_scalar(const std::string& text, const std::string& pointer) {
     static const Strings text_keys = split(
         "when flags node name value command args labels annotations resources providerID containerLogMaxSize "
         "evictionHard evictionSoft evictionMinimumReclaim systemReserved kubeReserved qosReserved "
-        "staticPodURLHeader cpuManagerPolicyOptions topologyManagerPolicyOptions",
+        "defaultPodSysctls staticPodURLHeader cpuManagerPolicyOptions topologyManagerPolicyOptions",
         ' ');
     const Json cautious = cautious_scalar(text), typed = kubernetes_scalar(text);
     if (cautious == typed || cautious.is_number_float()) return cautious;

@@ -5,6 +5,7 @@
 #include "plan/conditions.hpp"
 #include "plan/dropin_text.hpp"
 #include "plan/feature_check.hpp"
+#include "plan/foreign_file.hpp"
 #include "plan/kubelet_fields.hpp"
 
 namespace kci {
@@ -66,14 +67,17 @@ class FeatureReader {
                 refuse("{}:1: the file is not UTF-8 text. Copy binary files with `kci scp`.", origin);
             const std::string text = fill_dropin_file(unix_text(content), origin, variables_, warnings_, budget_);
             if (guest_file) {
-                if (path.string().starts_with("files" + kubelet_dropin_folder) && path.extension() == ".conf")
+                if (path.string().starts_with("files" + kubelet_dropin_folder) && path.extension() == ".conf") {
+                    require_not_foreign(text, origin);
                     check_kubelet_dropin(read_dropin_yaml(text, origin, &budget_), warnings_);
+                }
                 feature.files[path.string().substr(path.string().find('/'))] = text;
             } else {
                 if (trim(content).empty()) refuse("{}:1: the file is empty. Fill it or delete it.", origin);
                 feature.boot_script = text.starts_with("#!") ? text : "#!/bin/sh\nset -e\n" + text;
             }
         } else if (includes(Strings{".conf", ".yaml", ".yml", ".json"}, suffix)) {
+            if (suffix == ".conf") require_not_foreign(content, origin);
             add_document(feature, path, read_dropin_yaml(content, origin, &budget_), suffix == ".conf");
         } else if (suffix != ".md") {
             refuse(

@@ -99,7 +99,7 @@ std::string plan_cpu_model(const Settings& settings, const HostFacts& host) {
         return (word[0] == '+' || word[0] == '-') && is_safe_name(word.substr(1));
     };
     if (words.empty() || !is_safe_name(words[0]) || !std::all_of(words.begin() + 1, words.end(), is_flag))
-        refuse("{} is not valid. Give a model of QEMU's and any flags, such as Skylake-Server,+vmx.", quoted);
+        refuse("{} is not valid. Give a model of QEMU's and any flags, such as Westmere,+vmx.", quoted);
     Strings models;
     for (const auto& type : host.qemu_devices) {
         if (type.ends_with(suffix)) models.push_back(type.substr(0, type.size() - suffix.size()));
@@ -152,8 +152,7 @@ void plan_machines(const Settings& settings, const HostFacts& host, const Topolo
 void keep_bars_low(const HostFacts& host, GuestSpec& guest) {
     constexpr std::uint64_t most_memory = 128 * GiB;
     Machine& machine = guest.machine;
-    // The usual emulated CPU has them low already.
-    if (!machine.card_network || !needs_low_bars(host) || machine.cpu_model == cpu_model_for({}, false)) return;
+    if (!must_lower_bars(host, machine)) return;
     for (const auto& board : guest.boards) {
         if (board.memory <= most_memory) continue;
         refuse(

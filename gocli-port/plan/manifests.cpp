@@ -13,12 +13,14 @@ void add(Json& list, const Json& more) { list.insert(list.end(), more.begin(), m
 
 Json dns_manifests(const GuestSpec& guest) {
     const Family primary = cluster_families(guest.single_stack).front();
-    return render_template("manifests/dns.yaml",
-                           {{"dnsAddress", dns_address(primary)},
-                            {"registryAddress", registry_address(primary)},
-                            {"apiAddress", node_address(1, primary)},
-                            {"otherNames", guest.machine.offline ? "template ANY ANY {\n rcode NXDOMAIN\n}"
-                                                                 : "forward . /etc/resolv.conf"}});
+    // See dropins/dns-relay.
+    const std::string resolver = guest.single_stack ? node_address(1, primary) : "/etc/resolv.conf";
+    return render_template(
+        "manifests/dns.yaml",
+        {{"dnsAddress", dns_address(primary)},
+         {"registryAddress", registry_address(primary)},
+         {"apiAddress", node_address(1, primary)},
+         {"otherNames", guest.machine.offline ? "template ANY ANY {\n rcode NXDOMAIN\n}" : "forward . " + resolver}});
 }
 
 template <Named Enum>

@@ -160,8 +160,10 @@ void apply_features(const Settings& settings, Plan& plan, const FileTree& user_d
     plan.own_flags = std::move(control_plane.given_flags);
     std::erase_if(plan.own_flags, [](const GivenFlag& flag) { return is_built_in(flag.where); });
     plan.lasting = guest;
-    if (std::erase_if(features, [](const Feature& feature) { return feature.folder == "dropins/dra-health-policy/"; }) >
-        0)
+    const auto can_come_later = [](const Feature& feature) {
+        return includes(Strings{"dropins/dra-health-policy/", "dropins/dns-relay/"}, feature.folder);
+    };
+    if (std::erase_if(features, can_come_later) > 0)
         adopt_features(plan.lasting, merge_features(features, false), merge_features(features, true));
 }
 

@@ -1,5 +1,7 @@
 #include "plan/provider.hpp"
 
+#include <ctime>
+
 #include "base/error.hpp"
 #include "documents/yaml.hpp"
 #include "model/runtime.hpp"
@@ -33,6 +35,15 @@ std::string version_at(const YamlDocument& document, const std::string& pointer,
     return version;
 }
 
+std::string date_at(const YamlDocument& document, const std::string& pointer) {
+    std::string typed = text_at(document.tree, pointer);
+    std::tm parts{};
+    if (!typed.empty() && (typed.size() != 10 || ::strptime(typed.c_str(), "%F", &parts) != typed.c_str() + 10))
+        refuse("{}: {} is \"{}\". Give a date such as 2027-02-28.", document.where(pointer), pointer.substr(1),
+               printable(typed));
+    return typed;
+}
+
 Json read_sources(const YamlDocument& document) {
     Json sources;
     for (const std::string source : {"official", "conda"}) {
@@ -53,7 +64,9 @@ Json read_runtimes(const YamlDocument& document) {
 }
 
 Provider read_provider(const std::string& name, const YamlDocument& document) {
-    require_keys(document, "", {"version", "kubernetes", "kubeadmApi", "dra", "verified", "sources", "runtimes"});
+    require_keys(document, "",
+                 {"version", "kubernetes", "kubeadmApi", "dra", "verified", "ran", "endOfLife", "sources", "runtimes"});
+    require_keys(document, "/ran", {"kubernetes", "from"});
     require_keys(document, "/runtimes", runtime_names());
     require_keys(document, "/dra", {"api", "onByDefault", "locked", "resourceHealthGate"});
     require_keys(document, "/sources", {"conda", "official"});
@@ -74,7 +87,10 @@ Provider read_provider(const std::string& name, const YamlDocument& document) {
             .resource_health = switch_at(document, "/dra/resourceHealthGate"),
             .verified = switch_at(document, "/verified"),
             .sources = read_sources(document),
-            .runtimes = read_runtimes(document)};
+            .runtimes = read_runtimes(document),
+            .ran_version = document.tree.contains("ran") ? version_at(document, "/ran/kubernetes", "1.34.3") : "",
+            .ran_build = text_at(document.tree, "/ran/from"),
+            .end_of_life = date_at(document, "/endOfLife")};
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "request/doctor.hpp"
 
+#include <netinet/in.h>
 #include <pwd.h>
 
 #include "devices/kinds.hpp"
@@ -102,6 +103,38 @@ Check subordinate_ids() {
     return {"subordinate IDs", ok, "present for " + name};
 }
 
+/// mmdebstrap needs one. An unprivileged pod may make none.
+Check namespaces(const Request& request) {
+    if (!find_program("unshare") ||
+        run({.argv = {"unshare", ::geteuid() == 0 ? "--mount" : "--user", "true"}}).status == 0)
+        return {"namespaces", ok, "allowed"};
+    const bool has_missed = request.settings.is_set("KUBEVIRTCI_CACHE_FROM");
+    return {
+        "namespaces", error,
+        fmt::format("{}the node image cannot be built here, because this host or container allows no new "
+                    "namespaces. Run `kci cache push` on a host that can build it, or use `kci image import`.",
+                    has_missed ? request.settings.quote("KUBEVIRTCI_CACHE_FROM") + " gave no image to use, and " : "")};
+}
+
+/// The uplink passes the guests' pings on through such a socket.
+Check pings() {
+    if (Fd(::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, IPPROTO_ICMP))) return {"ping", ok, "allowed for your group"};
+    return {"ping", warning,
+            "guests may be unable to ping outside addresses, which some of KubeVirt's tests do. Run: sudo sysctl -w "
+            "net.ipv4.ping_group_range='0 2147483647'"};
+}
+
+void add_host_devices(const GuestSpec& guest, Check::Verdict if_unfit, std::vector<Check>& checks) {
+    for (const auto& device : guest.devices) {
+        if (const std::string obstacle = kind_called(device.kind).host_obstacle(device, guest.machine_of(guest.nodes));
+            !obstacle.empty()) {
+            checks.push_back({"host device", if_unfit, obstacle});
+        } else if (!device.host_address.empty()) {
+            checks.push_back({"host device", ok, device.host_address});
+        }
+    }
+}
+
 void add_fixed_ports(const Plan& plan, std::vector<Check>& checks) {
     for (const auto& [name, number] : plan.fixed_ports) {
         PortSpec spec = display_port;
@@ -129,7 +162,7 @@ std::vector<Check> check_image_tools(const Request& request) {
     std::vector<Check> checks = check_image_use(request);
     if (!request.images.needs_base_build() && !request.images.needs_vgpu_build()) return checks;
     checks.insert(checks.end(), {program("mmdebstrap", "mmdebstrap"), program("fakeroot", "fakeroot"),
-                                 program("mke2fs", "e2fsprogs")});
+                                 program("mke2fs", "e2fsprogs"), namespaces(request)});
     checks.push_back(space(bootstrap_scratch, 3 * GiB, "use `kci image import`, which needs no mmdebstrap"));
     if (::geteuid() != 0) checks.insert(checks.end(), {program("newuidmap", "uidmap"), subordinate_ids()});
     return checks;
@@ -143,20 +176,25 @@ std::vector<Check> check_host(const Request& request, const ClusterPaths& cluste
     if (!request.host.qemu_version.empty()) checks.push_back(qemu_devices(request));
     checks.insert(checks.end(), {accelerator(request), memory(guest.total(&Machine::memory), cluster),
                                  space(request.folders.state, GiB * guest.nodes, "set KUBEVIRTCI_STATE_DIR")});
-    for (const auto& device : guest.devices) {
-        if (const std::string obstacle = kind_called(device.kind).host_obstacle(device, guest.machine_of(guest.nodes));
-            !obstacle.empty()) {
-            checks.push_back({"host device", error, obstacle});
-        } else if (!device.host_address.empty()) {
-            checks.push_back({"host device", ok, device.host_address});
-        }
-    }
+    add_host_devices(guest, error, checks);
+    if (!guest.machine.offline) checks.push_back(pings());
     if (!can_tell_users_apart()) {
         checks.push_back({"ports", error,
                           "the kernel does not tell who connects to a port, so a cluster could let nobody in. Run: "
                           "sudo modprobe --all tcp_diag udp_diag"});
     }
     if (!QemuVm(cluster.node(1)).running()) add_fixed_ports(request.plan, checks);
+    return checks;
+}
+
+std::vector<Check> check_abilities(const Request& request) {
+    const GuestSpec& guest = request.plan.guest;
+    // Nothing is known of a QEMU that is yet to be installed.
+    if (request.host.qemu_version.empty()) return {{"QEMU", warning, qemu(request.host).detail}};
+    std::vector<Check> checks{qemu(request.host), qemu_devices(request), accelerator(request)};
+    add_host_devices(guest, warning, checks);  // it may be bound just before `up`
+    if (const std::uint64_t needed = guest.total(&Machine::memory); needed > request.host.memory)
+        checks.push_back({"memory", warning, memory(needed, {}).detail});
     return checks;
 }
 

@@ -5,7 +5,7 @@
 namespace kci {
 
 struct Check {
-    enum class Verdict { ok, error };
+    enum class Verdict { ok, warning, error };
     std::string name;
     Verdict verdict;
     std::string detail;  // with the remedy, unless the verdict is ok
@@ -13,6 +13,8 @@ struct Check {
 
 /// Whether this host can make the requested cluster at `cluster`.
 std::vector<Check> check_host(const Request& request, const ClusterPaths& cluster);
+/// Those of the checks that do not depend on the moment: what its QEMU, its CPU and its devices can do.
+std::vector<Check> check_abilities(const Request& request);
 /// Only what building the node image needs.
 std::vector<Check> check_image_tools(const Request& request);
 

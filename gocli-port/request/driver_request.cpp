@@ -10,7 +10,7 @@ namespace kci {
 DriverSource asked_driver(const Settings& settings) {
     DriverSource source{.path = settings.text("KUBEVIRTCI_DRA_DRIVER"),
                         .space = settings.text("KUBEVIRTCI_DRA_DRIVER_NAMESPACE"),
-                        .images = split(settings.text("KUBEVIRTCI_DRA_DRIVER_IMAGES"), ',')};
+                        .images = split_list(settings.text("KUBEVIRTCI_DRA_DRIVER_IMAGES"))};
     if (lower(source.path) == "none") source.path.clear();
     for (const auto& file : settings["KUBEVIRTCI_DRA_DRIVER_VALUES"]) source.values.push_back(file);
     if (settings.is_set("KUBEVIRTCI_DRA_DRIVER_SET")) source.set = {settings.secret("KUBEVIRTCI_DRA_DRIVER_SET")};

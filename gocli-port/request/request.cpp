@@ -95,10 +95,11 @@ Provider chosen_provider(const Settings& settings) {
     refuse("{} is not a provider. Give one of {}.", settings.quote("KUBEVIRT_PROVIDER"), join(names, ", "));
 }
 
-Request make_request(const Settings& settings, const Folders& folders) {
+Request make_request(const Settings& settings, const Folders& folders, Probed& known) {
     hide_secrets_of(settings);
-    const HostFacts host =
-        probe_host(settings.text("KUBEVIRTCI_QEMU"), named<Accel>(settings.text("KUBEVIRTCI_ACCEL")));
+    const std::pair asked(settings.text("KUBEVIRTCI_QEMU"), settings.text("KUBEVIRTCI_ACCEL"));
+    if (!known.hosts.contains(asked)) known.hosts[asked] = probe_host(asked.first, named<Accel>(asked.second));
+    const HostFacts& host = known.hosts.at(asked);
     Problems problems = settings.problems();
     Provider provider = read_providers(embedded_tree("providers"), "providers").back();
     BinarySources sources{.releases = {{folders.downloads(), settings.secret("KUBEVIRTCI_MIRROR")}}};
@@ -127,9 +128,17 @@ Request make_request(const Settings& settings, const Folders& folders) {
     problems.check([&] { topology = chosen_topology(settings); });
     Plan plan;
     problems.check([&] { plan = make_plan(settings, provider, host, dropins, own_addons, topology); });
+    DriverPreview driver;
     problems.check([&] {
-        plan.own_driver = asked_driver(settings);
-        if (plan.own_driver.is_given()) check_driver(plan.own_driver, provider, {download_source(settings, folders)});
+        const DriverSource& own = plan.own_driver = asked_driver(settings);
+        if (!own.is_given()) return;
+        const std::string key =
+            Json{own.path,   own.values,          own.space,
+                 own.images, provider.kubernetes, settings.secret("KUBEVIRTCI_DRA_DRIVER_SET").reveal()}
+                .dump();
+        if (!known.drivers.contains(key))
+            known.drivers[key] = preview_driver(own, provider, {download_source(settings, folders)});
+        driver = known.drivers.at(key);
     });
     problems.check([&] { check_nfs_data(settings, plan); });
     problems.check([&] {
@@ -148,9 +157,13 @@ Request make_request(const Settings& settings, const Folders& folders) {
     if (provider.name != settings.text("KUBEVIRT_PROVIDER"))
         plan.notes.push_back(fmt::format("The binaries are Kubernetes {}, so the data of {} applies.",
                                          provider.kubernetes, provider.name));
-    if (!provider.verified)
+    if (!provider.verified) {
         plan.notes.push_back(
             fmt::format("The provider {} is unverified: no cluster of it has been tested.", provider.name));
+    } else if (!provider.is_verified() && sources.own_folder.empty()) {
+        plan.notes.push_back(fmt::format("The provider {} is unverified: only {} has been tested.", provider.name,
+                                         printable(provider.what_ran())));
+    }
     if (host.accel == Accel::tcg)
         plan.notes.push_back(fmt::format(
             "Using software emulation, which is slower than KVM and is allowed more time: {}.", host.accel_reason));
@@ -179,7 +192,7 @@ Request make_request(const Settings& settings, const Folders& folders) {
                                  : "Import an image that this kci has built, or run `kci image prune --all`."));
     }
     throw_if_interrupted();
-    return {settings, folders, host, std::move(plan), std::move(images)};
+    return {settings, folders, host, std::move(plan), std::move(images), std::move(driver)};
 }
 
 void Request::check_against(const ImageFacts& facts) const {

@@ -4,6 +4,7 @@
 #include "plan/plan.hpp"
 #include "request/user_folder.hpp"
 #include "store/paths.hpp"
+#include "supply/driver_package.hpp"
 
 namespace kci {
 
@@ -14,12 +15,23 @@ struct Request {
     HostFacts host;
     Plan plan;
     ImageStore images;
+    DriverPreview driver;
 
     /// Refuses a gate or a flag that the image's Kubernetes would reject.
     void check_against(const ImageFacts& facts) const;
 };
 
-Request make_request(const Settings& settings, const Folders& folders);
+/// What other programs have answered, for a command that makes many requests.
+struct Probed {
+    std::map<std::pair<std::string, std::string>, HostFacts> hosts;  // by QEMU and accelerator
+    std::map<std::string, DriverPreview> drivers;
+};
+
+Request make_request(const Settings& settings, const Folders& folders, Probed& known);
+inline Request make_request(const Settings& settings, const Folders& folders) {
+    Probed nothing;
+    return make_request(settings, folders, nothing);
+}
 
 /// The built-in providers, and those of KUBEVIRTCI_PROVIDERS_DIR, which win.
 std::vector<Provider> all_providers(const Settings& settings);

@@ -44,7 +44,7 @@ struct Setting {
     Role role = Role::cluster;
     std::uint64_t least = 0, most = 0;
     std::string_view choices;     // separated by |
-    std::string_view needs;       // a switch without which this setting has no effect
+    std::string_view needs;       // a switch without which this setting has no effect, even in kubevirtci
     std::string_view unset_word;  // what kubevirtci's scripts pass when they mean the default
     bool quiet = false;           // tolerated without a warning
     bool of_consumer = false;     // KubeVirt's scripts own it, and kci only looks at it

@@ -158,11 +158,14 @@ void Settings::check_roles() {
         const std::string id = setting.id();
         const bool as_default = values_[id] == defaults_[id] || (defaults_[id].is_null() && values_[id] == false);
         if (as_default || refused_.contains(id)) continue;
+        const bool is_idle = !setting.needs.empty() && values_[std::string(setting.needs)] != true;
+        // Some of these have names that any program may use.
+        if (is_idle && (setting.role == Role::refused || setting.role == Role::tolerated)) continue;
         if (setting.role == Role::refused)
             problems_.check([&] { refuse("{} is not supported. {}", quote(setting), setting.help); });
         if (setting.role == Role::tolerated && !setting.quiet)
             warnings_.push_back(fmt::format("{} has no effect. {}", quote(setting), setting.help));
-        if (!setting.needs.empty() && values_[std::string(setting.needs)] != true) {
+        if (is_idle) {
             warnings_.push_back(fmt::format("{} has no effect without {}=true.", quote(setting), setting.needs));
         }
     }

@@ -44,6 +44,24 @@ constexpr Setting container_setting(std::string_view variable, std::string_view 
     return {variable, flag, text, {}, no_containers, tolerated};
 }
 
+/// It is for the script that installs kubevirtci's made-up GPUs or its SR-IOV cards, and counts only with `needs`.
+constexpr Setting of_script(std::string_view variable, std::string_view fallback, std::string_view needs,
+                            std::string_view help, Role role = refused) {
+    return {.variable = variable,
+            .type = text,
+            .fallback = fallback,
+            .help = help,
+            .role = role,
+            .needs = needs,
+            .of_consumer = true};
+}
+
+inline constexpr std::string_view fixed_gpus =
+    "The GPUs are QEMU's devices, with its IDs and a real IOMMU. Leave it unset.";
+inline constexpr std::string_view own_gpu_driver =
+    "kci's own driver offers the GPUs. For another, set KUBEVIRTCI_DRA_DRIVER.";
+inline constexpr std::string_view fixed_functions = "The functions are bound to vfio-pci. Leave it unset.";
+
 // clang-format off
 inline constexpr Setting table[] = {
     {"KUBEVIRT_PROVIDER", "provider", name, "k8s-1.34", "The Kubernetes minor, and the cluster's default name.", location},
@@ -80,7 +98,7 @@ inline constexpr Setting table[] = {
     {"KUBEVIRTCI_WARM", "warm", boolean, "true", "Use and fill the warm cache.", run},
     {"KUBEVIRTCI_WARM_LIMIT", "", size, "10G", "The size of the warm cache. The entries used least recently go first. If it is unset, entries with add-ons get 60G more.", run, MiB, TiB},
     {"KUBEVIRTCI_CACHE_FROM", "", text, "", "A folder or an OCI repository that `kci cache push` has filled. `up` takes from it what the local cache lacks.", run},
-    {"KUBEVIRTCI_CPU_MODEL", "", text, "", "A CPU model of QEMU's, such as `Skylake-Server`, so that with KVM one warm entry serves hosts of several kinds."},
+    {"KUBEVIRTCI_CPU_MODEL", "", text, "", "A CPU model of QEMU's, such as `Westmere`, so that with KVM one warm entry serves all CPUs of one vendor."},
     {"KUBEVIRTCI_DEBIAN_MIRROR", "", url, "", "The Debian mirror for the node image. The default is mmdebstrap's.", run},
     {"KUBEVIRT_PROVIDER_EXTRA_ARGS", "", words, "", "Further flags of `up`. They win over variables, and lose to the command line.", run},
     {"GLOBAL_KUBECONFIG", "", path, "", "A file that `up` overwrites with the kubeconfig. `down` deletes it, unless it has changed.", run},
@@ -172,6 +190,18 @@ inline constexpr Setting table[] = {
     {"KUBEVIRT_DEPLOY_AAQ", "deploy-aaq", boolean, "", no_aaq, refused},
     {"KUBEVIRT_CUSTOM_AAQ_VERSION", "aaq-version", text, "", no_aaq, refused},
 
+    {"KUBEVIRT_USE_DRA_CPU", "", boolean, "", "kci has no add-on for the DRA driver for CPUs. Name its chart in KUBEVIRTCI_DRA_DRIVER, or in an add-on of your own.", refused},
+    {"KUBEVIRT_SECONDARY_IFACES_TO_IP", "", text, "", "Secondary NICs get no addresses. Add them in a boot.sh in KUBEVIRTCI_DROPINS.", refused},
+    of_script("FAKE_PCI_VENDOR_ID", "", "KUBEVIRT_USE_FAKE_VFIO", fixed_gpus),
+    of_script("FAKE_PCI_DEVICE_ID", "", "KUBEVIRT_USE_FAKE_VFIO", fixed_gpus),
+    of_script("FAKE_PCI_DOMAIN", "", "KUBEVIRT_USE_FAKE_VFIO", fixed_gpus),
+    of_script("FAKE_IOMMU", "true", "KUBEVIRT_USE_FAKE_VFIO", fixed_gpus),
+    of_script("DRA_DRIVER_PROFILE", "vfio-gpu", "KUBEVIRT_USE_FAKE_VFIO", own_gpu_driver),
+    of_script("DRIVER", "vfio-pci", "KUBEVIRT_WITH_SRIOV", fixed_functions),
+    of_script("DRIVER_KMODULE", "vfio_pci", "KUBEVIRT_WITH_SRIOV", fixed_functions),
+    of_script("DRA_DRIVER_IMAGE_NAME", "", "KUBEVIRT_USE_FAKE_VFIO", own_gpu_driver, tolerated),
+    of_script("DRA_DRIVER_NAMESPACE", "", "KUBEVIRT_USE_FAKE_VFIO", own_gpu_driver, tolerated),
+    of_script("DRA_EXAMPLE_DRIVER_DIR", "", "KUBEVIRT_USE_FAKE_VFIO", own_gpu_driver, tolerated),
     {"", "reverse", boolean, "", "Nodes start in parallel, in no order.", tolerated},
     {"KUBEVIRT_SLIM", "slim", boolean, "", "The node image holds no add-on images in any case.", tolerated},
     // Every consumer's scripts set the tag, so a warning would be noise.

@@ -1,5 +1,6 @@
 #include "settings/values.hpp"
 
+#include <boost/algorithm/string/replace.hpp>
 #include <set>
 
 #include "base/error.hpp"
@@ -97,7 +98,7 @@ Parsed parse_name_or_path(const std::string& text) {
 
 Parsed parse_names_or_paths(const std::string& text) {
     Json names = Json::array();
-    for (const auto& piece : split(text, ',')) names.push_back(parse_name_or_path(piece));
+    for (const auto& piece : split_list(text)) names.push_back(parse_name_or_path(piece));
     return std::find(names.begin(), names.end(), nullptr) == names.end() ? names : Json();
 }
 
@@ -144,6 +145,18 @@ Parsed parse_typed(const Setting& setting, const std::string& text, std::string_
 }
 
 }  // namespace
+
+Strings split_list(const std::string& text) {
+    const std::string stand_in(1, '\0');  // no variable or argument holds it
+    Strings items = split(boost::replace_all_copy(text, "\\,", stand_in), ',');
+    for (auto& item : items) boost::replace_all(item, stand_in, ",");
+    return items;
+}
+
+std::string join_list(Strings items) {
+    for (auto& item : items) boost::replace_all(item, ",", "\\,");
+    return join(items, ",");
+}
 
 bool is_safe_name(std::string_view text) {
     return made_of(text, "._-") && text.size() <= longest_name && std::isalnum(static_cast<unsigned char>(text[0])) &&

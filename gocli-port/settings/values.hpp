@@ -13,6 +13,10 @@ std::string accepted_values(const Setting& setting);
 /// A typed value as a user would type it.
 std::string value_text(const Setting& setting, const Json& value);
 
+/// A list of names or paths. A comma that belongs to one has a backslash before it.
+Strings split_list(const std::string& text);
+std::string join_list(Strings items);
+
 /// Whether a user's name for a cluster or snapshot can be a file name.
 bool is_safe_name(std::string_view text);
 std::optional<bool> parse_boolean(std::string_view text);

@@ -35,6 +35,16 @@ ClusterLocation sibling_of(const ClusterLocation& location, const std::string& n
     return {name, location.config_path, {location.paths.root.parent_path() / (name + scope_suffix)}};
 }
 
+Strings clusters_in_scope(const Folders& folders, const fs::path& config_path) {
+    const std::string suffix = scoped(folders, "", config_path).paths.root.filename();
+    Strings names;
+    for (const auto& folder : list_directory(folders.clusters())) {
+        const std::string name = folder.filename();
+        if (name.ends_with(suffix)) names.push_back(name.substr(0, name.size() - suffix.size()));
+    }
+    return names;
+}
+
 ClusterLocation locate_cluster(const Settings& settings, const Folders& folders, const std::vector<fs::path>& places) {
     const std::string name =
         settings.is_set("KUBEVIRTCI_PREFIX") ? settings.text("KUBEVIRTCI_PREFIX") : settings.text("KUBEVIRT_PROVIDER");

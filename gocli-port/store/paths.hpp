@@ -67,6 +67,9 @@ struct ClusterLocation {
 /// A cluster of this name in the same scope.
 ClusterLocation sibling_of(const ClusterLocation& location, const std::string& name);
 
+/// The names of all clusters in a scope, whatever their records say.
+Strings clusters_in_scope(const Folders& folders, const fs::path& config_path);
+
 /// Outside the scripts, the cluster that they made for a checkout at one of `places` is meant, unless an unscoped
 /// cluster of that name exists.
 ClusterLocation locate_cluster(const Settings& settings, const Folders& folders, const std::vector<fs::path>& places);

@@ -18,6 +18,14 @@ std::vector<int> ClusterRecord::reachable_host_ports() const {
     return ports;
 }
 
+std::string ClusterRecord::interrupted_making() const {
+    if (forked_from.empty()) return fmt::format("`up` of {} was interrupted. Run `kci up` again, or `kci down`.", name);
+    return fmt::format(
+        "the `fork` of {0} into {1} was interrupted. Run `kci --prefix {0} fork {1}` again, or `kci --prefix {1} "
+        "down`.",
+        forked_from, name);
+}
+
 NodeRecord& ClusterRecord::node(int number) {
     for (auto& entry : nodes) {
         if (entry.number == number) return entry;

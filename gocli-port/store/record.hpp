@@ -110,6 +110,8 @@ struct ClusterRecord : ClusterContents {
     [[nodiscard]] bool is_being_replaced() const {
         return is_pending(Operation::Kind::restore_snapshot) || is_pending(Operation::Kind::reset);
     }
+    /// For a cluster that is left half made: which command was interrupted, and what to run.
+    [[nodiscard]] std::string interrupted_making() const;
     /// Those of the host's loopback that the user has named, the proxy's included.
     [[nodiscard]] std::vector<int> reachable_host_ports() const;
     NodeRecord& node(int number);

@@ -1,6 +1,7 @@
 // The keys of cluster.json. A new member is `optional`; any other change needs a migration.
 #include "store/format.hpp"
 #include "store/migrations.hpp"
+#include "store/paths.hpp"
 #include "store/record.hpp"
 
 namespace kci {
@@ -170,12 +171,18 @@ void fields(Codec& codec, ClusterRecord& value) {
 
 namespace {
 
-const Format record_format{{record_from_version_1, record_from_version_2}, "`kci down` removes the cluster."};
+const Format record_format{{record_from_version_1, record_from_version_2}};
 const Format saved_addons_format{};
 
 }  // namespace
 
-ClusterRecord read_record(const fs::path& file) { return record_format.read<ClusterRecord>(file); }
+ClusterRecord read_record(const fs::path& file) {
+    Format format = record_format;
+    // A snapshot has a record too, and its damage is no reason to give up the cluster.
+    const bool of_snapshot = file.parent_path().parent_path().filename() == ClusterPaths().snapshots();
+    if (!of_snapshot) format.remedy = "`kci down` removes the cluster.";
+    return format.read<ClusterRecord>(file);
+}
 
 void write_record(const fs::path& file, const ClusterRecord& record) { record_format.write(file, record); }
 

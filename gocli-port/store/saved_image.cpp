@@ -6,6 +6,7 @@
 #include "store/format.hpp"
 #include "store/migrations.hpp"
 #include "system/sparse_file.hpp"
+#include "system/waiting.hpp"
 #include "vm/disk.hpp"
 
 namespace kci {
@@ -15,6 +16,7 @@ void fields(Codec& codec, MemoryHost& value) {
     codec.required("accel", value.accel);
     codec.required("cpu", value.cpu);
     codec.optional("nested", value.nested);
+    codec.optional("vendor", value.vendor);
 }
 
 void fields(Codec& codec, SavedContents& value) {
@@ -43,7 +45,7 @@ void require_sum(const fs::path& file, const std::string& sum, const std::functi
 }  // namespace
 
 MemoryHost MemoryHost::of(const HostFacts& host) {
-    return {host.qemu_version, host.accel, short_digest(host.cpu_identity), host.nested_kvm()};
+    return {host.qemu_version, host.accel, short_digest(host.cpu_identity), host.nested_kvm(), host.cpu_vendor};
 }
 
 SavedContents read_saved_contents(const fs::path& folder) {
@@ -53,8 +55,10 @@ SavedContents read_saved_contents(const fs::path& folder) {
 int saved_image_version() { return saved_format.version(); }
 
 void check_layers(const ClusterPaths& cluster) {
-    if (!fs::exists(cluster.origin() / "saved.json")) return;
-    for (const auto& [name, checksum] : read_saved_contents(cluster.origin()).mapped) {
+    SavedContents origin;
+    // A record that is absent or damaged says nothing of the layers.
+    breakage_of([&] { origin = read_saved_contents(cluster.origin()); });
+    for (const auto& [name, checksum] : origin.mapped) {
         if (const fs::path file = cluster.root / name; file.parent_path() == cluster.layers() && fs::exists(file))
             require_sum(file, checksum, quick_checksum);
     }

@@ -14,11 +14,13 @@ struct MemoryHost {
     Accel accel = Accel::tcg;
     std::string cpu;  // a digest
     bool nested = false;
+    std::string vendor;  // of the CPU; empty if it is not known
 
     static MemoryHost of(const HostFacts& host);
     /// Another QEMU is worth a try, since machine types are versioned. Another CPU would load it, and then crash.
     [[nodiscard]] bool runs_memory_of(const MemoryHost& saver, const Machine& machine) const {
-        return accel == saver.accel && (cpu == saver.cpu || machine.has_named_cpu()) && (nested || !saver.nested);
+        const bool looks_alike = machine.has_named_cpu() && (accel == Accel::tcg || vendor == saver.vendor);
+        return accel == saver.accel && (cpu == saver.cpu || looks_alike) && (nested || !saver.nested);
     }
 };
 

@@ -37,7 +37,8 @@ void hide_secrets_of(const Settings& settings) {
 void hide_secrets_of(const DriverSource& driver) {
     for (const auto& text : driver.set) hide_assignments(text);
     for (const auto& file : driver.values) {
-        if (fs::is_regular_file(file)) hide_secrets_in(read_file_or_empty(file));
+        if (fs::is_regular_file(file) && fs::file_size(file) <= max_values_size)
+            hide_secrets_in(read_file_or_empty(file));
     }
 }
 

@@ -59,7 +59,16 @@ std::string SharedCache::skopeo(const Strings& words, const std::string& tls_opt
     Strings all{words.front() == "copy" ? "--command-timeout=1h" : "--command-timeout=30s"};
     append(all, words);
     if (is_on_loopback(place_)) all.push_back(tls_option + "=false");
-    return run_skopeo(all, folder);
+    try {
+        return run_skopeo(all, folder);
+    } catch (const Error& error) {
+        const std::string said = lower(error.what());
+        const Strings refusals{"unauthorized", "authentication required", "denied", "401 (", "403 ("};
+        if (std::none_of(refusals.begin(), refusals.end(), [&](const auto& sign) { return contains(said, sign); }))
+            throw;
+        fail<NotLetIn>("{}\nRun `skopeo login {}`. skopeo cannot read a login that Docker keeps in a keychain.",
+                       error.what(), place_.substr(0, place_.find('/')));
+    }
 }
 
 void SharedCache::with_scratch(const std::string& name, const std::function<void(const fs::path&)>& work) const {
@@ -82,6 +91,8 @@ Strings SharedCache::names() const {
         for (const std::string tag : dig(listing, "/Tags")) {
             if (tag.starts_with(prefix_)) found.push_back(tag.substr(prefix_.size()));
         }
+    } catch (const NotLetIn&) {
+        throw;
     } catch (const Error& error) {
         // A repository exists only after the first push.
         if (!contains(error.what(), "404") && !contains(error.what(), "name unknown")) throw;

@@ -8,6 +8,11 @@
 
 namespace kci {
 
+/// The registry wants another login.
+struct NotLetIn : Error {
+    using Error::Error;
+};
+
 /// A folder or an OCI repository through which hosts share folders of their caches. Each is a manifest under a name,
 /// with one layer for each file. docs/formats.md describes it.
 class SharedCache {

@@ -1,26 +1,16 @@
 #include "supply/addon_objects.hpp"
 
 #include <fnmatch.h>
-#include <re2/re2.h>
 
 #include <set>
 
-#include "base/digest.hpp"
 #include "base/error.hpp"
-#include "documents/yaml.hpp"
+#include "supply/kustomize.hpp"
+#include "supply/object_walk.hpp"
 #include "supply/package.hpp"
-#include "system/process.hpp"
 
 namespace kci {
 namespace {
-
-/// Calls `visit` for each value below `tree`, with the key of the nearest map around it.
-template <typename Tree, typename Visit>
-void walk(Tree& tree, const std::string& key, const Visit& visit) {
-    visit(tree, key);
-    if (!tree.is_structured()) return;
-    for (auto& item : tree.items()) walk(item.value(), tree.is_array() ? key : item.key(), visit);
-}
 
 /// Definitions are skipped: they are most of the text, and only describe containers.
 template <typename Objects, typename Visit>
@@ -54,88 +44,21 @@ void put_image(Json& value, const std::string& image) {
     text.replace(start_of_value(text), text.npos, image);
 }
 
-/// Where its tag or digest starts.
-std::size_t end_of_name(const std::string& image) {
-    return std::min(image.find_first_of(":@", image.rfind('/') + 1), image.size());
-}
-
-/// As in kustomize, a name without a tag stands for all. But nginx:80 is an address, unless an image stands there.
-bool stands_for(const std::string& name, const std::string& image, bool is_an_image) {
-    return image == name || ((is_an_image || contains(name, "/")) && image.substr(0, end_of_name(image)) == name);
+/// The keys of `replaceImages` that stand for an image, the weaker first. As in kustomize, a name without a tag stands
+/// for all. But nginx:80 is an address, unless an image stands there.
+Strings keys_for(const std::string& image, bool is_an_image) {
+    return is_an_image || contains(untagged(image), "/") ? Strings{untagged(image), image} : Strings{image};
 }
 
 /// kustomize changes only the images of containers. This does the same for an operator's flags and variables.
 void replace_images(Json& objects, const Json& replacements) {
     walk_images(objects, [&](Json& value, const std::string& image, bool is_an_image) {
-        for (const auto& entry : replacements.items()) {
-            const std::string other = entry.value();
-            if (stands_for(entry.key(), image, is_an_image))
-                put_image(value, end_of_name(other) < other.size() ? other : other + image.substr(end_of_name(image)));
+        for (const auto& key : keys_for(image, is_an_image)) {
+            if (!replacements.contains(key)) continue;
+            const std::string other = replacements.at(key);
+            put_image(value, untagged(other) != other ? other : other + image.substr(untagged(image).size()));
         }
     });
-}
-
-bool is_target(const Json& object, const Json& entry) {
-    return text_at(object, "/kind") == entry.at("kind") &&
-           (!entry.contains("name") || text_at(object, "/metadata/name") == entry["name"]);
-}
-
-Json kustomize_patch(const Json& entry) {
-    Json target{{"kind", RE2::QuoteMeta(text_at(entry, "/kind"))}}, patch = entry.at("patch");
-    if (entry.contains("name")) target["name"] = RE2::QuoteMeta(text_at(entry, "/name"));
-    if (patch.is_object()) {
-        // It must look like an object, although the target alone decides where it goes.
-        patch["kind"] = entry.at("kind");
-        patch["metadata"]["name"] = entry.value("name", "any");
-    }
-    return {{"target", target}, {"patch", patch.dump()}};
-}
-
-Json kustomize_image(const std::string& name, std::string replacement) {
-    Json image{{"name", name}};
-    const auto take = [&](const char* key, std::size_t separator) {
-        if (separator == replacement.npos) return;
-        image[key] = replacement.substr(separator + 1);
-        replacement.resize(separator);
-    };
-    take("digest", replacement.find('@'));
-    take("newTag", replacement.find(':', replacement.rfind('/') + 1));
-    image["newName"] = replacement;
-    return image;
-}
-
-/// kustomize refuses an object that is there twice. Of the two, the later one would have been applied last.
-std::string without_repeats(const Json& objects) {
-    std::map<Json, const Json*> last;
-    const auto identity = [](const Json& object) {
-        return Json{dig(object, "/apiVersion"), dig(object, "/kind"), text_at(object, "/metadata/namespace"),
-                    dig(object, "/metadata/name")};
-    };
-    for (const auto& object : objects) last[identity(object)] = &object;
-    std::string text;
-    for (const auto& object : objects) text += last[identity(object)] == &object ? "---\n" + object.dump() + "\n" : "";
-    return text;
-}
-
-Json kustomized(const Json& objects, const Json& customisation) {
-    Json kustomization{{"resources", Strings{"objects.yaml"}}, {"sortOptions", {{"order", "fifo"}}}};
-    if (const std::string space = text_at(customisation, "/namespace"); !space.empty())
-        kustomization["namespace"] = space;
-    for (const auto& entry : dig(customisation, "/patches")) {
-        if (entry.contains("patch")) kustomization["patches"].push_back(kustomize_patch(entry));
-    }
-    for (const auto& image : dig(customisation, "/images").items())
-        kustomization["images"].push_back(kustomize_image(image.key(), image.value()));
-
-    const StagedDirectory folder(fs::temp_directory_path() / ("kci-kustomize-" + random_hex(16)));
-    write_file(folder.path() / "kustomization.yaml", kustomization.dump(), 0600, Durability::cached);
-    write_file(folder.path() / "objects.yaml", without_repeats(objects), 0600, Durability::cached);
-    const Outcome outcome = run({.argv = {text_at(customisation, "/kubectl"), "kustomize", folder.path()}});
-    if (outcome.status != 0) {
-        refuse("its `namespace`, `patches` or `replaceImages` do not fit its objects. `kubectl kustomize` says:\n{}",
-               indent(last_lines(outcome.err, 15)));
-    }
-    return parse_yaml_list(outcome.out, "what `kubectl kustomize` makes of it");
 }
 
 }  // namespace
@@ -153,10 +76,12 @@ void use_loaded_images(Json& customisation, const std::map<std::string, std::str
 }
 
 Json customised(Json objects, const Json& customisation) {
-    for (const auto& entry : dig(customisation, "/patches")) {
-        if (entry.contains("patch")) continue;
-        std::erase_if(objects.get_ref<Json::array_t&>(), [&](const Json& object) { return is_target(object, entry); });
-    }
+    const Json& patches = dig(customisation, "/patches");
+    std::erase_if(objects.get_ref<Json::array_t&>(), [&, index = PatchIndex(patches)](const Json& object) {
+        const auto own = index.of(object);
+        return std::any_of(own.begin(), own.end(),
+                           [&](std::size_t place) { return !patches[place].contains("patch"); });
+    });
     if (customisation.contains("kubectl") && !objects.empty()) objects = kustomized(objects, customisation);
     replace_images(objects, dig(customisation, "/images"));
     for (auto& object : objects) {
@@ -178,23 +103,25 @@ Json customised(Json objects, const Json& customisation) {
 }
 
 void require_matches(const Json& objects, const Addon& addon) {
-    for (const auto& entry : addon.patches) {
-        if (std::none_of(objects.begin(), objects.end(),
-                         [&](const Json& object) { return is_target(object, entry); })) {
-            refuse("{}: the manifests have no {} to patch. Correct its kind and name.", text_at(entry, "/where"),
-                   trim(text_at(entry, "/kind") + " " + text_at(entry, "/name")));
-        }
+    const PatchIndex index(addon.patches);
+    std::vector<bool> used(addon.patches.size());
+    for (const auto& object : objects) {
+        for (const auto place : index.of(object)) used[place] = true;
     }
-    for (const auto& entry : addon.replaced_images) {
-        bool found = false;
-        const auto look = [&](const Json&, const std::string& image, bool is_an_image) {
-            found |= stands_for(entry.first, image, is_an_image);
-        };
-        walk_images(objects, look);
-        for (const auto& patch : addon.patches) walk_images(dig(patch, "/patch"), look);
-        if (!found)
-            refuse("the manifests name no image {}. Correct it under replaceImages, or take it out.",
-                   printable(entry.first));
+    if (const auto idle = std::find(used.begin(), used.end(), false); idle != used.end()) {
+        const Json& entry = addon.patches[idle - used.begin()];
+        refuse("{}: the manifests have no {} to patch. Correct its kind and name.", text_at(entry, "/where"),
+               trim(text_at(entry, "/kind") + " " + text_at(entry, "/name")));
+    }
+    auto unmatched = addon.replaced_images;
+    const auto look = [&](const Json&, const std::string& image, bool is_an_image) {
+        for (const auto& key : keys_for(image, is_an_image)) unmatched.erase(key);
+    };
+    walk_images(objects, look);
+    for (const auto& patch : addon.patches) walk_images(dig(patch, "/patch"), look);
+    if (!unmatched.empty()) {
+        refuse("the manifests name no image {}. Correct it under replaceImages, or take it out.",
+               printable(unmatched.begin()->first));
     }
 }
 

@@ -16,6 +16,10 @@ namespace {
 /// A built-in add-on names the files of one release.
 bool may_change(const Addon& addon, const AddonSource& source) { return addon.own && source.sha256.empty(); }
 
+std::uint64_t largest_file(const AddonSource& source) {
+    return source.chart.is_null() ? max_manifests_size : max_chart_archive_size;
+}
+
 /// Files are listed under their URLs, in records and in reports.
 std::string title_of_file(const AddonSource& source) { return with_masked_login(source.url); }
 
@@ -69,20 +73,19 @@ Json SuppliedAddon::expected(Hooks hooks) const {
     return all;
 }
 
-bool AddonSupplier::read_files(SuppliedAddon& supplied) const {
+bool AddonSupplier::read_files(SuppliedAddon& supplied, Definitions definitions) const {
     bool is_all_known = true;
+    YamlBudget budget;
     for (const auto& source : supplied.addon.sources) {
         const auto read = [&](const fs::path& file) {
             supplied.digests[title_of_file(source)] =
                 source.is_local() ? digest_of_place(file) : file.filename().string();
             if (!source.chart.is_null()) {
                 supplied.add(Chart(chart_source(supplied.addon, source, file), releases));
-                is_all_known &= supplied.charts.back().preview(provider);
+                is_all_known &= supplied.charts.back().preview(provider, definitions);
                 return;
             }
-            if (fs::file_size(file) > max_manifests_size)
-                refuse("{} is larger than {}. Is it a manifest?", source.url, size_text(max_manifests_size));
-            Json objects = read_manifests(read_file(file), source.url);
+            Json objects = read_manifests(read_file(file), source.url, &budget);
             if (objects.empty()) fail("{} holds no object. Check the mirror.", source.url);
             for (auto& object : objects) supplied.objects.push_back(std::move(object));
         };
@@ -93,8 +96,8 @@ bool AddonSupplier::read_files(SuppliedAddon& supplied) const {
             continue;
         }
         if (may_change(supplied.addon, source) && releases.has_file(source.url, ""))
-            std::ignore = releases.renew_file(source.url);
-        releases.with_file(source.url, source.sha256, read);
+            std::ignore = releases.renew_file(source.url, largest_file(source));
+        releases.with_file(source.url, source.sha256, largest_file(source), read);
     }
     for (const auto& object : supplied.addon.resources) supplied.objects.push_back(object);
     return is_all_known;
@@ -184,6 +187,17 @@ void AddonSupplier::fetch_files(const std::vector<Addon>& addons) const {
     });
 }
 
+Json AddonSupplier::preview(const Addon& addon) const {
+    const auto is_at_hand = [](const AddonSource& source) { return source.is_local() && find_program("helm"); };
+    const bool needs_kubectl = !customisation_of(addon, [] { return "kubectl"; }).empty();
+    if (!std::all_of(addon.sources.begin(), addon.sources.end(), is_at_hand) ||
+        (needs_kubectl && kubectl.empty() && !find_program("kubectl")))
+        return Json::array();
+    SuppliedAddon supplied{.addon = addon};
+    for_addon(addon.name, [&] { customise(supplied, read_files(supplied, Definitions::included)); });
+    return supplied.expected(SuppliedAddon::Hooks::included);
+}
+
 bool AddonSupplier::has_files_of(const Addon& addon) const {
     return std::all_of(addon.sources.begin(), addon.sources.end(), [&](const AddonSource& source) {
         return source.is_local() || releases.has_file(source.url, source.sha256);
@@ -194,7 +208,8 @@ std::optional<std::string> AddonSupplier::moved_since(const AddonRecord& install
     for (const auto& source : addon.sources) {
         const auto known = installed.files.find(title_of_file(source));
         if (!may_change(addon, source) || known == installed.files.end()) continue;
-        const auto now = source.is_local() ? digest_of_place(source.url) : releases.renew_file(source.url);
+        const auto now =
+            source.is_local() ? digest_of_place(source.url) : releases.renew_file(source.url, largest_file(source));
         if (now.value_or(known->second) != known->second) return known->first;
     }
     std::vector<ImageName> names;

@@ -34,13 +34,15 @@ struct AddonSupplier {
     [[nodiscard]] std::vector<SuppliedAddon> supply(const std::vector<Addon>& addons) const;
     /// The part of that which needs no kubectl.
     void fetch_files(const std::vector<Addon>& addons) const;
+    /// What an add-on is likely to install. Nothing if that takes a download.
+    [[nodiscard]] Json preview(const Addon& addon) const;
     [[nodiscard]] bool has_files_of(const Addon& addon) const;
     /// A tag or an unpinned file that no longer stands for what was installed, as far as the servers can be asked.
     [[nodiscard]] std::optional<std::string> moved_since(const AddonRecord& installed, const Addon& addon) const;
 
   private:
     /// False if a chart could not be rendered yet.
-    bool read_files(SuppliedAddon& supplied) const;
+    bool read_files(SuppliedAddon& supplied, Definitions definitions = Definitions::left_out) const;
     void customise(SuppliedAddon& supplied, bool is_all_known) const;
     [[nodiscard]] std::optional<PulledImage> from_host(const ImageName& name, const std::string& digest) const;
     void gather_images(SuppliedAddon& supplied) const;

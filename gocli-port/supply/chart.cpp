@@ -64,10 +64,12 @@ std::string values_flag(const std::string& file) {
 
 /// An archive has one top folder, whose name differs from release to release. `path` is below that.
 void unpack_chart(const fs::path& archive, const fs::path& path, const fs::path& folder) {
-    unpack_files(archive, [&](const std::string& name) {
+    constexpr std::uint64_t helms_own_limit = 100 * MiB;
+    const auto destination = [&](const std::string& name) {
         const fs::path inside = fs::path(name.substr(name.find('/') + 1)).lexically_relative(path);
         return inside.empty() || inside.is_absolute() || *inside.begin() == ".." ? fs::path() : folder / inside;
-    });
+    };
+    unpack_files(archive, destination, helms_own_limit);
     if (!fs::exists(folder / "Chart.yaml"))
         refuse("the archive has no chart at \"{}\" below its top folder. Correct the chart's path.", path.string());
 }
@@ -138,8 +140,9 @@ Chart::Chart(const ChartSource& source, const Releases& releases)
     if (release_.space.empty()) release_.space = release_.name;
 }
 
-bool Chart::preview(const Provider& provider) {
+bool Chart::preview(const Provider& provider, Definitions definitions) {
     Strings words{"template", "--namespace=" + release_.space, "--kube-version=" + provider.kubernetes, "--skip-tests"};
+    if (definitions == Definitions::included) words.emplace_back("--include-crds");
     for (const auto& kind : kinds_served(provider)) words.push_back("--api-versions=" + kind);
     append(words, value_flags_);
     append(words, {"--", release_.name, chart_});
@@ -182,7 +185,6 @@ Command Chart::install_command() const {
     Command command{{"upgrade", "--install", "--reset-values"}};
     if (!customisation.empty()) add_post_renderer(command, helm_.major_version());
     if (adopts) command.argv.emplace_back("--take-ownership");
-    if (adopts && helm_.major_version() > 3) command.argv.emplace_back("--force-conflicts");
     append(command.argv, value_flags_);
     append(command.argv, {"--", release_.name, chart_});
     return command;

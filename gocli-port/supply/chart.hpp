@@ -5,6 +5,9 @@
 
 namespace kci {
 
+/// It may be a whole release, with programs beside the chart.
+inline constexpr std::uint64_t max_chart_archive_size = 256 * MiB;
+
 /// A chart as a cluster has it.
 struct HelmRelease {
     std::string name, space;
@@ -24,6 +27,9 @@ struct ChartSource {
     Json values;
 };
 
+/// Those in a chart's folder crds/, which Helm installs but does not count as the release's.
+enum class Definitions { left_out, included };
+
 /// A chart of an add-on or of a driver. Helm alone decides what it means.
 class Chart {
   public:
@@ -31,7 +37,7 @@ class Chart {
 
     [[nodiscard]] const HelmRelease& release() const { return release_; }
     /// Renders it without a cluster, into `expected`. False if only a cluster can tell.
-    bool preview(const Provider& provider);
+    bool preview(const Provider& provider, Definitions definitions = Definitions::left_out);
     /// The words after `helm`, less those that name the cluster.
     [[nodiscard]] Command install_command() const;
 

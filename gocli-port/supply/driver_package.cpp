@@ -56,7 +56,12 @@ void read_plain(const fs::path& path, DriverPackage& package) {
 }
 
 Json kustomize(const fs::path& folder, const fs::path& kubectl) {
-    const Outcome outcome = run({.argv = {kubectl, "kustomize", folder}});
+    Outcome outcome;
+    try {
+        outcome = run({.argv = {kubectl, "kustomize", folder}, .most_output = max_manifests_size});
+    } catch (const TooLarge& excess) {
+        refuse("the kustomization {} is too large: {}. Split it.", folder.string(), excess.what());
+    }
     if (outcome.status != 0)
         refuse("the kustomization {} does not render. `kubectl kustomize` says:\n{}", folder.string(),
                indent(last_lines(outcome.err, 15)));
@@ -97,6 +102,8 @@ Form checked_form(const DriverSource& source, const Releases& releases) {
     for (const auto& file : source.values) {
         if (!fs::is_regular_file(file))
             refuse("the values file {} does not exist. Correct KUBEVIRTCI_DRA_DRIVER_VALUES or --values.", file);
+        if (fs::file_size(file) > max_values_size)
+            refuse("the values file {} is larger than {}. Is it the right file?", file, size_text(max_values_size));
     }
     if (form == Form::chart) Helm::require_within_reach(releases, source.path);
     std::for_each(source.images.begin(), source.images.end(), require_image_source);
@@ -121,7 +128,7 @@ Json containers_of(const Json& object) {
 }
 
 DriverPackage read_driver(const DriverSource& source, const Provider& provider, const fs::path& kubectl,
-                          const Releases& releases) {
+                          const Releases& releases, Definitions definitions) {
     const Form form = checked_form(source, releases);
     const fs::path place = source.is_remote() ? fs::path() : driver_place(source);
     DriverPackage package;
@@ -134,17 +141,21 @@ DriverPackage read_driver(const DriverSource& source, const Provider& provider, 
                            .values_files = source.values,
                            .set = source.set},
                           releases));
-        package.charts.front().preview(provider);
+        package.charts.front().preview(provider, definitions);
     }
     if (form != Form::manifests && !place.empty()) package.images = archives_beside(place, package.expected());
+    std::erase_if(package.images, [&](const std::string& found) { return includes(source.images, found); });
+    package.unasked = package.images;
     append(package.images, source.images);
     hide_secrets_among(package.expected());
     return package;
 }
 
-void check_driver(const DriverSource& source, const Provider& provider, const Releases& releases) {
-    if (checked_form(source, releases) == Form::chart && (source.is_remote() || !find_program("helm"))) return;
-    read_driver(source, provider, find_program("kubectl").value_or(fs::path()), releases);
+DriverPreview preview_driver(const DriverSource& source, const Provider& provider, const Releases& releases) {
+    if (checked_form(source, releases) == Form::chart && (source.is_remote() || !find_program("helm"))) return {};
+    const DriverPackage package =
+        read_driver(source, provider, find_program("kubectl").value_or(fs::path()), releases, Definitions::included);
+    return {package.expected(), package.images};
 }
 
 }  // namespace kci

@@ -8,7 +8,8 @@ namespace kci {
 
 /// A user's own driver, read and rendered.
 struct DriverPackage : Package {
-    Strings images;  // sources, as `load_images` takes them
+    Strings images;   // sources, as `load_images` takes them
+    Strings unasked;  // those of them that the user has not named this time
 
     [[nodiscard]] const Chart* chart() const { return charts.empty() ? nullptr : &charts.front(); }
     /// Of a chart, its hooks too.
@@ -20,9 +21,15 @@ fs::path driver_place(const DriverSource& source);
 
 /// Refuses whatever is wrong with it. A kustomization is rendered by `kubectl`, and is left empty without one.
 DriverPackage read_driver(const DriverSource& source, const Provider& provider, const fs::path& kubectl,
-                          const Releases& releases);
+                          const Releases& releases, Definitions definitions = Definitions::left_out);
+
+struct DriverPreview {
+    Json objects = Json::array();  // none if only a download or a cluster can tell
+    Strings images;
+};
+
 /// As much of that as needs no network.
-void check_driver(const DriverSource& source, const Provider& provider, const Releases& releases);
+DriverPreview preview_driver(const DriverSource& source, const Provider& provider, const Releases& releases);
 
 /// The containers of an object's pods, init containers included.
 Json containers_of(const Json& object);

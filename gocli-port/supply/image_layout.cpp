@@ -123,6 +123,16 @@ void ImageLayout::add_names(const std::map<std::string, std::string>& second_nam
     members_["index.json"] = store(longer.dump());
 }
 
+void ImageLayout::leave_out(const Strings& names) {
+    if (names.empty() || !members_.contains("index.json")) return;
+    Json index = parse_json(read_file(members_.at("index.json")), "the index of an image's archive");
+    std::erase_if(index.at("manifests").get_ref<Json::array_t&>(), [&](const Json& image) {
+        const Strings own = names_of(image);
+        return std::find_first_of(own.begin(), own.end(), names.begin(), names.end()) != own.end();
+    });
+    members_["index.json"] = store(index.dump());
+}
+
 ImageLayout::Amount ImageLayout::write_without(const std::set<std::string>& known, const fs::path& archive) const {
     ArchiveWriter writer(archive);
     Amount amount;

@@ -20,6 +20,9 @@ class ImageLayout {
     /// Each image whose full name is a key gets the value as a second name.
     void add_names(const std::map<std::string, std::string>& second_names);
 
+    /// Takes out each image that has one of these full names.
+    void leave_out(const Strings& names);
+
     struct Amount {
         std::uint64_t written = 0, left_out = 0;
     };

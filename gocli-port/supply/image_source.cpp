@@ -74,4 +74,9 @@ void require_image_source(const std::string& source) {
     }
 }
 
+std::string name_in_podman(const std::string& given) {
+    const auto name = ImageName::parse("localhost/" + given);
+    return name ? name->in_full() : "";
+}
+
 }  // namespace kci

@@ -14,4 +14,7 @@ void require_image_source(const std::string& source);
 /// The source's own archive, or else `spare`, into which it is saved.
 fs::path archive_of(const std::string& source, const fs::path& spare);
 
+/// The full name under which Podman keeps an image that it has built with this one.
+std::string name_in_podman(const std::string& given);
+
 }  // namespace kci

@@ -144,10 +144,16 @@ std::map<std::string, std::string> read_archived(const fs::path& file, const Str
     return contents;
 }
 
-void unpack_files(const fs::path& file, const std::function<fs::path(const std::string&)>& destination) {
+void unpack_files(const fs::path& file, const std::function<fs::path(const std::string&)>& destination,
+                  std::optional<std::uint64_t> most) {
+    std::uint64_t total = 0;
     for_each_file(file, [&](const std::string& name, archive* reader, archive_entry* entry) {
         const fs::path target = destination(name);
         if (target.empty()) return;
+        total += archive_entry_size(entry);
+        if (most && total > *most)
+            fail<TooLarge>("{} makes the archive unpack to more than {}. Is it the right one?", printable(name),
+                           size_text(*most));
         fs::create_directories(target.parent_path());
         const Fd output =
             open_file(target, O_WRONLY | O_CREAT | O_TRUNC, static_cast<int>(archive_entry_perm(entry) & 0755));

@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 
 #include "base/files.hpp"
 #include "base/text.hpp"
@@ -62,7 +63,9 @@ class Decompressor {
 std::map<std::string, std::string> read_archived(const fs::path& file, const Strings& names, std::uint64_t most);
 
 /// Unpacks the regular files of an archive, compressed or not. `destination` maps each name to a path, or to an empty
-/// path to skip it, so an archive never chooses where it writes.
-void unpack_files(const fs::path& file, const std::function<fs::path(const std::string&)>& destination);
+/// path to skip it, so an archive never chooses where it writes. It is refused before those files come to more than
+/// `most`.
+void unpack_files(const fs::path& file, const std::function<fs::path(const std::string&)>& destination,
+                  std::optional<std::uint64_t> most = {});
 
 }  // namespace kci

@@ -92,6 +92,7 @@ struct ChildSetup : bp::extend::handler {
 
 Child::Child(const Command& command)
     : stop_signal_(command.stop_signal),
+      most_output_(command.most_output),
       loose_end_(loose_end(fmt::format("waiting for {} to end", fs::path(command.argv.front()).filename().string()))) {
     spawn(command, {});
 }
@@ -115,6 +116,7 @@ void Child::spawn(const Command& command, const fs::path& identity) {
     const Fd identity_file = identity.empty() ? Fd() : open_file(identity, O_RDWR | O_CREAT);
     bp::environment environment = boost::this_process::environment();
     for (const auto& [name, value] : command.environment) environment[name] = value;
+    if (detached_) environment.erase(family_variable);
 
     Strings words = command.argv;
     words.front() = program->string();
@@ -155,7 +157,12 @@ std::optional<int> Child::wait_for(Duration patience) {
 }
 
 Outcome Child::wait(const Tick& tick) {
-    while (!wait_for(100ms)) tick();
+    for (bool has_ended = false; !has_ended;) {
+        has_ended = wait_for(100ms).has_value();
+        if (most_output_ && static_cast<std::uint64_t>(::lseek(out_.get(), 0, SEEK_CUR)) > *most_output_)
+            fail<TooLarge>("it makes more than {} of objects", size_text(*most_output_));
+        if (!has_ended) tick();
+    }
     return {*status_, contents(out_), contents(err_)};
 }
 

@@ -13,6 +13,9 @@ namespace kci {
 /// How long a program that is told to stop may take before it is killed.
 inline constexpr Duration time_to_clean_up = 20s;
 
+/// Marks all that a `GuardedChild` has started, however far it has moved away. kci's own daemons drop it.
+inline const std::string family_variable = "KCI_STAGE";
+
 struct Command {
     Strings argv;
     fs::path directory;
@@ -20,6 +23,8 @@ struct Command {
     std::string input;
     fs::path log;               // if set, both output streams are appended here
     int stop_signal = SIGTERM;  // on which the program cleans up after itself
+    /// Of standard output. The program is ended once it has printed more, and that is `TooLarge`.
+    std::optional<std::uint64_t> most_output;
 };
 
 struct Outcome {
@@ -58,6 +63,7 @@ class Child {
 
     int pid_ = -1, stop_signal_ = SIGTERM;
     bool detached_ = false;
+    std::optional<std::uint64_t> most_output_;
     std::optional<int> status_;
     std::optional<ProcessWatch> watch_;
     Fd out_, err_;

@@ -143,4 +143,9 @@ std::optional<std::string> failure_of(const std::function<void()>& work) {
     }
 }
 
+bool may_be_slowness(const std::exception& error) {
+    if (dynamic_cast<const Rebuff*>(&error) != nullptr) return false;
+    return dynamic_cast<const TimedOut*>(&error) != nullptr || dynamic_cast<const TransportError*>(&error) != nullptr;
+}
+
 }  // namespace kci

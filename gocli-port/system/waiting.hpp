@@ -78,4 +78,7 @@ std::optional<std::string> breakage_of(const std::function<void()>& work);
 /// For reports, in which a part that is too slow is one more finding. Only an interruption passes through.
 std::optional<std::string> failure_of(const std::function<void()>& work);
 
+/// Whether a slow host alone may have caused the error. It then proves nothing, and more work would only add to it.
+bool may_be_slowness(const std::exception& error);
+
 }  // namespace kci

@@ -46,6 +46,7 @@ HostFacts probe_host(const std::string& qemu, std::optional<Accel> accel) {
     HostFacts host{.cpus = allowance.cpus,
                    .memory = allowance.memory,
                    .cpu_identity = field(cpuinfo, "model name") + "\n" + field(cpuinfo, "flags"),
+                   .cpu_vendor = field(cpuinfo, "vendor_id"),
                    .kernel = trim(read_file_or_empty("/proc/sys/kernel/osrelease")),
                    .kvm_nests = kvm_nests(),
                    .qemu = qemu};

@@ -24,7 +24,7 @@ Json Qmp::receive(Duration patience) {
         if (::poll(&readable, 1, 100) <= 0) continue;
         std::array<char, 4096> buffer{};
         const ssize_t got = ::recv(socket_.get(), buffer.data(), buffer.size(), 0);
-        if (got <= 0) fail<TransportError>("QEMU closed its monitor {}", path_.string());
+        if (got <= 0) fail<Rebuff>("QEMU closed its monitor {}", path_.string());
         unread_.append(buffer.data(), static_cast<std::size_t>(got));
     }
     const std::string line = unread_.substr(0, unread_.find('\n') + 1);
@@ -47,7 +47,7 @@ Json Qmp::send(const std::string& command, const Json& arguments, int fd) {
         std::memcpy(CMSG_DATA(header), &fd, sizeof fd);
     }
     if (::sendmsg(socket_.get(), &message, MSG_NOSIGNAL) != static_cast<ssize_t>(request.size())) {
-        fail<TransportError>("QEMU closed its monitor {}", path_.string());
+        fail<Rebuff>("QEMU closed its monitor {}", path_.string());
     }
     while (true) {
         const Json reply = receive(patience_);

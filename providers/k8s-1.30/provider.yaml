@@ -11,3 +11,5 @@ sources:
   conda: {coredns: 1.8.4}
   official: {coredns: 1.11.1, crictl: 1.30.1}
 runtimes: {cri-o: 1.30.14}
+ran: {kubernetes: 1.30.3, from: conda-forge}
+endOfLife: "2025-07-15"

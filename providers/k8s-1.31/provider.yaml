@@ -11,3 +11,5 @@ sources:
   conda: {coredns: 1.8.4}
   official: {coredns: 1.11.3, crictl: 1.31.1}
 runtimes: {cri-o: 1.31.13}
+ran: {kubernetes: 1.31.4, from: conda-forge}
+endOfLife: "2025-11-11"

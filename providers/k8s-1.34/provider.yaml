@@ -11,3 +11,5 @@ sources:
   conda: {coredns: 1.8.4}
   official: {coredns: 1.12.1, crictl: 1.34.0}
 runtimes: {cri-o: 1.34.11}
+ran: {kubernetes: 1.34.3, from: conda-forge}
+endOfLife: "2026-10-27"

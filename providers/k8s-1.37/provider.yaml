@@ -1,5 +1,5 @@
 version: 1
-kubernetes: 1.37.0
+kubernetes: 1.37.4
 kubeadmApi: v1beta4
 verified: false
 dra:
@@ -10,3 +10,4 @@ dra:
 sources:
   official: {coredns: 1.14.6, crictl: 1.37.0, etcd: 3.7.0}
 runtimes: {containerd: 2.3.4, cri-o: 1.37.0}
+endOfLife: "2027-10-28"

@@ -17,6 +17,9 @@ containerd:
 cri-o:
   url: https://storage.googleapis.com/cri-o/artifacts/cri-o.amd64.v${version}.tar.gz
   checksums: https://storage.googleapis.com/cri-o/artifacts/cri-o.amd64.v${version}.tar.gz.sha256sum
+cni-plugins:
+  url: https://github.com/containernetworking/plugins/releases/download/v${version}/cni-plugins-linux-amd64-v${version}.tgz
+  checksums: https://github.com/containernetworking/plugins/releases/download/v${version}/cni-plugins-linux-amd64-v${version}.tgz.sha256
 helm:
   url: https://get.helm.sh/helm-v${version}-linux-amd64.tar.gz
   checksums: https://get.helm.sh/helm-v${version}-linux-amd64.tar.gz.sha256sum

@@ -20,16 +20,16 @@ jobs:
       ARTIFACTS: /tmp/artifacts
       KUBEVIRTCI_CACHE_DIR: /var/cache/kci
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
       - name: Identify kci
         id: kci
         run: echo "digest=$(sha256sum <"$(command -v kci)" | cut -c -16)" >>"$GITHUB_OUTPUT"
       # Warm entries are left out: they hold a cluster's CA, and suit only one CPU model.
       - name: Cache the node image
-        uses: actions/cache@v4
+        uses: actions/cache@v5
         with:
           path: /var/cache/kci/images
-          key: kci-${{ matrix.provider }}-${{ steps.kci.outputs.digest }}
+          key: kci-${{ matrix.image }}-${{ steps.kci.outputs.digest }}
       - name: Run the lane
         run: exec kci lane run "$LANE_FILE" "$LANE"
         env:
@@ -37,7 +37,7 @@ jobs:
           LANE: ${{ matrix.lane }}
           KUBEVIRTCI_WARM: "${warm}"
           KUBEVIRTCI_CACHE_FROM: ${cacheFrom}
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         if: always()
         with:
           name: ${{ matrix.lane }}

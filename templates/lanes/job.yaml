@@ -16,6 +16,8 @@ spec:
       automountServiceAccountToken: false
       securityContext:
         seccompProfile: {type: RuntimeDefault}
+        # So that the nodes can ping outside addresses.
+        sysctls: [{name: net.ipv4.ping_group_range, value: "0 2147483647"}]
       containers:
         - name: lane
           image: ${image}

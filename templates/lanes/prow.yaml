@@ -6,6 +6,9 @@ decoration_config:
   timeout: ${minutes}m
   grace_period: 2m
 spec:
+  securityContext:
+    # So that the nodes can ping outside addresses.
+    sysctls: [{name: net.ipv4.ping_group_range, value: "0 2147483647"}]
   containers:
     - image: ${image}
       command: [kci, lane, run, "${file}", "${lane}"]

@@ -3,8 +3,10 @@
 It exits with status 1 if a refusal takes a second, or if ten times the input costs more than ten times as much.
 """
 
+import json
 import os
 import re
+import shutil
 import statistics
 import sys
 import tempfile
@@ -47,12 +49,69 @@ def lanes(kci, scale):
     return ["lane", "list", kci.write("lanes.yaml", "command: make\nlanes:\n" + "".join(f"- name: a{n}\n" for n in range(25 * scale)))]
 
 
+def with_real(kci, program):
+    """The kubectl of a node image serves too."""
+    found = shutil.which(program) or next((Path.home() / ".cache/kci/images").glob(f"*/{program}"), None)
+    (kci.root / "bin" / program).symlink_to(found or sys.exit(f"the benchmark needs {program} on PATH"))
+
+
+def deployments(count):
+    return [{"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": f"a{number}"},
+             "spec": {"template": {"spec": {"containers": [{"name": "main", "image": f"localhost/a{number}:v1"}]}}}} for number in range(count)]
+
+
+def write_addon(kci, objects, **keys):
+    with_real(kci, "kubectl")
+    kci.write("own/objects.yaml", "\n---\n".join(map(json.dumps, objects)))
+    kci.write("own/addon.yaml", json.dumps({"version": 1, **keys}))
+    kci.stand_in("skopeo", "exit 1")
+    return ["addon", "fetch", "./own"]
+
+
+def addon_with_a_patch_for_each_object(kci, scale):
+    patches = [{"kind": "Deployment", "name": f"a{number}", "patch": {"spec": {"replicas": 2}}} for number in range(300 * scale)]
+    return write_addon(kci, deployments(300 * scale), patches=patches)
+
+
+def addon_with_a_namespace_and_other_images(kci, scale):
+    images = {f"localhost/a{number}": f"localhost/b{number}" for number in range(300 * scale)}
+    return write_addon(kci, deployments(300 * scale), namespace="moved", replaceImages=images)
+
+
+def write_chart(kci, folder, scale):
+    with_real(kci, "helm")
+    kci.write(f"{folder}/Chart.yaml", "{apiVersion: v2, name: own, version: 1.0.0}")
+    body = json.dumps(deployments(1)[0], indent=1).replace('"a0"', '"a{{ . }}"').replace("localhost/a0:v1", "localhost/kci/tools:v1")
+    kci.write(f"{folder}/templates/all.yaml", f"{{{{ range until {300 * scale} }}}}\n---\n{body}\n{{{{ end }}}}")
+
+
+def driver_chart(kci, scale):
+    write_chart(kci, "own", scale)
+    return DRIVER
+
+
+def addon_chart_with_a_patch(kci, scale):
+    write_chart(kci, "own/chart", scale)
+    return write_addon(kci, [], manifests=[{"url": "./chart", "chart": {}}], patches=[{"kind": "Deployment", "patch": {"spec": {"replicas": 2}}}])
+
+
+def lanes_with_a_chart(kci, scale):
+    write_chart(kci, "own", 1)
+    settings = "settings: {KUBEVIRTCI_DRA: true, KUBEVIRTCI_DRA_DRIVER: ./own}\n"
+    *words, file = lanes(kci, scale)
+    return [*words, kci.write(file, settings + file.read_text())]
+
+
+def exported_lanes(kci, scale):
+    return ["lane", "export", lanes(kci, scale)[-1], "--format=github"]
+
+
 def topology_nodes(kci, scale):
     return ["plan", "--topology", kci.write("lab.yaml", "version: 1\nnodes:\n" + "- devices: [{kind: gpu, count: 32}]\n" * 3 * scale)]
 
 
 def measure(write, status):
-    """The median CPU seconds and MiB of kci itself. CPU time is what a busy host does not change."""
+    """The median CPU seconds and MiB of kci, with the Helm and the kubectl that it runs. CPU time is what a busy host does not change."""
     with tempfile.TemporaryDirectory() as folder:
         kci = Sandbox(Path(sys.argv[1]).resolve(), Path(folder).resolve())
         arguments, samples = write(kci), []
@@ -80,7 +139,9 @@ def main():
         lines.append(f"| {title(write)} | {seconds:.2f} | {memory:.0f} |")
         met &= seconds < 1
     lines += ["", "| Input | CPU seconds | At ten times the input | Memory in MiB | At ten times the input |", "|---|---|---|---|---|"]
-    for write in (kubelet_dropins, sysctls, script_with_placeholders, files_on_32_nodes, driver_manifests, lanes, topology_nodes):
+    for write in (kubelet_dropins, sysctls, script_with_placeholders, files_on_32_nodes, driver_manifests, driver_chart,
+                  addon_with_a_patch_for_each_object, addon_with_a_namespace_and_other_images, addon_chart_with_a_patch, lanes,
+                  lanes_with_a_chart, exported_lanes, topology_nodes):
         usual, tenfold = (measure(lambda kci: write(kci, scale), 0) for scale in (1, 10))
         growth = [large / max(small, 0.01) for small, large in zip(usual, tenfold)]
         lines.append(f"| {title(write)} | {usual[0]:.2f} | {growth[0]:.1f} times | {usual[1]:.0f} | {growth[1]:.1f} times |")

@@ -12,6 +12,8 @@ Warm starts:
   test_warm.py: [TestSuccessor, test_an_expired_one_falls_back]
 The shared cache:
   test_warm.py: [test_a_job_with_an_empty_cache_starts_warm_from_a_pushed_one]
+A slow host:
+  test_slow_host.py: [all]
 Killed commands and full disks:
   test_resilience.py:
     - test_a_kill_at_a_seeded_moment_needs_no_repair[0-up-SIGKILL-then-down]
@@ -49,6 +51,7 @@ Your own driver, with reload and logs:
   test_driver_loop.py:
     - test_up_installs_the_chart_with_its_values_hook_and_definition
     - test_reload_returns_with_the_new_build_registered_and_logs_follows_it
+    - test_an_old_archive_beside_the_chart_does_not_replace_a_build_that_was_loaded_since
     - test_a_kustomization_takes_the_chart_s_place_with_an_image_from_an_engine_s_store
 Charts and patches, as Helm and kustomize read them:
   test_upstream_programs.py: [all]

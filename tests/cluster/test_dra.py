@@ -45,6 +45,10 @@ class TestDraCluster:
             assert attributes["resource.kubernetes.io/pciBusID"] == attributes["pciAddress"]
             assert {"uuid", "model", "driverVersion", "numaNode", "resource.kubernetes.io/pcieRoot"} <= set(attributes)
 
+    def test_the_node_has_recent_cni_plugins_and_its_user_can_ping(self, cluster):
+        assert {"dummy", "tap"} <= set(cluster.ssh("ls /opt/cni/bin").split())
+        assert "1 received" in cluster.kci("ssh", "node01", "ping -c 1 127.0.0.1").stdout
+
     def test_verify_proves_the_gate_and_drives_a_device(self, cluster):
         verdict = cluster.verify()
         assert gate_readings(verdict) == dict.fromkeys(COMPONENTS, True)

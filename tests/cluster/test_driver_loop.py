@@ -98,6 +98,34 @@ def test_reload_returns_with_the_new_build_registered_and_logs_follows_it(author
     author.reload("--set", "second=set")
 
 
+def test_an_old_archive_beside_the_chart_does_not_replace_a_build_that_was_loaded_since(author):
+    cluster, old = author.cluster, author.build("old")
+    cluster.kci("image", "load", author.build("loaded", cluster.scratch / "new.tar"))
+    assert f"Keeping the build of {own_driver.IMAGE} that was loaded after {old} was written" in author.reload()
+    assert author.running() == "loaded file set"
+    author.build("two")
+    assert f"Loading {old} with the driver" in author.reload()
+    assert author.running() == "two file set"
+    old.unlink()
+
+
+def test_the_chart_wins_over_a_change_by_hand(author):
+    kube = author.cluster.kube
+    wanted = kube.get("deviceclass", DEVICE_CLASS)["spec"]
+    kube.run("patch", "deviceclass", DEVICE_CLASS, "--type=merge", "--patch", '{"spec": {"selectors": [{"cel": {"expression": "false"}}]}}')
+    author.reload()
+    assert kube.get("deviceclass", DEVICE_CLASS)["spec"] == wanted
+
+
+def test_an_image_from_podmans_store_also_gets_the_name_that_was_given(author):
+    cluster = author.cluster
+    stored = images.tools_with(cluster, "localhost/app:dev", {"version": b"from podman"})
+    engine = author.with_docker(f'cp "{stored}" "$3"')
+    assert cluster.report("image", "load", "app:dev", variables=engine) == ["localhost/app:dev", "docker.io/library/app:dev"]
+    assert cluster.kube.complete(cluster.make.pod("short", "cat /version", image="app:dev")) == ["from podman"]
+    cluster.tidy()
+
+
 def test_a_pod_that_mounts_settings_is_replaced(author):
     template = author.chart / "templates/common.yaml"
     before = template.read_text()

@@ -57,6 +57,15 @@ def test_three_lanes_give_their_statuses_reports_and_logs_and_leave_nothing(new_
     assert runner.leftovers() == []
 
 
+def test_the_vms_that_a_command_starts_outlast_it_and_go_with_the_lane(new_cluster, tmp_path):
+    runner = new_cluster(DRA, ARTIFACTS=tmp_path)
+    write_files(runner.scratch, {"lanes.yaml": json.dumps({"lanes": [{
+        "name": "untidy", "settings": DRA, "setup": "kci fork extra && kci pause",
+        "command": 'kci --prefix extra kubectl get --raw /readyz && rm -rf "$KUBEVIRTCI_CONFIG_PATH"'}]})})
+    runner.kci("lane", "run", "lanes.yaml", timeout=3600)
+    assert runner.leftovers() == []
+
+
 @pytest.fixture
 def retaining_runner(new_cluster, tmp_path):
     runner = new_cluster(DRA, ARTIFACTS=tmp_path)

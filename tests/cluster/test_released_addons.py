@@ -53,7 +53,7 @@ LEFT_BEHIND = {
     "kwok": [("-n kube-system deployment kwok-controller", ".kind", "Deployment"), ("stage pod-ready", ".kind", "Stage")],
     "kubevirt": [("-n kubevirt kubevirt kubevirt", ".spec.infra.replicas", "1")],
     "istio": [("-n istio-system service istio-ingressgateway", ".spec.selector.istio", "ingressgateway"),
-              ("-n istio-system deployment istiod", "..containers[0].image", "registry.istio.io/release/pilot:1.30.2"),
+              ("-n istio-system deployment istiod", "..containers[0].image", "docker.io/istio/pilot:1.30.2"),
               ("-n kube-system daemonset istio-cni-node", "..volumes[?(@.name=='cni-net-dir')].hostPath.path", "/etc/cni/multus/net.d"),
               ("network-attachment-definition istio-cni", ".metadata.namespace", "default")],
 }

@@ -188,7 +188,8 @@ class TestSingleStackCluster:
 
     def test_the_devices_are_spread_over_the_numa_nodes(self, kube):
         [published] = kube.get(OLD_SLICES)["items"]
-        assert [attributes["numaNode"] for attributes in slice_devices(published).values()] == [0, 1]
+        for name in ("numaNode", "resource.kubernetes.io/numaNode"):
+            assert [attributes[name] for attributes in slice_devices(published).values()] == [0, 1]
 
     def test_pods_and_services_have_only_ipv6(self, kube, make):
         [server] = kube.start(service("web"), make.pod("web", SERVE_HOSTNAME))

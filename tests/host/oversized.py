@@ -74,6 +74,23 @@ def manifests_of_nested_aliases(kci):
     return DRIVER, "aliases, placeholders or very long keys add more than 16M"
 
 
+def a_chart_that_renders_too_much(kci):
+    kci.write("own/Chart.yaml", "")
+    kci.stand_in("helm", "[ $1 = show ] && echo 'name: a' || exec /usr/bin/head --bytes 40M /dev/zero")
+    return DRIVER, "is too large: it makes more than 32M of objects"
+
+
+def a_kustomization_that_renders_too_much(kci):
+    kci.write("own/kustomization.yaml", "")
+    kci.stand_in("kubectl", "exec /usr/bin/head --bytes 40M /dev/zero")
+    return DRIVER, "is too large: it makes more than 32M of objects"
+
+
+def a_large_values_file(kci):
+    kci.write("own/Chart.yaml", "")
+    return [*DRIVER, "--dra-driver-values", sparse(kci.write("values.yaml", ""), 3 * 2**30)], "is larger than 16M"
+
+
 def a_large_addon(kci):
     for number in range(200):
         sparse(kci.write(f"own/{number}.yaml", ""), 15 * 2**20)
@@ -95,7 +112,8 @@ def a_long_lane_axis(kci):
 
 PAST_A_LIMIT = [aliases_of_a_long_text, ten_thousand_aliases, aliases_in_many_files, a_long_key_over_many_values, many_placeholders,
                 a_large_dropin, a_large_manifest, many_large_manifests, a_dense_manifest, documents_of_nested_aliases,
-                manifests_of_nested_aliases, a_large_addon, a_large_topology, a_topology_of_nested_aliases, a_long_lane_axis]
+                manifests_of_nested_aliases, a_chart_that_renders_too_much, a_kustomization_that_renders_too_much, a_large_values_file,
+                a_large_addon, a_large_topology, a_topology_of_nested_aliases, a_long_lane_axis]
 
 
 def full_dropins(kci, count=256):

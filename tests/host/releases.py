@@ -16,6 +16,8 @@ RUNTIMES = {
     "containerd": "/github.com/containerd/containerd/releases/download/v{0}/containerd-static-{0}-linux-amd64.tar.gz",
     "cri-o": "/storage.googleapis.com/cri-o/artifacts/cri-o.amd64.v{0}.tar.gz",
 }
+CNI_RELEASE = "/github.com/containernetworking/plugins/releases/download/v1.9.1/cni-plugins-linux-amd64-v1.9.1.tgz"
+CNI_PLUGINS = "bandwidth bridge dhcp dummy firewall host-device host-local ipvlan loopback macvlan portmap ptp sbr static tap tuning vlan vrf".split()
 
 
 def runtime_programs(runtime, cri_minor):
@@ -47,6 +49,7 @@ def official_files(provider="k8s-1.34", cri_minor=37):
         files[COMPANIONS[name].format(version)] = tar_of({f"release/{name}": name.encode()}, "w:gz")
     for name, version in facts["runtimes"].items():
         files[RUNTIMES[name].format(version)] = runtime_archive(name, cri_minor)
+    files[CNI_RELEASE] = tar_of({f"./{name}": b"official" for name in CNI_PLUGINS}, "w:gz")
     for path, content in list(files.items()):
         digest = hashlib.sha256(content).hexdigest()
         folder, _, name = path.rpartition("/")
@@ -66,6 +69,7 @@ class Mirror(http.server.HTTPServer):
         super().__init__(("127.0.0.1", 0), Answers)
         self.files, self.mishaps, self.requests = official_files(), {}, []
         self.takes_ranges, self.retry_after, self.logins = True, "1", set()
+        self.claimed_lengths = {}
 
     def path_of(self, ending):
         (path,) = (path for path in self.files if path.endswith(ending))
@@ -93,7 +97,7 @@ class Answers(http.server.BaseHTTPRequestHandler):
         elif offset and mirror.takes_ranges:
             status, body = (206, body[offset:]) if offset < whole else (416, b"no such range")
         self.send_response(status)
-        self.send_header("Content-Length", len(body))
+        self.send_header("Content-Length", mirror.claimed_lengths.get(self.path, len(body)))
         if status == 206:
             self.send_header("Content-Range", f"bytes {offset}-{whole - 1}/{whole}")
         if status > 400:

@@ -149,3 +149,33 @@ def test_a_chart_is_unpacked_for_helm_with_its_values(kci, server):
     kci.stand_in("helm", f"{show} >'{kci.root}/given'; echo '{manifest('example.test/app:v1').decode()}'")
     assert "the cache lacks example.test/app:v1" in kci.refusal("addon", "fetch")
     assert (kci.root / "given").read_text() == 'wanted{"count":2}'
+
+
+@pytest.mark.parametrize("lines", [f"manifests: [{{url: 'https:/{PATH}'}}]", pinned(b"")])
+def test_a_file_past_the_limit_is_refused_from_its_length(kci, server, lines):
+    write_addon(kci, lines)
+    server.claimed_lengths[PATH] = 2**30
+    assert f"{PATH} is larger than 32M" in kci.refusal("addon", "fetch")
+    assert len(server.requests) == 1 and not list(kci.root.glob("cache/downloads/file-*/*"))
+
+
+def test_a_chart_that_unpacks_past_helms_limit_is_refused(kci, server):
+    server.files["/example.test/c.tgz"] = tar_of({"top/a/Chart.yaml": bytes(101 << 20)}, "w:gz")
+    write_addon(kci, "manifests: [{url: 'https://example.test/c.tgz', chart: {path: a}}]")
+    kci.stand_in("helm", "exit 1")
+    assert "unpack to more than 100M" in kci.refusal("addon", "fetch")
+
+
+def test_kustomize_gets_few_objects_at_a_time_and_those_together_that_refer_to_each_other(kci):
+    objects = [{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": f"a{number}"}} for number in range(300)]
+    objects[40] = {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "robot"}}
+    objects[70] |= {"kind": "RoleBinding", "subjects": [{"kind": "ServiceAccount", "name": "robot"}]}
+    objects[150] |= {"data": {"uses": "a100"}}
+    patches = [{"kind": "ConfigMap", "name": "a100", "patch": [{"op": "replace", "path": "/metadata/name", "value": "b"}]},
+               {"kind": "ConfigMap", "name": "a299", "patch": {"data": {"a": "b"}}}]
+    kci.write("mine/all.yaml", "\n---\n".join(map(json.dumps, objects)))
+    write_addon(kci, f"namespace: moved\npatches: {json.dumps(patches)}")
+    kci.stand_in("kubectl", 'for d in $2/*/; do echo $(/bin/grep -c ^--- $d/o*):$(/bin/grep -o target $d/k*) >>runs; /bin/cat $d/o*; done')
+    kci.stand_in("skopeo", "exit 1")
+    kci.run("addon", "fetch")
+    assert (kci.root / "runs").read_text().split() == [*["10:"] * 4, "31:", "10:", "10:", "60:target", *["10:"] * 14, "9:target"]

@@ -86,3 +86,19 @@ def test_a_cluster_does_not_boot_from_a_damaged_image(kci_with_image):
     kci.end_processes()
     harm(imported_layer(kci) / "base.qcow2", "halved")
     assert f"the cluster's node image is damaged: {kci.folder()}/image/base.qcow2 has 5 bytes, not 10" in kci.run("start", status=1).stderr
+
+
+def test_a_damaged_record_hides_no_cluster_snapshot_or_addon(kci_with_image):
+    kci = kci_with_image
+    kci.pretend_cluster()
+    kci.end_processes()
+    for name, saved in (("bad", ""), ("good", '{"version": 2, "created": 1, "disks": {}}')):
+        kci.write(kci.folder() / f"snapshots/{name}/saved.json", saved)
+        shutil.copy(kci.folder() / "cluster.json", kci.folder() / f"snapshots/{name}")
+    assert [(row["name"], row["damaged"]) for row in kci.report("snapshot", "list")] == [("bad", True), ("good", False)]
+    assert "`kci snapshot rm bad` removes it" in kci.run("snapshot", "list").stderr
+    kci.run("snapshot", "rm", "bad")
+
+    kci.write(kci.folder("other") / "cluster.json", "")
+    assert [(row["name"], row["state"]) for row in kci.report("list")] == [("k8s-1.34", "stopped"), ("other", "broken")]
+    assert "multus" in kci.run("addon", "list", "--prefix=other").stdout

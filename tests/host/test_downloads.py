@@ -6,7 +6,7 @@ import ssl
 import subprocess
 
 import pytest
-from releases import failure, fetched, kubernetes_programs, official_files, stalled_build, write_programs
+from releases import CNI_PLUGINS, failure, fetched, kubernetes_programs, official_files, stalled_build, write_programs
 from sandbox import export_parts
 
 
@@ -130,7 +130,7 @@ def test_conda_serves_where_the_releases_cannot_be_reached(kci, mirror, conda):
 def test_conda_is_asked_alone_and_once(kci, mirror, conda, variables):
     assert kci.report("plan", **variables)["binarySource"] == "conda"
     assert [fetched(kci, **variables)[0]["kubelet"] for _ in range(2)] == [b"from conda"] * 2
-    assert (len(conda.read_text().splitlines()), mirror.requests) == (1, [])
+    assert ([run.split()[-1] for run in conda.read_text().splitlines()], mirror.requests) == (["kubernetes-client=1.34.3", "cni-plugins=1.3.0"], [])
 
 
 def test_conda_is_refused_for_a_minor_that_it_lacks(kci):
@@ -168,3 +168,9 @@ def test_apt_logs_in_to_the_debian_mirror_though_no_command_line_has_the_passwor
     assert "Basic " + base64.b64encode(b"me:sesame@%x").decode() in mirror.logins, said
     assert "sesame" not in said + (kci.root / "arguments").read_text()
     assert "has a blank" in kci.refusal("image", "build", KUBEVIRTCI_DEBIAN_MIRROR=f"http://me:a%20b@127.0.0.1:{mirror.server_port}")
+
+
+def test_the_cni_plugins_come_from_their_release(kci, mirror):
+    build = stalled_build(kci)
+    assert {file.name: file.read_bytes() for file in kci.root.glob("cache/images/k8s-*/bin/cni/*")} == dict.fromkeys(CNI_PLUGINS, b"official")
+    build.terminate()

@@ -93,11 +93,14 @@ CORRECTED_IN_EVERY_PLAN = [
 ]
 # QEMU's own network let everyone in, and the guests out to the host's loopback.
 UPLINK = r"stream,id=uplink,server=on,addr.type=unix,addr.path=node0\d/frames.sock"
+DNS_RELAY = "--- /etc/kci/boot.d/dns-relay\n" + (CHECKOUT / "dropins/dns-relay/boot.sh").read_text()
 CORRECTED_PLANS = {
     # The gate for the devices' health could hold a pod in ContainerCreating.
     "dra-1.34": [("MutatingAdmissionPolicy=true,", ""), ("MutatingAdmissionPolicy=true ", ""),
                  ("admissionregistration.k8s.io/v1beta1=true,", "")],
     "dra-off": [
+        # With IPv6 alone, pods could resolve no outside name.
+        (DNS_RELAY, ""),
         # The boot failed on a proxy without a certificate.
         ((CHECKOUT / "tests/fixtures/pull-proxy-boot.txt").read_text(),
          '#!/bin/sh\nset -e\ncurl -fsS --globoff --max-time 60 -o /usr/local/share/ca-certificates/pull-proxy.crt "http://127.0.0.1:3128/ca.crt"\n'
@@ -109,7 +112,6 @@ CORRECTED_PLANS = {
 # Refused by the release, for want of the add-on.
 NOW_ACCEPTED = ["plan --enable-istio"]
 ADDED_PROVIDERS = ["k8s-1.37"]
-NEWLY_VERIFIED_PROVIDERS = ["k8s-1.35", "k8s-1.36"]
 
 
 def prepare(kci, state):
@@ -227,10 +229,6 @@ def test_reports_in_json_are_as_released(kci, state):
         reports[command] = {"status": status, "report": steady(json.loads(out), command.split()[0])}
     if "providers" in reports:
         reports["providers"]["report"] = [row for row in reports["providers"]["report"] if row["name"] not in ADDED_PROVIDERS]
-        for row in reports["providers"]["report"]:
-            if row["name"] in NEWLY_VERIFIED_PROVIDERS:
-                assert row["verified"] is True
-                row["verified"] = False
     assert_only_gains_keys(reports, golden_json(f"reports-{state}.json", reports))
 
 

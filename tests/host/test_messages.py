@@ -62,3 +62,42 @@ def test_pruning_is_advised_only_if_the_cache_is_on_the_full_disk(kci, cache, ad
 def test_a_cold_start_says_why_it_is_not_warm(kci_with_image):
     assert "Starting cold, because the cache has no warm entry of k8s-1.34" in kci_with_image.failed_up()
     assert "Starting cold, because of KUBEVIRTCI_WARM=false" in kci_with_image.failed_up(KUBEVIRTCI_WARM="false")
+
+
+@pytest.mark.parametrize("text, kind, folder", [
+    ("[Service]\nEnvironment=KUBELET_EXTRA_ARGS=--v=4\n", "a systemd file", "systemd/system"),
+    ("\ufeff# mine\r\n[Service]\r\nEnvironment=\"A: b\"\r\n", "a systemd file", "systemd/system"),
+    ("[crio.runtime]\nlog_level = 'debug'\n", "a file of CRI-O", "crio"), ("version = 2\n[plugins]\n", "a TOML or INI file", "containerd"),
+    ("vm.max_map_count = 262144\n", "a file of sysctls", "sysctl.d"), ("options vfio-pci ids=10de:1eb8\n", "a file for modprobe", "modprobe.d"),
+    ("KUBELET_EXTRA_ARGS=--v=4\n", "a file of environment variables", "default")])
+@pytest.mark.parametrize("place", ["own", "own/files/etc/kubernetes/kubelet.conf.d"])
+def test_another_programs_file_among_the_kubelets_is_named_with_its_place(kci, place, text, kind, folder):
+    file = kci.write(f"{place}/10-x.conf", text)
+    said = kci.refusal("plan", "--dropins", "own")
+    assert f"{file}:" in said and f"this is {kind}" in said and f"belongs under files/, as in files/etc/{folder}" in said
+
+
+def test_providers_tell_what_ran_and_when_their_support_ends(kci):
+    rows = {row["name"]: row for row in kci.report("providers")}
+    assert [(rows[name]["verified"], rows[name]["ran"]) for name in ("k8s-1.34", "k8s-1.35", "k8s-1.37")] == [
+        (True, "1.34.3 from conda-forge"), (False, "1.35.3 from OpenShift's fork"), (False, "")]
+    assert all(row["endOfLife"] for row in rows.values())
+    assert re.search(r"k8s-1.30 .* 2025-07-15 \(past\) +1.30.3 from conda-forge\n", kci.run("providers").stdout)
+    assert "only 1.36.2 from OpenShift's fork has been tested" in kci.run("plan", "--provider=k8s-1.36").stderr
+
+
+def test_topology_says_what_it_draws(kci_with_image):
+    kci = kci_with_image
+    kci.pretend_cluster()
+    kci.end_processes()
+    kci.write("lab.yaml", "{version: 1, nodes: [{devices: [{kind: gpu}]}]}")
+    drawn = kci.run("topology", KUBEVIRTCI_TOPOLOGY="lab.yaml")
+    assert "This is the cluster k8s-1.34 as it is now" in drawn.stderr and "gpu-0" not in drawn.stdout
+    for words in (["lab.yaml"], ["--topology", "lab.yaml"]):
+        drawn = kci.run("topology", *words)
+        assert "would make of lab.yaml" in drawn.stderr and "gpu-0" in drawn.stdout
+
+
+def test_a_field_of_the_newest_kubelet_is_known(kci):
+    kci.write("own/a.conf", "apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\ndefaultPodSysctls: {net.a.b: '1'}\n")
+    assert "warning" not in kci.run("plan", "--provider=k8s-1.37", "--dropins=own").stderr

@@ -167,3 +167,12 @@ def test_killed_pushes_and_pulls_lose_nothing(pusher, shared):
         pusher.run("cache", "push", shared.ref)
         before = rebuilt
     assert list(shared.files.rglob("*.partial")) == []
+
+
+def test_a_first_push_goes_on_though_the_listing_is_refused(pusher):
+    """As by Quay, for a repository that does not exist yet."""
+    (pusher.root / "bin/skopeo").unlink()
+    refusal = 'level=fatal msg="Error listing repository tags: fetching tags list: unauthorized: access to the requested resource is not authorized"'
+    pusher.stand_in("skopeo", f"[ $2 != list-tags ] || {{ echo '{refusal}' >&2; exit 1; }}")
+    assert [entry["pushed"] for entry in pusher.report("cache", "push", "quay.example/ci/kci")] == [True]
+    assert "Run `skopeo login quay.example`" in pusher.refusal("up", status=1, **job(pusher, "quay.example/ci/kci"))

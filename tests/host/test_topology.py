@@ -134,7 +134,7 @@ def test_each_preset_has_devices(kci, preset):
 
 
 def test_a_qemu_without_igb_is_named_with_the_remedy(kci):
-    assert re.search("igb needs QEMU 8 or later.*setup.sh sriov", kci.run("doctor", "--topology=gpu-server", status=1).stdout)
+    assert re.search("igb needs QEMU 8 or later.*setup.sh sriov", kci.run("doctor", "--topology=gpu-server", status=1, STAND_IN_LACKS="igb").stdout)
 
 
 def test_the_shipped_schema_is_the_one_that_kci_checks_with(kci):

@@ -1,13 +1,15 @@
-"""Another user, another network and another file system on this host. All need root."""
+"""Another user, network or file system on this host, and less of its CPU. All need root."""
 
 import ctypes
 import fcntl
 import os
 import struct
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
+from . import waiting
 from .host import run
 
 STRANGER = 60002
@@ -83,3 +85,19 @@ class CrashableDisk:
     def mount_again(self):
         self.__exit__()
         self.__enter__()
+
+
+@contextmanager
+def share_of_a_core(share):
+    """Yields the words that run a program, with all that it starts, in a control group that gets so much CPU time."""
+    require_root()
+    root, quota = Path("/sys/fs/cgroup"), int(share * 100_000)
+    is_unified = (root / "cgroup.controllers").exists()
+    group = root / ("" if is_unified else "cpu") / f"kci-test-{os.getpid()}"
+    group.mkdir()
+    try:
+        (group / ("cpu.max" if is_unified else "cpu.cfs_quota_us")).write_text(str(quota))
+        yield ["sh", "-ec", f'echo $$ >{group}/cgroup.procs; exec "$@"', "sh"]
+    finally:
+        waiting.until("the group to empty", lambda: not (group / "cgroup.procs").read_text())
+        group.rmdir()

@@ -159,8 +159,9 @@ TEST_CASE("what kci does not offer is refused, unless it is left at its default"
     for (const auto& setting : setting_table()) {
         if (setting.role != Role::refused || setting.variable.empty()) continue;
         const std::string name(setting.variable);
-        CHECK_THAT(refusal_of({{name, setting.fallback == "true" ? "false" : "true"}}),
-                   has_text(name) && has_text(std::string(setting.help)));
+        Environment given{{name, setting.fallback == "true" ? "false" : "true"}};
+        if (!setting.needs.empty()) given[std::string(setting.needs)] = "true";
+        CHECK_THAT(refusal_of(given), has_text(name) && has_text(std::string(setting.help)));
         CHECK(warnings_of({{name, std::string(setting.fallback)}}).empty());
     }
     CHECK(warnings_of({{"KUBEVIRT_DEPLOY_ISTIO", "false"}}).empty());

@@ -13,7 +13,7 @@
 #include "system/archive.hpp"
 #include "system/daemon.hpp"
 #include "system/download.hpp"
-#include "system/group_guard.hpp"
+#include "system/guarded_child.hpp"
 
 namespace kci {
 namespace {
@@ -92,9 +92,9 @@ TEST_CASE_METHOD(ScratchFolder, "a file with the longest possible name can be wr
 TEST_CASE_METHOD(ScratchFolder, "a download appears only if its checksum matches") {
     write_file(path / "source", "content");
     const std::string url = "file://" + (path / "source").string();
-    CHECK_THROWS_WITH(download(url, sha256("other"), path / "copy"), has_text("wrong checksum"));
+    CHECK_THROWS_WITH(download(url, sha256("other"), path / "copy", MiB), has_text("wrong checksum"));
     CHECK(list_directory(path) == std::vector{path / "source"});
-    download(url, sha256("content"), path / "copy");
+    download(url, sha256("content"), path / "copy", MiB);
     CHECK(read_file(path / "copy") == "content");
 }
 
@@ -115,11 +115,11 @@ TEST_CASE_METHOD(ScratchFolder, "a daemon is killed where pidfd_open is denied")
     }));
 }
 
-TEST_CASE("a guarded group ends with its owner where pidfd_open is denied") {
-    Child guarded({.argv = {"sleep", "30"}});
-    CHECK(holds_without_pidfd([&]() -> bool {
-        const GroupGuard guard(guarded.pid());
-        ::_exit(0);  // as if killed: no destructor runs
+TEST_CASE("a guarded program ends with its owner where pidfd_open is denied") {
+    Child owner({.argv = {"sleep", "0.3"}}), guarded({.argv = {"sleep", "30"}});
+    CHECK(holds_without_pidfd([&] {
+        return served_as_watcher(
+            {"watch-over", std::to_string(owner.pid()), std::to_string(guarded.pid()), random_hex(16)});
     }));
     CHECK(guarded.wait_for(10s) == 128 + SIGTERM);
 }

@@ -34,15 +34,17 @@ TEST_CASE_METHOD(FakeLab, "a cold up that fails at any step leaves only its logs
         });
 }
 
-TEST_CASE_METHOD(FakeLab, "a warm up that fails at any step starts cold, and the cache keeps an entry") {
+TEST_CASE_METHOD(FakeLab, "a warm up that breaks at any step starts cold, a slow one does not, and an entry stays") {
     const Mishap mishap = GENERATE(Mishap::broken, Mishap::out_of_time, Mishap::killed);
     const Request wanted = request();
     REQUIRE(up(wanted) == StartKind::cold);
     remove_cluster({.paths = paths}, backend);
+    const int inits = backend.world.kubeadm_inits;
     at_each_step(
         mishap, [&] { up(wanted); },
         [&](const auto& error) {
-            REQUIRE(error.has_value() == (mishap == Mishap::killed));
+            REQUIRE(error.has_value() == (mishap != Mishap::broken));
+            if (error) REQUIRE(backend.world.kubeadm_inits == inits);
             if (!error) require_whole();
             remove_cluster({.paths = paths}, backend);
             REQUIRE(up(wanted) == StartKind::warm);
