@@ -3,8 +3,10 @@
 The released kci cannot read a cluster that this one has changed, so each fixture does all of the released kci's work first.
 """
 
+import filecmp
 import hashlib
 import json
+import shutil
 from contextlib import contextmanager
 from types import SimpleNamespace
 
@@ -137,8 +139,13 @@ def test_a_shared_cache_gives_the_image_and_a_warm_start(new_cluster, commit, re
             return
         with driven_by(released, cluster):
             cluster.up()
+            disk = cluster.folder / "image/provider.qcow2"
+            others = [file.parent.name for file in cache.glob("images/*/provider.qcow2") if not filecmp.cmp(file, disk)]
             cluster.down()
             cluster.kci("cache", "push", "./shared")
+        # The release pushes the whole cache, and a user's would not have had this build's image.
+        for name in others:
+            shutil.rmtree(cluster.scratch / f"shared/image-{name}")
         cluster.environment.update(KUBEVIRTCI_CACHE_DIR=str(cluster.scratch / "empty-cache"), KUBEVIRTCI_CACHE_FROM="./shared")
         assert cluster.up() == "nearest"
         assert_passes_verify(cluster)
