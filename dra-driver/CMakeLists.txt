@@ -1,4 +1,4 @@
-# What runs inside the cluster: kci-dra-driver and nvme-probe.
+# What runs inside the cluster: kci-dra-driver, nvme-probe and kci-network-policy.
 pkg_check_modules(GRPC REQUIRED IMPORTED_TARGET grpc++ protobuf)
 find_program(PROTOC protoc REQUIRED)
 find_program(GRPC_CPP_PLUGIN grpc_cpp_plugin REQUIRED)
@@ -6,14 +6,23 @@ find_program(GRPC_CPP_PLUGIN grpc_cpp_plugin REQUIRED)
 file(GLOB vfio_sources CONFIGURE_DEPENDS vfio/*.cpp)
 set(probe kinds/nvme/probe)
 
-# Under the name device-probe it drives every kind. Static, so that it runs in any image. Sanitizers cannot be linked
-# statically.
+# Under the name device-probe it drives every kind.
 file(GLOB probe_sources CONFIGURE_DEPENDS probe/*.cpp kinds/*/probe/*.cpp)
 add_executable(nvme-probe ${probe_sources} kinds/nvme/controller.cpp kinds/gpu/edu.cpp ${vfio_sources})
-target_include_directories(nvme-probe PRIVATE . ../gocli-port)  # for the inline class Fd alone
-target_link_libraries(nvme-probe PRIVATE kci_flags)
-target_compile_options(nvme-probe PRIVATE -Os -ffunction-sections -fno-sanitize=all)
-target_link_options(nvme-probe PRIVATE -static -s -Wl,--gc-sections -fno-sanitize=all)
+
+# A service of every node. It compiles what it shares with the driver anew, since kci_base brings libcurl and OpenSSL.
+file(GLOB policy_sources CONFIGURE_DEPENDS network-policy/*.cpp)
+add_executable(kci-network-policy ${policy_sources} kube/mirror.cpp ../gocli-port/base/json.cpp ../gocli-port/base/text.cpp)
+target_compile_definitions(kci-network-policy PRIVATE FMT_HEADER_ONLY KCI_DRIVER_VERSION="${PROJECT_VERSION}")
+target_link_libraries(kci-network-policy PRIVATE nlohmann_json::nlohmann_json Threads::Threads)
+
+# Static, so that they run in any image. Sanitizers cannot be linked statically.
+foreach(program nvme-probe kci-network-policy)
+    target_include_directories(${program} PRIVATE . ../gocli-port)
+    target_link_libraries(${program} PRIVATE kci_flags)
+    target_compile_options(${program} PRIVATE -Os -ffunction-sections -fno-sanitize=all)
+    target_link_options(${program} PRIVATE -static -s -Wl,--gc-sections -fno-sanitize=all)
+endforeach()
 
 # The kubelet's protocols, compiled as one unit because gRPC's headers cost more than the code.
 set(wire_dir ${CMAKE_CURRENT_BINARY_DIR}/wire)
@@ -61,7 +70,7 @@ target_link_libraries(kci_driver_kubelet PUBLIC kci_driver_core kci_driver_wire)
 # Compiling each file alone repeats the work of the JSON and gRPC headers, and takes several times as long.
 # Turn it off for tools that must find each file in compile_commands.json.
 option(KCI_DRIVER_UNITY "Compile each of the driver's libraries as one unit" ON)
-set_target_properties(kci_driver_core kci_driver_kinds kci_driver_kubelet nvme-probe
+set_target_properties(kci_driver_core kci_driver_kinds kci_driver_kubelet nvme-probe kci-network-policy
                       PROPERTIES UNITY_BUILD ${KCI_DRIVER_UNITY} UNITY_BUILD_BATCH_SIZE 0)
 
 add_executable(kci-dra-driver main.cpp)
@@ -79,7 +88,8 @@ set_target_properties(defective-driver PROPERTIES OUTPUT_NAME kci-dra-driver RUN
                       UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 EXPORT_COMPILE_COMMANDS OFF)
 
 file(GLOB test_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/unit/driver/*.cpp)
-kci_add_tests(driver-tests ${test_sources} ${probe}/options.cpp)
+kci_add_tests(driver-tests ${test_sources} ${probe}/options.cpp
+              network-policy/cidr.cpp network-policy/cluster.cpp network-policy/ruleset.cpp)
 target_link_libraries(driver-tests PRIVATE kci_driver_kubelet kci_driver_kinds)
 target_compile_definitions(driver-tests PRIVATE KCI_DRIVER_FIXTURES="${PROJECT_SOURCE_DIR}/tests/unit/driver/fixtures")
 set_target_properties(driver-tests PROPERTIES UNITY_BUILD ${KCI_DRIVER_UNITY} UNITY_BUILD_BATCH_SIZE 0)

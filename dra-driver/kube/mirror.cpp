@@ -6,10 +6,12 @@
 
 namespace kci::driver {
 
-Mirror::Mirror(Api& api, std::string collection, const std::string& field_selector, ChangeSignal& changes)
+Mirror::Mirror(Api& api, std::string collection, const std::string& field_selector, ChangeSignal& changes,
+               Summarize summarize)
     : api_(api),
       url_(std::move(collection) + "?fieldSelector=" + field_selector),
       changes_(changes),
+      summarize_(std::move(summarize)),
       thread_([this](const std::stop_token& stop) { run(stop); }) {}
 
 std::optional<Mirror::Objects> Mirror::take_update() {
@@ -19,6 +21,7 @@ std::optional<Mirror::Objects> Mirror::take_update() {
 
 void Mirror::run(const std::stop_token& stop) {
     Backoff backoff;
+    std::string last_error;
     while (!stop.stop_requested()) {
         const auto start = Clock::now();
         Clock::duration pause{};
@@ -34,10 +37,13 @@ void Mirror::run(const std::stop_token& stop) {
             if (stop.stop_requested()) return;
             // A new list is the cure for an expired version (410), and is safe after anything else.
             resource_version_.clear();
-            log("watching again after: {}", error.what());
+            if (std::exchange(last_error, error.what()) != error.what()) log("watching again after: {}", error.what());
             pause = pause_after(error, backoff);
         }
-        if (Clock::now() - start > 30s) backoff.reset();
+        if (Clock::now() - start > 30s) {
+            backoff.reset();
+            last_error.clear();
+        }
         rest(stop, pause);
     }
 }
@@ -47,7 +53,7 @@ void Mirror::list(const std::stop_token& stop) {
     resource_version_ = text_at(listed, "/metadata/resourceVersion");
     const std::lock_guard lock(mutex_);
     objects_.clear();
-    for (const Json& object : dig(listed, "/items")) objects_[text_at(object, "/metadata/uid")] = object;
+    for (const Json& object : dig(listed, "/items")) objects_[text_at(object, "/metadata/uid")] = summarize_(object);
     updated_ = true;
     changes_.notify();
 }
@@ -64,7 +70,9 @@ void Mirror::apply(const Json& event) {
     if (type == "DELETED") {
         objects_.erase(uid);
     } else {
-        objects_[uid] = object;
+        Json summary = summarize_(object);
+        if (objects_.contains(uid) && objects_[uid] == summary) return;
+        objects_[uid] = std::move(summary);
     }
     updated_ = true;
     changes_.notify();

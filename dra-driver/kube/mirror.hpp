@@ -14,8 +14,11 @@ class Mirror {
   public:
     /// By UID.
     using Objects = std::map<std::string, Json>;
+    /// What to keep of an object. A change in the rest is no change.
+    using Summarize = std::function<Json(const Json&)>;
 
-    Mirror(Api& api, std::string collection, const std::string& field_selector, ChangeSignal& changes);
+    Mirror(Api& api, std::string collection, const std::string& field_selector, ChangeSignal& changes,
+           Summarize summarize = std::identity());
 
     /// The objects, unless they are as they were at the last call or have not been listed yet.
     std::optional<Objects> take_update();
@@ -28,6 +31,7 @@ class Mirror {
     Api& api_;
     std::string url_;
     ChangeSignal& changes_;
+    Summarize summarize_;
     std::string resource_version_;
     std::mutex mutex_;
     Objects objects_;
