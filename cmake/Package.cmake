@@ -3,7 +3,7 @@ set(CMAKE_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
     OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
 
 if(TARGET kci-dra-driver)
-    install(TARGETS kci-dra-driver nvme-probe DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/kci)
+    install(TARGETS kci-dra-driver nvme-probe kci-network-policy DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/kci)
 endif()
 
 # kci writes its own man page. It gets no settings from the environment, so a bad one cannot break the build.

@@ -16,12 +16,12 @@ cluster-up/check.sh
 
 announce "Step 2 of 3: building the node image and compiling the driver. The cluster's first start remains."
 if $first_run; then
-    nice "$@" kci-dra-driver nvme-probe &
+    nice "$@" kci-dra-driver nvme-probe kci-network-policy &
     trap wait EXIT
     cluster-up/cli.sh image build --without-driver >/dev/null
     wait $!
 else
-    "$@" kci-dra-driver nvme-probe
+    "$@" kci-dra-driver nvme-probe kci-network-policy
 fi
 
 announce "Step 3 of 3: starting the cluster."

@@ -30,7 +30,7 @@ packages_of() {
         ;;
     test)
         echo "$(catch2_package)" python3-pytest python3-yaml faketime openssh-client openssl dpkg-dev file zsh \
-            git bzip2 xz-utils zstd time iproute2 curl
+            git bzip2 xz-utils zstd time iproute2 nftables curl
         ;;
     lint) echo clang-format clang-tidy shellcheck python3 flake8 mypy ;;
     package) echo dpkg-dev file ;;

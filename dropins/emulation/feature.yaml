@@ -13,7 +13,6 @@ etcd:
         - name: etcd
           env: &oneThread [{name: GOMAXPROCS, value: "1"}, {name: GOGC, value: "400"}]
 apiServer:
-  flags: {enable-priority-and-fairness: false, etcd-count-metric-poll-period: 0s, etcd-db-metric-poll-interval: 0s}
   patch:
     spec:
       containers: [{name: kube-apiserver, env: [{name: GOGC, value: "400"}]}]

@@ -10,9 +10,6 @@ node:
     - lsm=landlock,lockdown,yama,integrity,apparmor,tomoyo,bpf,ipe
     - cryptomgr.notests
     - tsc=reliable
-kubelet:
-  flags:
-    housekeeping-interval: 60s
 etcd:
   patch:
     spec:
@@ -31,7 +28,6 @@ apiServer:
           startupProbe: null
 controllerManager:
   flags:
-    leader-elect: false
     kube-api-qps: 200
     kube-api-burst: 300
   patch:
@@ -41,8 +37,6 @@ controllerManager:
           livenessProbe: {periodSeconds: 120}
           startupProbe: null
 scheduler:
-  flags:
-    leader-elect: false
   patch:
     spec:
       containers:

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "base/digest.hpp"
+#include "store/entry_kinds.hpp"
 #include "system/archive.hpp"
 
 namespace kci {
@@ -18,6 +19,8 @@ void write_seeded_initrd(const Cluster& cluster, const FileViews& files, SeedIma
     contents.add("/etc/ssh/ssh_host_ed25519_key", read_file(paths.host_key()), 0600);
     if (cluster.spec.machine.vgpu_module)
         contents.add("/var/lib/kci/kci_vgpu.ko", read_file(paths.image() / "kci_vgpu.ko"), 0644);
+    if (const std::string program = policy_enforcer_of(cluster); !program.empty())
+        contents.add(policy_enforcer_path, program, 0755);
     contents.close();
 
     ArchiveWriter seed(cpio, ArchiveWriter::Format::cpio);
@@ -43,6 +46,17 @@ void write_seeded_initrd(const Cluster& cluster, const FileViews& files, SeedIma
         write_all(output.get(), {buffer.data(), got}, initrd);
     fs::remove(tar);
     fs::remove(cpio);
+}
+
+std::string policy_enforcer_in(const fs::path& tools) {
+    std::string program;
+    // What is wrong with the archive is reported where its image is loaded.
+    breakage_of([&] { program = read_archived(tools, {policy_enforcer}, 64 * MiB)[policy_enforcer]; });
+    return program;
+}
+
+std::string policy_enforcer_of(const Cluster& cluster) {
+    return policy_enforcer_in(cluster.paths.driver_file(cluster.record.driver_build, "tools.tar"));
 }
 
 }  // namespace kci

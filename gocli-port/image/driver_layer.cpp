@@ -3,6 +3,7 @@
 #include "base/digest.hpp"
 #include "base/error.hpp"
 #include "image/oci.hpp"
+#include "store/entry_kinds.hpp"
 #include "system/process.hpp"
 
 namespace kci {
@@ -27,15 +28,17 @@ std::map<std::string, fs::path> with_libraries(const fs::path& program) {
 }  // namespace
 
 std::string DriverBuild::digest() const {
-    std::string digests = sha256_of_file(probe);
+    std::string digests = sha256_of_file(probe) + sha256_of_file(enforcer);
     for (const auto& [name, source] : driver) digests += name + sha256_of_file(source);
     return short_digest(digests);
 }
 
 std::optional<DriverBuild> find_driver_build(const fs::path& beside) {
     for (const auto& folder : {beside, beside / KCI_LIBEXEC_FROM_BIN}) {
-        if (fs::exists(folder / "kci-dra-driver") && fs::exists(folder / "nvme-probe"))
-            return DriverBuild{folder / "nvme-probe", with_libraries(folder / "kci-dra-driver")};
+        if (fs::exists(folder / "kci-dra-driver") && fs::exists(folder / "nvme-probe") &&
+            fs::exists(folder / policy_enforcer))
+            return DriverBuild{folder / "nvme-probe", with_libraries(folder / "kci-dra-driver"),
+                               folder / policy_enforcer};
     }
     return std::nullopt;
 }
@@ -53,7 +56,8 @@ void build_driver_layer(const fs::path& folder, const DriverBuild& build, const 
         if (applet != "busybox") applets["/bin/" + applet] = "busybox";
     }
     write_layer(layer, {{"/bin/busybox", provider_layer / "busybox"}, {"/usr/bin/nvme-probe", build.probe}}, applets);
-    write_oci_archive(folder / "tools.tar", {{"localhost/kci/tools:v1", {layer}, {}, {"nvme-probe"}}});
+    write_oci_archive(folder / "tools.tar", {{"localhost/kci/tools:v1", {layer}, {}, {"nvme-probe"}}},
+                      {build.enforcer});
     fs::remove(layer);
 }
 

@@ -13,6 +13,7 @@ namespace kci {
 struct DriverBuild {
     fs::path probe;
     std::map<std::string, fs::path> driver;  // it and the libraries that it loads, by path in the image
+    fs::path enforcer;
 
     [[nodiscard]] std::string digest() const;
 };

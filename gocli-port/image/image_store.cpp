@@ -197,7 +197,8 @@ void ensure_driver_layer(const fs::path& store, const fs::path& programs, NodeIm
     }
     if (!fs::exists(image.provider_layer / "driver.tar")) {
         fail(
-            "kci-dra-driver and nvme-probe are not beside {}. Build or install them with kci, or use `kci image "
+            "kci-dra-driver, nvme-probe and kci-network-policy are not beside {}. Build or install them with kci, or "
+            "use `kci image "
             "import`.",
             (programs / "kci").string());
     }

@@ -57,8 +57,10 @@ Json add_image(BlobStore& blobs, const ContainerImage& image) {
 
 }  // namespace
 
-void write_oci_archive(const fs::path& file, const std::vector<ContainerImage>& images) {
+void write_oci_archive(const fs::path& file, const std::vector<ContainerImage>& images,
+                       const std::vector<fs::path>& beside) {
     ArchiveWriter archive(file);
+    for (const auto& other : beside) archive.add_file(other.filename(), other);
     BlobStore blobs(archive);
     Json manifests;
     for (const auto& image : images) manifests.push_back(add_image(blobs, image));

@@ -14,8 +14,10 @@ struct ContainerImage {
     Strings environment;  // beside PATH
 };
 
-/// An OCI archive that `ctr images import` takes. Layers that images share are stored once.
-void write_oci_archive(const fs::path& file, const std::vector<ContainerImage>& images);
+/// An OCI archive that `ctr images import` takes. Layers that images share are stored once. The runtimes
+/// pass over the files `beside` them.
+void write_oci_archive(const fs::path& file, const std::vector<ContainerImage>& images,
+                       const std::vector<fs::path>& beside = {});
 
 /// A layer of executables, by their paths in the image, with links to them by name. It also has a writable /tmp.
 fs::path write_layer(const fs::path& file, const std::map<std::string, fs::path>& programs,

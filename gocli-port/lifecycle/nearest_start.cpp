@@ -2,9 +2,11 @@
 
 #include "cluster/bootstrap.hpp"
 #include "cluster/gates.hpp"
+#include "cluster/leases.hpp"
 #include "cluster/machines.hpp"
 #include "cluster/offer.hpp"
 #include "cluster/readiness.hpp"
+#include "cluster/seed.hpp"
 #include "contract/side_channel.hpp"
 #include "install/workloads.hpp"
 #include "lifecycle/driver_reload.hpp"
@@ -14,17 +16,23 @@
 #include "model/addressing.hpp"
 #include "plan/feature.hpp"
 #include "plan/manifests.hpp"
+#include "store/entry_kinds.hpp"
 #include "system/progress.hpp"
 
 namespace kci {
 namespace {
 
-/// The kubelet does not start if its files describe other hardware than it finds. The API server may lack flags that
-/// `Plan::lasting` leaves out.
-const std::string adapt_to_plan =
-    "#!/bin/sh\nset -e\nrm -f /var/lib/kubelet/cpu_manager_state /var/lib/kubelet/memory_manager_state\n"
-    "kubeadm init phase control-plane apiserver --config " +
-    std::string(kubeadm_config_path) + "\nrm \"$0\"\n";
+/// The kubelet does not start if its files describe other hardware than it finds. The components may have other flags
+/// than the plan's. Without a PATH kubeadm leaves the kubelet's unit alone, which waits for this very script.
+const std::string adapt_to_plan = fmt::format(R"(#!/bin/sh
+set -e
+rm -f /var/lib/kubelet/cpu_manager_state /var/lib/kubelet/memory_manager_state
+kubeadm init phase control-plane all --config {0}
+kubeadm init phase etcd local --config {0}
+PATH=/nonexistent /usr/bin/kubeadm init phase kubelet-start --config {0}
+rm "$0"
+)",
+                                              kubeadm_config_path);
 
 void boot_for_plan(const Cluster& cluster, int node, const SavedImage& entry) {
     NodeFiles files(cluster.spec, node, cluster.record.image_variables);
@@ -32,6 +40,17 @@ void boot_for_plan(const Cluster& cluster, int node, const SavedImage& entry) {
     const std::string hook = boot_script_folder + "adapt-to-plan";
     files.by_path.emplace(hook, adapt_to_plan);
     boot_new_node(cluster, node, files.by_path, entry.contents.roots.at(node_name(node)));
+}
+
+/// Nodes that have booted took it from their seed.
+void renew_policy_enforcer(const Cluster& cluster, const std::vector<int>& booted) {
+    const std::string program = policy_enforcer_of(cluster);
+    cluster.on_each_node([&](const Cluster& job, int node) {
+        if (includes(booted, node) || program.empty()) return;
+        job.guest(node).run(fmt::format("install /dev/stdin {} && systemctl restart --no-block {}",
+                                        policy_enforcer_path, policy_enforcer),
+                            program);
+    });
 }
 
 /// It leaves no object and no file, so that a user's driver may have the same names.
@@ -69,6 +88,11 @@ void start_from_nearest(const Cluster& cluster, const SavedImage& entry, const W
         restore(cluster, entry, plan);
         save_record(cluster);
         await_api(cluster);
+        if (includes(plan.others, cluster.control_plane())) {
+            free_leases_of_last_boot(cluster);
+            cluster.guest(cluster.control_plane())
+                .run(fmt::format("kubeadm init phase upload-config kubeadm --config {}", kubeadm_config_path));
+        }
         for (int node = 2; node <= std::ssize(stored.nodes); ++node) {
             if (!stored.has_node_of(wanted, node)) forget_node(cluster, node);
         }
@@ -79,6 +103,7 @@ void start_from_nearest(const Cluster& cluster, const SavedImage& entry, const W
     if (stored.manifests != wanted.manifests || new_images) {
         in_phase("Updating the driver", [&] {
             if (new_images) load_builtin_driver(cluster, joining);
+            if (new_images) renew_policy_enforcer(cluster, plan.others);
             if (stored.manifests != wanted.manifests) put_own_manifests(cluster);
             if (new_images && stored.has_driver) restart_workloads(cluster, builtin_driver_objects(cluster.spec));
         });

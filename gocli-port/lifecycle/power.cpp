@@ -3,6 +3,7 @@
 #include "cluster/client_files.hpp"
 #include "cluster/gates.hpp"
 #include "cluster/identity.hpp"
+#include "cluster/leases.hpp"
 #include "cluster/machines.hpp"
 #include "cluster/offer.hpp"
 #include "cluster/readiness.hpp"
@@ -103,6 +104,7 @@ void await_usable(const Cluster& cluster, DriverWait wait) {
         write_client_files(cluster);
         renew_expired_kubelet_certificates(cluster);
         await_api(cluster);
+        free_leases_of_last_boot(cluster);
         await_workloads(cluster);
         require_gates(read_gates(cluster));
     });

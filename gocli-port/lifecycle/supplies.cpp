@@ -1,5 +1,6 @@
 #include "lifecycle/supplies.hpp"
 
+#include "cluster/seed.hpp"
 #include "lifecycle/cache_sharing.hpp"
 #include "request/addon_request.hpp"
 #include "request/doctor.hpp"
@@ -27,6 +28,11 @@ Supplies::Supplies(const Request& request, const ClusterLocation& location) : re
         fail(
             "the driver in the imported image is too old for a topology. Install kci-dra-driver and nvme-probe with "
             "kci, or import an image that this kci has built.");
+    }
+    if (image.driver_layer == image.provider_layer && policy_enforcer_in(image.driver_layer / "tools.tar").empty()) {
+        warn(
+            "the imported image is too old to enforce NetworkPolicies. Install kci with its driver, or import an image "
+            "that this kci has built.");
     }
     if (plan.own_driver.is_given())
         own_driver = read_driver(plan.own_driver, plan.guest.provider, image.provider_layer / "kubectl",

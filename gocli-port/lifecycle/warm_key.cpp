@@ -18,13 +18,16 @@ Json control_plane_of(GuestSpec guest, const Strings& for_devices) {
     machine.memory = machine.cpus = machine.numa_nodes = 0;
     machine.card_network = machine.vgpu_module = false;
     machine.kernel = Kernel::cloud;
-    if (machine.cpu_model.ends_with(low_bars_flags))
-        machine.cpu_model.resize(machine.cpu_model.size() - low_bars_flags.size());
+    for (const std::string& flags : {low_bars_flags, x86_64_v3_flags}) {
+        if (machine.cpu_model.ends_with(flags)) machine.cpu_model.resize(machine.cpu_model.size() - flags.size());
+    }
     std::erase_if(machine.kernel_arguments, [&](const std::string& word) { return includes(for_devices, word); });
     for (const auto& path : for_devices) {
         for (NodeRole* role : {&guest.control_plane, &guest.worker}) role->files.erase(path);
     }
-    return guest_json(guest);
+    Json family = guest_json(guest);
+    family.at("machine").erase("ac97");
+    return family;
 }
 
 Json node_of(const GuestSpec& guest, int node, const NodeImage& image) {

@@ -33,15 +33,20 @@ struct HostFacts {
 
 inline constexpr std::string_view nesting_remedy = "nesting is off; load kvm_intel or kvm_amd with nested=1";
 
+/// Programs of RHEL 10 and its kin do not start without these. Linux finds AVX only in CPUID's leaf 13, and QEMU lets
+/// it turn AVX on only with XSAVEOPT.
+inline const std::string x86_64_v3_flags = ",+avx,+avx2,+bmi1,+bmi2,+f16c,+fma,+abm,+movbe,+xsave,+xsaveopt,level=13";
+
 /// QEMU's `-cpu`. With `nested`, an emulated CPU offers virtualisation to its guest.
 inline std::string cpu_model_for(const HostFacts& host, bool nested) {
     // KubeVirt needs invtsc for some VMs, and QEMU saves a VM that has it only if the frequency is given.
     if (host.accel == Accel::kvm && host.invariant_tsc_hz != 0)
         return "host,+invtsc,tsc-frequency=" + std::to_string(host.invariant_tsc_hz);
     if (host.accel == Accel::kvm) return "host";
-    // Emulating AVX, AES-NI and `rep movsb` is slower than the plain code that the guest runs without them.
+    // Emulating AES-NI and `rep movsb` is slower than the plain code that the guest runs without them.
     // Of the two makers' virtualisation, QEMU emulates only AMD's.
-    return nested ? "Opteron_G3,+ssse3,+sse4.1,+sse4.2,+pdpe1gb,+rdrand,+svm,+npt" : "Nehalem,+pdpe1gb,+rdrand";
+    return (nested ? "Opteron_G3,+ssse3,+sse4.1,+sse4.2,+pdpe1gb,+rdrand,+svm,+npt" : "Nehalem,+pdpe1gb,+rdrand") +
+           x86_64_v3_flags;
 }
 
 /// SeaBIOS puts BARs above 4 GiB only if it trusts the CPU's number of address bits, and it never trusts this one.

@@ -52,6 +52,7 @@ struct Machine {
     Strings qemu_arguments;
     bool card_network = false;  // whether SR-IOV cards have a segment of the hub
     bool vgpu_module = false;
+    bool ac97 = false;        // a sound card that some builds of QEMU lack
     std::vector<Port> ports;  // a topology's, which `GuestSpec::machine_of` fills in
 
     /// Only with a NUMA node does the guest show a device of a topology as being on node 0.

@@ -47,18 +47,6 @@ Json node_variables(const GuestSpec& guest, int node) {
             {"nodeAddress", node_address(node, cluster_families(guest.single_stack).front())}};
 }
 
-/// kubeadm has etcd tell each of the API server's sixty watches every 5 s that nothing has happened. This is no
-/// drop-in, because the flag's name depends on the etcd in the node image, and etcd refuses to be given both names.
-void quieten_etcd(Json& flags, const Provider& provider, const std::string& etcd) {
-    constexpr int first_minor_with_new_name = 34;
-    const std::string name = "watch-progress-notify-interval";
-    if (contains(flags.dump(), name)) return;  // the user's own
-    const bool old_name = minor_number(provider.kubernetes) < first_minor_with_new_name || etcd.starts_with("3.5.");
-    const Json added = extra_args(provider, {{(old_name ? "experimental-" : "") + name, "60s"}});
-    if (added.is_object()) return flags.update(added);
-    flags.push_back(added.front());
-}
-
 }  // namespace
 
 Json cluster_configuration(const Provider& provider, bool single_stack, const MergedFeatures& merged) {
@@ -86,9 +74,6 @@ Json cluster_configuration(const Provider& provider, bool single_stack, const Me
 Json init_configuration(const GuestSpec& guest, const Json& image_variables) {
     Json documents = render("init.yaml", guest.provider, node_variables(guest, 1));
     documents.push_back(guest.cluster_configuration);
-    if (guest.machine.accel == Accel::tcg && image_variables.contains("etcdTag"))
-        quieten_etcd(documents.back()["etcd"]["local"]["extraArgs"], guest.provider,
-                     text_at(image_variables, "/etcdTag"));
     return substitute(documents, image_variables);
 }
 

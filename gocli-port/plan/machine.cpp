@@ -146,7 +146,8 @@ void plan_machines(const Settings& settings, const HostFacts& host, const Topolo
         .offline = settings.on("KUBEVIRTCI_OFFLINE"),
         .display = settings.is_set("--vnc-port"),
         .kernel = settings.is_set("--vnc-port") ? Kernel::generic : Kernel::cloud,
-        .qemu_arguments = settings.is_set("--qemu-args") ? settings["--qemu-args"].get<Strings>() : Strings()};
+        .qemu_arguments = settings.is_set("--qemu-args") ? settings["--qemu-args"].get<Strings>() : Strings(),
+        .ac97 = includes(host.qemu_devices, "AC97")};
 }
 
 void keep_bars_low(const HostFacts& host, GuestSpec& guest) {

@@ -94,6 +94,7 @@ Json cluster_manifests(const GuestSpec& guest, bool kubevirt_legacy) {
         if (guest.device_api == DeviceApi::dra && !oldest) add_classes(manifests, guest);
     }
     add(manifests, render_template("manifests/storage.yaml"));
+    add(manifests, render_template("network-policy.yaml"));
     if (can_mend_health(guest)) add(manifests, render_template("driver/health-policy.yaml"));
     return manifests;
 }

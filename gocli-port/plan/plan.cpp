@@ -6,6 +6,7 @@
 #include "model/addressing.hpp"
 #include "model/ports.hpp"
 #include "plan/addon_catalogue.hpp"
+#include "plan/conditions.hpp"
 #include "plan/hardware.hpp"
 #include "plan/kubeadm.hpp"
 #include "plan/kubelet_rules.hpp"
@@ -113,6 +114,19 @@ void adopt_features(GuestSpec& guest, const MergedFeatures& control_plane, const
     for (NodeRole* role : {&guest.control_plane, &guest.worker}) expect_default_gate(guest.provider, *role);
 }
 
+GuestSpec lasting_part(const Settings& settings, GuestSpec guest, std::vector<Feature> features) {
+    const std::string origin = "templates/warm-family.yaml";
+    const Json changes = read_one_yaml(embedded(origin), origin).tree, variables = feature_variables(settings, guest);
+    for (const std::string name : changes.at("without"))
+        std::erase_if(features, [&](const Feature& feature) { return feature.folder == "dropins/" + name + "/"; });
+    for (const auto& tree : changes.at("with")) {
+        if (const YamlDocument document{tree, origin}; conditions_hold(document, "/when", variables))
+            features.insert(features.begin(), {.name = "tuning", .yields = true, .settings = {document}});
+    }
+    adopt_features(guest, merge_features(features, false), merge_features(features, true));
+    return guest;
+}
+
 /// kci cannot tell what a file or a script holds. It knows the form of the rest.
 bool may_hold_secret(const Feature& feature) {
     std::string documents;
@@ -159,12 +173,7 @@ void apply_features(const Settings& settings, Plan& plan, const FileTree& user_d
     plan.for_devices = brought_by_topology(features);
     plan.own_flags = std::move(control_plane.given_flags);
     std::erase_if(plan.own_flags, [](const GivenFlag& flag) { return is_built_in(flag.where); });
-    plan.lasting = guest;
-    const auto can_come_later = [](const Feature& feature) {
-        return includes(Strings{"dropins/dra-health-policy/", "dropins/dns-relay/"}, feature.folder);
-    };
-    if (std::erase_if(features, can_come_later) > 0)
-        adopt_features(plan.lasting, merge_features(features, false), merge_features(features, true));
+    plan.lasting = lasting_part(settings, guest, std::move(features));
 }
 
 void plan_devices(const Settings& settings, const Topology& topology, Plan& plan) {

@@ -24,7 +24,7 @@ struct Plan {
     std::vector<int> host_ports;
     Strings own_files;       // the nodes' files that come from the user's
     Strings secret_sources;  // the user's files and settings that may put a secret in the nodes
-    /// `guest` without the features that a node can take up at a boot. Warm entries are of one family if this agrees.
+    /// `guest` as templates/warm-family.yaml changes it. Warm entries are of one family if this agrees.
     GuestSpec lasting;
     Strings for_devices;  // the nodes' files and kernel arguments that only a topology brings
     Strings notes, warnings;

@@ -5,6 +5,14 @@
 #include "model/addressing.hpp"
 
 namespace kci {
+namespace {
+
+std::string api_server_url(const GuestSpec& guest) {
+    const std::string address = node_address(1, cluster_families(guest.single_stack).front());
+    return fmt::format("https://{}:6443", guest.single_stack ? "[" + address + "]" : address);
+}
+
+}  // namespace
 
 Json feature_variables(const Settings& settings, const GuestSpec& guest) {
     const Provider& provider = guest.provider;
@@ -18,6 +26,7 @@ Json feature_variables(const Settings& settings, const GuestSpec& guest) {
                       {"hasTopology", guest.has_topology()},
                       {"hasVgpus", guest.machine.vgpu_module}});
     variables.update({{"accel", name_of(guest.machine.accel)},
+                      {"apiServerUrl", api_server_url(guest)},
                       {"draApi", name_of(provider.dra_api)},
                       {"draApiNeedsFlag", provider.dra_api != DraVersion::v1},
                       {"draGateLocked", provider.dra_locked},

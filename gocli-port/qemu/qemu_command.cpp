@@ -81,6 +81,9 @@ void QemuCommand::add_board() {
     add("-device", "virtio-rng-pci,addr={:x}", slot_of("rng", 5));
     add("-device", "intel-hda,addr={:x}", slot_of("hda", 6));
     add("-device", "ich9-intel-hda,addr={:x}", slot_of("ich9-hda", 7));
+    if (!machine_.ac97) return;
+    add("-audiodev", "none,id=silence");
+    add("-device", "AC97,audiodev=silence,addr={:x}", slot_of("ac97", 0xf));
 }
 
 void QemuCommand::add_boot() {

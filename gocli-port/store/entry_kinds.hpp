@@ -12,6 +12,8 @@ inline const Strings provider_layer_files{"base.qcow2",   "provider.qcow2",  "vm
                                           "initrd-cloud", "vmlinuz-generic", "initrd-generic",
                                           "kubectl",      "busybox",         "busybox-applets"};
 inline const Strings driver_layer_files{"driver.tar", "tools.tar"};
+/// A program for the nodes themselves, which lies in tools.tar beside the image.
+inline const std::string policy_enforcer = "kci-network-policy";
 inline const std::string vgpu_module_file = "kci_vgpu.ko", pulled_image_file = "image-v1.tar";
 
 /// What one kind of the cache's entries holds, and what shows that it is whole.

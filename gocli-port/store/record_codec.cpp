@@ -55,6 +55,7 @@ void fields(Codec& codec, Machine& value) {
     codec.optional("avoids_mmio", value.avoids_mmio);
     codec.optional("card_network", value.card_network);
     codec.optional("vgpu_module", value.vgpu_module);
+    codec.optional("ac97", value.ac97);
 }
 
 void fields(Codec& codec, Device& value) {

@@ -17,7 +17,6 @@ different:
   KUBEVIRT_RESERVED_SYSTEM_CPUS: it applies to node01 too.
   KUBEVIRT_DEPLOY_CDI: "`up` waits until it is available."
   KUBEVIRT_WITH_MULTUS: it is the thick plugin of version 4. kubevirtci installs the thin one of 3.8.
-  KUBEVIRT_DEPLOY_NP: kubevirtci always enforces NetworkPolicies.
   KUBEVIRT_DEPLOY_NFS_CSI: it works without KUBEVIRT_NFS_DIR too.
   --nfs-data: the export is a copy, so what the cluster writes does not reach the host.
   KUBEVIRT_WITH_MULTUS_V3: as KUBEVIRT_WITH_MULTUS.

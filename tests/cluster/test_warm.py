@@ -164,7 +164,7 @@ class TestEntry:
     def test_another_build_of_the_driver_replaces_the_entry_s(self, cluster, entry):
         if not (BINARY.parent / "kci-dra-driver").exists():
             pytest.skip("the driver is not beside kci")
-        for program in (BINARY, BINARY.parent / "kci-dra-driver", BINARY.parent / "nvme-probe"):
+        for program in (BINARY, BINARY.parent / "kci-dra-driver", BINARY.parent / "nvme-probe", BINARY.parent / "kci-network-policy"):
             shutil.copy(program, cluster.scratch)
         with open(cluster.scratch / "kci-dra-driver", "ab") as rebuilt:
             rebuilt.write(b"\0")

@@ -149,10 +149,15 @@ def test_an_image_serves_only_its_own_source_and_up_warns_of_nothing(kci, mirror
     kci.finish(build, 143)
     parts = export_parts()
     parts["image.json"] = parts["image.json"].replace(b"{", b'{"source": "conda", "crictl": false, ', 1)
+    parts["tools.tar"] = tar_of({"kci-network-policy": b"the enforcer"})
     write_programs(kci, f"cache/images/{unfinished.name.removesuffix('.partial')}", parts)
     assert not kci.report("plan", KUBEVIRTCI_BINARY_SOURCE="official")["imageCached"]
     assert [kci.report("plan")[key] for key in ("imageCached", "binarySource")] == [True, "conda"]
     assert "warning" not in kci.failed_up()
+
+
+def test_up_warns_of_an_imported_image_without_the_enforcer(kci_with_image):
+    assert "too old to enforce NetworkPolicies" in kci_with_image.failed_up()
 
 
 def test_mmdebstrap_works_on_disk(kci, mirror):

@@ -90,6 +90,8 @@ CORRECTED_IN_EVERY_PLAN = [
     ("apparmor=0 lsm=landlock,lockdown,yama,integrity,apparmor,tomoyo,bpf,ipe", "apparmor=0"),
     # A crash of the host lost what a guest had flushed.
     ("discard=unmap,file.driver", "discard=unmap,cache.no-flush=on,file.driver"),
+    # Programs of RHEL 10 did not run.
+    ("'Nehalem,+pdpe1gb,+rdrand,+avx,+avx2,+bmi1,+bmi2,+f16c,+fma,+abm,+movbe,+xsave,+xsaveopt,level=13'", "Nehalem,+pdpe1gb,+rdrand"),
 ]
 # QEMU's own network let everyone in, and the guests out to the host's loopback.
 UPLINK = r"stream,id=uplink,server=on,addr.type=unix,addr.path=node0\d/frames.sock"
@@ -98,6 +100,8 @@ CORRECTED_PLANS = {
     # The gate for the devices' health could hold a pod in ContainerCreating.
     "dra-1.34": [("MutatingAdmissionPolicy=true,", ""), ("MutatingAdmissionPolicy=true ", ""),
                  ("admissionregistration.k8s.io/v1beta1=true,", "")],
+    # The digest covers kci's own flags and files, which are corrected below.
+    "own-dropins": [("content 0c3792f7f3c5c645", "content a1680c7400334e09")],
     "dra-off": [
         # With IPv6 alone, pods could resolve no outside name.
         (DNS_RELAY, ""),
@@ -109,9 +113,25 @@ CORRECTED_PLANS = {
         ("HTTP_PROXY=http://10.0.2.2:3128 HTTPS_PROXY=http://10.0.2.2:3128", "HTTP_PROXY=http://127.0.0.1:3128 HTTPS_PROXY=http://127.0.0.1:3128"),
     ],
 }
+# Nothing enforced a NetworkPolicy, and the AC97 card was missing.
+ADDED_FILES = ["/etc/kci/boot.d/network-policy", "/etc/systemd/system/kci-network-policy.service",
+               "/etc/kci/boot.d/sound-card", "/etc/modprobe.d/kci-sound.conf"]
 # Refused by the release, for want of the add-on.
 NOW_ACCEPTED = ["plan --enable-istio"]
 ADDED_PROVIDERS = ["k8s-1.37"]
+
+
+def corrected_tuning(case):
+    """The release's flags that a test of Kubernetes could observe, as (now, then), each with a neighbour that says where it stood."""
+    def flags(*pairs):
+        return "".join(("    {}: {}\n" if case == "dra-1.30" else "    - name: {}\n      value: {}\n").format(*pair.split("=")) for pair in pairs)
+
+    node_ip = flags("node-ip=").partition("node-ip")[0] + "node-ip"
+    before = flags('digest="12e45"' if case == "own-dropins" else "audit-policy-file=/etc/kubernetes/policy/audit.yaml")
+    return [(node_ip, flags('housekeeping-interval="60s"') + node_ip),
+            (before, before + flags('enable-priority-and-fairness="false"', 'etcd-count-metric-poll-period="0s"', 'etcd-db-metric-poll-interval="0s"')),
+            (flags('leader-elect-lease-duration="150s"', 'leader-elect-renew-deadline="140s"', 'leader-elect-retry-period="4s"'),
+             flags('leader-elect="false"'))]
 
 
 def prepare(kci, state):
@@ -175,9 +195,12 @@ def plan_text(kci, case):
 def test_the_planned_files_are_as_released(kci, case):
     prepare(kci, "empty")
     actual = "\n".join(plan_lines(plan_text(kci, case)))
-    for now, then in CORRECTED_IN_EVERY_PLAN + CORRECTED_PLANS.get(case, []):
+    for now, then in CORRECTED_IN_EVERY_PLAN + CORRECTED_PLANS.get(case, []) + corrected_tuning(case):
         assert now in actual
         actual = actual.replace(now, then)
+    for path in ADDED_FILES:
+        actual, count = re.subn(rf"--- {path}\n(?s:.*?)(?=--- )", "", actual)
+        assert count > 0
     actual = re.sub(UPLINK, "user,id=uplink,restrict=" + ("off" if "--offline=false" in PLANS[case] else "on"), actual)
     if case == "default":
         assert actual == golden("plan-default.txt", actual)

@@ -55,9 +55,10 @@ def test_kubevirts_own_variables_get_no_advice(kci):
     assert "warning" not in kci.run("plan", KUBEVIRT_STORAGE="hpp", **dict.fromkeys(names, "true")).stderr
 
 
-@pytest.mark.parametrize("offline, addons", [("false", ["network-policy"]), ("true", [])])
-def test_kubevirts_network_policies_are_enforced_unless_offline(kci, offline, addons):
-    assert kci.report("plan", KUBEVIRT_DEPLOY_NP="true", KUBEVIRTCI_OFFLINE=offline)["addons"] == addons
+@pytest.mark.parametrize("offline", ["false", "true"])
+def test_kubevirts_network_policies_are_enforced_without_an_addon(kci, offline):
+    plan = kci.report("plan", "--files", KUBEVIRT_DEPLOY_NP="true", KUBEVIRTCI_OFFLINE=offline)
+    assert plan["addons"] == [] and "/etc/kci/boot.d/network-policy" in plan["nodes"][0]["files"]
 
 
 def test_a_lane_file_may_still_have_kubevirts_variables_under_env(kci):

@@ -77,7 +77,7 @@ def test_zsh_registers_the_completion(output):
 
 def check_installed(prefix, output):
     assert output(prefix / "bin/kci", "--version") == output(KCI, "--version")
-    assert all(os.access(prefix / "libexec/kci" / name, os.X_OK) for name in ("kci-dra-driver", "nvme-probe"))
+    assert all(os.access(prefix / "libexec/kci" / name, os.X_OK) for name in ("kci-dra-driver", "nvme-probe", "kci-network-policy"))
     assert gzip.decompress((prefix / "share/man/man1/kci.1.gz").read_bytes()).decode() == output(KCI, "manual", "man")
     assert (prefix / "share/bash-completion/completions/kci").read_text() == output(KCI, "completion", "bash")
     assert (prefix / "share/zsh/vendor-completions/_kci").read_text() == output(KCI, "completion", "zsh")

@@ -165,6 +165,7 @@ def test_make_works_in_a_checkout_with_a_space_and_a_comma(consumer):
         project(sample NONE)
         add_custom_target(kci COMMAND cp "{consumer.recorder}" . VERBATIM)
         add_custom_target(kci-dra-driver)
+        add_custom_target(kci-network-policy)
         add_custom_target(nvme-probe)""")
     said = consumer.bash("make --silent cluster-up cluster-down", KUBEVIRTCI_BINARY="").stdout
     calls = [json.loads(line) for line in said.splitlines()]

@@ -1,6 +1,5 @@
 version: 1
 title: NetworkPolicy enforcement
-enabledBy: [{KUBEVIRT_DEPLOY_NP: true, KUBEVIRTCI_OFFLINE: false}]
 requires: {modules: [br_netfilter, nfnetlink_queue, nft_queue]}
 release: v1.1.1
 baseUrl: https://raw.githubusercontent.com/kubernetes-sigs/kube-network-policies/${release}

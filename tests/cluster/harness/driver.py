@@ -17,7 +17,7 @@ def kci_with_defects(folder):
     """A copy of kci beside the build of the driver that can be told to break a rule."""
     defective = BINARY.parent / "defective/kci-dra-driver"
     assert defective.exists(), f"Run `ninja -C {BINARY.parent} defective-driver`."
-    for program in (defective, BINARY.parent / "nvme-probe"):
+    for program in (defective, BINARY.parent / "nvme-probe", BINARY.parent / "kci-network-policy"):
         shutil.copy(program, folder)
     return Path(shutil.copy(BINARY, folder))
 

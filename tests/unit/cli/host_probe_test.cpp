@@ -138,6 +138,6 @@ TEST_CASE_METHOD(ScratchFolder, "a host device needs its driver, its group's nod
 
 TEST_CASE_METHOD(ScratchFolder, "the driver's image tells any distribution's loader where its libraries are") {
     for (const char* name : {"busybox", "busybox-applets", "program"}) write_file(path / name, "");
-    build_driver_layer(path, {path / "program", {{"/usr/lib/libc.so.6", path / "program"}}}, path);
+    build_driver_layer(path, {path / "program", {{"/usr/lib/libc.so.6", path / "program"}}, path / "program"}, path);
     CHECK(contains(read_file(path / "driver.tar"), R"("LD_LIBRARY_PATH=/usr/lib")"));
 }

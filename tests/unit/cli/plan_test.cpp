@@ -413,16 +413,14 @@ TEST_CASE("the kubelet's newest fields are known, with their types") {
     CHECK_THAT(refusal([&] { plan_of("tlsCurvePreferences: 23"); }), has_text("tlsCurvePreferences"));
 }
 
-TEST_CASE("under emulation etcd reports progress seldom, under the flag's name that kubeadm uses") {
-    const auto etcd_flags = [](const Plan& plan, const char* etcd) {
-        return dig(init_configuration(plan.guest, {{"etcdTag", etcd}}).back(), "/etcd/local/extraArgs").dump();
-    };
-    const std::string name = "watch-progress-notify-interval";
-    CHECK_THAT(etcd_flags(plan_for({}), "3.5.16-0"), has_text("\"experimental-" + name));
-    CHECK_THAT(etcd_flags(plan_for({}), "3.6.4-0"), has_text("\"" + name));
-    CHECK_THAT(etcd_flags(plan_for({{"KUBEVIRT_PROVIDER", "k8s-1.30"}}), "3.6.4-0"),
-               has_text("\"experimental-" + name + "\":\"60s\""));
-    CHECK_THAT(etcd_flags(plan_with({{"own.yaml", "etcd: {flags: {" + name + ": 1s}}"}}), "3.6.4-0"), !has_text("60s"));
+TEST_CASE("no component is tuned in a way that a test of Kubernetes can observe") {
+    const Plan plan = plan_for({});
+    const std::string planned = init_configuration(plan.guest, {{"etcdTag", "3.6.4-0"}}).dump();
+    for (const char* flag : {"watch-progress-notify-interval", "\"leader-elect\"", "enable-priority-and-fairness",
+                             "etcd-count-metric", "etcd-db-metric", "housekeeping-interval"})
+        CHECK_THAT(planned, !has_text(flag));
+    for (const char* nested : {"false", "true"})
+        CHECK_THAT(plan_for({{"KUBEVIRTCI_NESTED", nested}}).guest.machine.cpu_model, has_text(",+avx2,"));
 }
 
 TEST_CASE("a topology is in the family of the default cluster, unless it needs a gate") {

@@ -1,0 +1,2 @@
+#!/bin/sh
+systemctl start --no-block kci-network-policy

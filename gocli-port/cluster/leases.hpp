@@ -1,0 +1,10 @@
+#pragma once
+
+#include "cluster/cluster.hpp"
+
+namespace kci {
+
+/// After a boot, the controller manager and the scheduler would wait until their own old leases had run out.
+void free_leases_of_last_boot(const Cluster& cluster);
+
+}  // namespace kci
