@@ -213,4 +213,10 @@ void StagedDirectory::commit() {
     sync_path(target_.parent_path());
 }
 
+bool can_write_in(fs::path folder) {
+    std::error_code unseen;
+    while (!fs::exists(fs::symlink_status(folder, unseen))) folder = folder.parent_path();
+    return fs::is_directory(folder, unseen) && ::access(folder.c_str(), W_OK) == 0;
+}
+
 }  // namespace kci

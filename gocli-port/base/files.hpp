@@ -37,6 +37,8 @@ void link_or_copy(const fs::path& from, const fs::path& to);
 void make_private_directory(const fs::path& path);
 /// The folder's entries in name order; none if it is absent.
 std::vector<fs::path> list_directory(const fs::path& path);
+/// Whether files can be made in the folder, once it and its parents are made.
+bool can_write_in(fs::path folder);
 /// Refuses to delete a tree in which something is mounted.
 void remove_tree(const fs::path& path);
 /// Renames the folder before it deletes it, so that half of it never passes for the whole.

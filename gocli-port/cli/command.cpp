@@ -52,6 +52,15 @@ RunSettings Invocation::run_settings() const {
     return asked;
 }
 
+fs::path Invocation::artifacts_folder() const {
+    const std::string given =
+        arguments.value("artifacts").value_or(environment.contains("ARTIFACTS") ? environment.at("ARTIFACTS") : "");
+    fs::path folder = fs::absolute(given.empty() ? "_artifacts" : given);
+    if (!can_write_in(folder))
+        refuse("cannot write to the folder {}. Name another with --artifacts or ARTIFACTS.", folder.string());
+    return folder;
+}
+
 bool Invocation::wants_json() const {
     const std::string format = lower(trim(arguments.value("output").value_or("text")));
     if (format != "text" && format != "json")

@@ -21,6 +21,8 @@ class Invocation {
     /// Empty where an optional operand is absent.
     [[nodiscard]] std::string operand(std::size_t index) const;
     [[nodiscard]] RunSettings run_settings() const;
+    /// The folder of `artifacts_option`. It need not exist, but can be written.
+    [[nodiscard]] fs::path artifacts_folder() const;
     [[nodiscard]] bool wants_json() const;
     /// Prints `json` for --output json, and `text` otherwise.
     void report(const Json& json, const std::string& text) const;
@@ -56,6 +58,8 @@ struct Subcommand {
 using Subcommands = std::vector<Subcommand>;
 
 inline const Option output_option{"o,output", "FORMAT", "text or json"};
+inline const Option artifacts_option{"artifacts", "DIR",
+                                     "For logs and reports. The default is $ARTIFACTS, or _artifacts."};
 
 Subcommands lifecycle_commands();
 Subcommands planning_commands();
@@ -67,6 +71,7 @@ Subcommands driver_commands();
 Subcommands addon_commands();
 Subcommands image_commands();
 Subcommands lane_commands();
+Subcommands suite_commands();
 Subcommands vendor_commands();
 Subcommands completion_commands();
 Subcommands manual_commands();

@@ -114,7 +114,7 @@ const Subcommands& all_subcommands() {
         for (const auto& group :
              {lifecycle_commands(), planning_commands(), inspection_commands(), access_commands(), device_commands(),
               change_commands(), driver_commands(), addon_commands(), image_commands(), lane_commands(),
-              vendor_commands(), completion_commands(), manual_commands(), help_commands()}) {
+              suite_commands(), vendor_commands(), completion_commands(), manual_commands(), help_commands()}) {
             list.insert(list.end(), group.begin(), group.end());
         }
         return list;

@@ -6,6 +6,7 @@
 #include "lanes/lane_check.hpp"
 #include "lanes/lane_export.hpp"
 #include "lanes/lane_report.hpp"
+#include "lanes/lane_suite.hpp"
 #include "lanes/scheduler.hpp"
 #include "request/doctor.hpp"
 #include "request/request.hpp"
@@ -28,9 +29,10 @@ Lanes chosen_lanes(const Invocation& call) {
             refuse("--{} does not apply to lanes. The lane file gives providers, names and time limits.", flag);
     }
     Lanes lanes = select_lanes(read_lanes(call.operand(0)), call.operand(1));
-    for (const auto& lane : lanes) {
+    for (auto& lane : lanes) {
         hide_secrets_of(lane.variables);
-        in_lane(lane, [&] { chosen_provider(lane_settings(lane, call.environment)); });
+        in_lane(lane,
+                [&] { fit_to_suite(lane, chosen_provider(lane_settings(lane, call.environment)), call.environment); });
     }
     return lanes;
 }
@@ -75,12 +77,8 @@ LanePlaces lane_places(Invocation& call) {
     const std::string binary = call.environment["KUBEVIRTCI_BINARY"];
     const auto kci = binary.empty() ? own_executable() : find_program(binary);
     if (!kci) refuse("KUBEVIRTCI_BINARY={} is not a program. Name the kci binary, or unset it.", printable(binary));
-    const std::string given = call.arguments.value("artifacts").value_or(call.environment["ARTIFACTS"]);
-    const fs::path artifacts = fs::absolute(given.empty() ? "_artifacts" : given);
-    std::error_code problem;
-    fs::create_directories(artifacts, problem);
-    if (problem || ::access(artifacts.c_str(), W_OK) != 0)
-        refuse("cannot write to the folder {}. Name another with --artifacts or ARTIFACTS.", artifacts.string());
+    const fs::path artifacts = call.artifacts_folder();
+    fs::create_directories(artifacts);
     return {*kci, call.folders.state / "lanes", artifacts, call.arguments.flag("retain")};
 }
 
@@ -175,7 +173,7 @@ Subcommands lane_commands() {
          "Give each lane a cluster, run its tests, and remove it. Exits 125 if a cluster failed.",
          lane_run,
          {{"j,jobs", "N", "Clusters at once, memory allowing. The default is as many as the CPUs fit."},
-          {"artifacts", "DIR", "For logs, JUnit XML and timings. The default is $ARTIFACTS, or _artifacts."},
+          artifacts_option,
           {"retain", "", "Keep the cluster of a lane that fails, and say how to reach it."},
           {"strict", "", "Let an optional lane's failure count for the exit status too."},
           output_option}},

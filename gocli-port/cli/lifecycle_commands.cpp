@@ -27,9 +27,7 @@ std::string timings_text(double total) {
 void require_writable_file(const Settings& settings, TextSetting id) {
     if (!settings.is_set(id)) return;
     const fs::path file = fs::weakly_canonical(settings.text(id));
-    fs::path folder = file.parent_path();
-    while (!fs::exists(folder)) folder = folder.parent_path();
-    if (fs::is_directory(file) || !fs::is_directory(folder) || ::access(folder.c_str(), W_OK) != 0)
+    if (fs::is_directory(file) || !can_write_in(file.parent_path()))
         refuse("{} cannot be written. Name a file in a folder of yours, or unset it.", settings.quote(id));
 }
 

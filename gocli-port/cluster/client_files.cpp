@@ -8,15 +8,6 @@ namespace {
 
 std::string provider_script(const std::string& cluster) { return fmt::format("config-provider-{}.sh", cluster); }
 
-Json fresh_kubeconfig(const Cluster& cluster) {
-    Json config = cluster.admin_conf();
-    // Clusters from one warm entry share a CA, and lanes reuse ports. The name tells them apart.
-    config["clusters"][0]["cluster"].update(
-        {{"server", fmt::format("https://127.0.0.1:{}", cluster.record.node(cluster.control_plane()).ports.at("k8s"))},
-         {"tls-server-name", cluster.tls_identity().server_name}});
-    return config;
-}
-
 /// kubectl stores the user's namespace and contexts in this file. So if it is this cluster's already, only the server
 /// and the credentials are brought up to date.
 void write_kubeconfig(const fs::path& file, const Json& fresh) {
@@ -58,6 +49,15 @@ void write_script_files(const Cluster& cluster, const Json& kubeconfig) {
 }
 
 }  // namespace
+
+Json fresh_kubeconfig(const Cluster& cluster) {
+    Json config = cluster.admin_conf();
+    // Clusters from one warm entry share a CA, and lanes reuse ports. The name tells them apart.
+    config["clusters"][0]["cluster"].update(
+        {{"server", fmt::format("https://127.0.0.1:{}", cluster.record.node(cluster.control_plane()).ports.at("k8s"))},
+         {"tls-server-name", cluster.tls_identity().server_name}});
+    return config;
+}
 
 void write_client_files(const Cluster& cluster) {
     const Json config = fresh_kubeconfig(cluster);

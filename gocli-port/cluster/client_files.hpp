@@ -5,6 +5,8 @@
 /// The files through which other programs reach a cluster.
 namespace kci {
 
+/// Without what the user has changed in the cluster's file.
+Json fresh_kubeconfig(const Cluster& cluster);
 /// The kubeconfig, and the files that kubevirtci's scripts read where the cluster has a scope.
 void write_client_files(const Cluster& cluster);
 void copy_kubeconfig(const Cluster& cluster, const fs::path& copy);

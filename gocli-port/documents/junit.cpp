@@ -25,7 +25,7 @@ std::string writable_in_xml(const std::string& raw) {
 
 Xml& add_timed(Xml& parent, const std::string& tag, const std::string& name, double seconds) {
     Xml& element = parent.add(tag, "");
-    element.put("<xmlattr>.name", name);
+    element.put("<xmlattr>.name", writable_in_xml(name));
     element.put("<xmlattr>.time", fmt::format("{:.3f}", seconds));
     return element;
 }

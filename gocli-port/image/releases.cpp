@@ -16,16 +16,23 @@ namespace {
 constexpr std::uint64_t largest_release = GiB;
 
 std::string published_checksum(const std::string& url, const std::string& checksums_url) {
-    const Strings lines = split(download_text(checksums_url), '\n');
+    const std::string text = download_text(checksums_url), name = url.substr(url.rfind('/') + 1);
+    // GitHub's description of a release.
+    const Json release = Json::parse(text, nullptr, false);
+    for (const auto& asset : dig(release, "/assets")) {
+        const Strings digest = split(text_at(asset, "/digest"), ':');
+        if (text_at(asset, "/name") == name && digest.size() == 2 && is_hex(digest.back(), 64)) return digest.back();
+    }
+    const Strings lines = split(text, '\n');
     for (const auto& line : lines) {
         std::string digest = lower(split(line, ' ').front());
-        if (is_hex(digest, 64) && (lines.size() == 1 || line.ends_with(url.substr(url.rfind('/') + 1)))) return digest;
+        if (is_hex(digest, 64) && (lines.size() == 1 || line.ends_with(name))) return digest;
     }
     fail<TransportError>("{} holds no SHA-256 for {}", checksums_url, url);
 }
 
 std::string reachable_url(const Releases& releases, const std::string& url) {
-    if (url.starts_with("http://127.0.0.1:") || url.starts_with("http://localhost:")) return url;
+    if (Releases::is_on_this_host(url)) return url;
     const bool is_chart = url.starts_with(oci_scheme);
     if (is_chart && is_on_loopback(url.substr(oci_scheme.size()))) return url;
     if (releases.offline && (releases.mirror.empty() || is_chart)) {
@@ -55,6 +62,14 @@ fs::path fetch(const Releases& releases, const std::string& source, const std::s
     return entry / digest;
 }
 
+Json makers_release(const std::string& project, const std::string& version, const Strings& programs) {
+    Json release = render_template("image/downloads.yaml", {{"version", version}, {"program", programs.front()}})
+                       .front()
+                       .at(project);
+    release["title"] = (programs.size() > 1 ? project : programs.front()) + " " + version;
+    return release;
+}
+
 fs::path entry_of_program(const fs::path& cache, const std::string& version, const std::string& name) {
     return cache / fmt::format("program-{}-{}", name, short_digest(version));
 }
@@ -68,11 +83,18 @@ fs::path entry_of_file(const fs::path& cache, const std::string& url, const std:
 
 }  // namespace
 
+bool Releases::is_on_this_host(const std::string& url) {
+    return url.starts_with("http://") && is_on_loopback(url.substr(url.find('/') + 2));
+}
+
 void Releases::from_makers(const std::string& project, const std::string& version, const Strings& programs,
                            const fs::path& folder, const Strings& extras) const {
+    unpack(makers_release(project, version, programs), version, programs, folder, extras);
+}
+
+void Releases::unpack(const Json& release, const std::string& version, const Strings& programs, const fs::path& folder,
+                      const Strings& extras) const {
     const std::string& program = programs.front();
-    const Json release =
-        render_template("image/downloads.yaml", {{"version", version}, {"program", program}}).front().at(project);
     const std::string url = release.at("url");
     const fs::path entry = cache / fmt::format("{}-{}-{}", program, version, short_digest(url));
     const CacheSlot slot(entry, "the download of " + program);
@@ -80,11 +102,13 @@ void Releases::from_makers(const std::string& project, const std::string& versio
         slot.ensure([&](const fs::path&) {
             if (const fs::path damaged = downloaded_file(entry); !damaged.empty()) fs::remove(damaged);
             const std::string source = reachable_url(*this, url);
-            const std::string digest = published_checksum(source, reachable_url(*this, release.at("checksums")));
+            const std::string digest = release.contains("sha256")
+                                           ? lower(text_at(release, "/sha256"))
+                                           : published_checksum(source, reachable_url(*this, release.at("checksums")));
             download(source, digest, entry / digest, largest_release);
         });
     } catch (const TransportError& error) {
-        fail<Unreachable>("cannot download {} {}: {}", programs.size() > 1 ? project : program, version, error.what());
+        fail<Unreachable>("cannot download {}: {}", release.value("title", program), error.what());
     }
     const fs::path file = downloaded_file(entry);
     if (url.ends_with("gz")) {
@@ -105,8 +129,12 @@ void Releases::from_makers(const std::string& project, const std::string& versio
 }
 
 fs::path Releases::program(const std::string& project, const std::string& version, const std::string& name) const {
+    return program_of(makers_release(project, version, {name}), version, name);
+}
+
+fs::path Releases::program_of(const Json& release, const std::string& version, const std::string& name) const {
     const fs::path entry = entry_of_program(cache, version, name);
-    CacheSlot(entry, name).ensure([&](const fs::path& folder) { from_makers(project, version, {name}, folder); });
+    CacheSlot(entry, name).ensure([&](const fs::path& folder) { unpack(release, version, {name}, folder); });
     return entry / name;
 }
 

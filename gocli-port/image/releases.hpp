@@ -5,6 +5,7 @@
 #include <optional>
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "base/json.hpp"
 #include "base/text.hpp"
 #include "model/download_source.hpp"
 
@@ -21,6 +22,10 @@ struct Releases : DownloadSource {
     /// The path of one program of a release that templates/image/downloads.yaml lists.
     [[nodiscard]] fs::path program(const std::string& project, const std::string& version,
                                    const std::string& name) const;
+    /// The same for any `release` with a `url`, and with its `sha256` or the address of its `checksums`.
+    [[nodiscard]] fs::path program_of(const Json& release, const std::string& version, const std::string& name) const;
+    /// Such an address is used even offline.
+    static bool is_on_this_host(const std::string& url);
     /// False if that is sure to be refused.
     [[nodiscard]] bool may_have_program(const std::string& version, const std::string& name) const;
     /// Puts `programs` in `folder`, from one file of a release that templates/image/downloads.yaml lists. It also takes
@@ -37,6 +42,10 @@ struct Releases : DownloadSource {
     /// Puts in `folder` those of `programs` that it lacks and that the packages have in their folder `place`.
     void from_conda(const Strings& packages, const Strings& programs, const fs::path& folder,
                     const fs::path& place = "bin") const;
+
+  private:
+    void unpack(const Json& release, const std::string& version, const Strings& programs, const fs::path& folder,
+                const Strings& extras = {}) const;
 };
 
 /// Copies, never links: a later change of the source must not change a cached image.

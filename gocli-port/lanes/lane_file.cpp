@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/error.hpp"
+#include "base/shell.hpp"
 #include "documents/go_values.hpp"
 #include "documents/yaml.hpp"
 #include "lanes/isolation.hpp"
@@ -15,8 +16,8 @@ namespace {
 constexpr std::uint64_t max_lane_file_size = 256 * KiB;
 constexpr std::size_t longest_lane_name = 120, most_listed_values = 4 * max_lanes;
 const std::string provider_variable = "KUBEVIRT_PROVIDER";
-const Strings inherited_keys{"providers", "settings", "env",     "command",  "timeout",
-                             "shards",    "setup",    "retries", "optional", "exclude"};
+const Strings inherited_keys{"providers", "settings", "env",      "command", "timeout", "shards",
+                             "setup",     "retries",  "optional", "exclude", "suite"};
 
 /// A combination that is left out of a matrix.
 struct Exclusion {
@@ -28,8 +29,9 @@ struct Exclusion {
 struct LaneRecipe {
     std::map<std::string, Strings> choices;  // by variable; several values are an axis of the matrix
     Environment variables;
-    std::string command;
-    std::chrono::seconds timeout = 1h;
+    std::string command, suite;
+    Strings suite_filters;
+    std::optional<std::chrono::seconds> timeout;
     int shards = 1;
     std::string setup;
     int retries = 0;
@@ -213,6 +215,23 @@ class LaneReader {
         return excluded;
     }
 
+    /// A name, or a map of it and the filters.
+    void read_suite_key(LaneRecipe& recipe, const std::string& at) const {
+        const bool is_map = dig(document_.tree, at).is_object();
+        if (is_map) require_keys(document_, at, {"name", "focus", "skip"});
+        recipe.suite = trim(text(is_map ? at + "/name" : at));
+        if (recipe.suite.empty()) refuse("{}: the suite has no name. Give one such as dra.", document_.where(at));
+        Strings words{"kci", "suite", "run", "--fresh"};
+        recipe.suite_filters.clear();
+        for (const std::string filter : {"focus", "skip"}) {
+            const std::string pattern = is_map ? text(at + "/" + filter) : "";
+            if (!pattern.empty())
+                words.push_back(fmt::format("--{}={}", filter, recipe.suite_filters.emplace_back(pattern)));
+        }
+        recipe.command =
+            shell_join(words) + R"( --shard "${KCI_SHARD:-1}/${KCI_SHARDS:-1}" -- )" + shell_quote(recipe.suite);
+    }
+
     void amend(LaneRecipe& recipe, const std::string& at) const {
         const auto keys = members(at);
         if (keys.contains("providers"))
@@ -222,7 +241,11 @@ class LaneReader {
             recipe.choices[name] = values(name, pointer);
         }
         for (const auto& [name, pointer] : members(at + "/env")) recipe.variables[name] = variable(name, pointer);
-        if (keys.contains("command")) recipe.command = trim(text(at + "/command"));
+        if (keys.contains("command") && keys.contains("suite"))
+            refuse("{}: `suite` takes the place of `command`. Remove one of them.", document_.where(at + "/suite"));
+        if (keys.contains("command"))
+            std::tie(recipe.command, recipe.suite) = std::pair(trim(text(at + "/command")), "");
+        if (keys.contains("suite")) read_suite_key(recipe, at + "/suite");
         if (keys.contains("shards"))
             recipe.shards = typed(at, "shards", {.type = ValueType::integer, .least = 1, .most = max_shards});
         if (keys.contains("setup")) recipe.setup = trim(text(at + "/setup"));
@@ -280,15 +303,18 @@ class LaneReader {
         }
         amend(recipe, at);
         if (recipe.command.empty())
-            refuse("{}: the lane {} has no command. Add `command` here or at the top of the file.", where, name);
+            refuse("{}: the lane {} has no command. Add `command` or `suite` here or at the top of the file.", where,
+                   name);
 
         Lanes lanes{{.name = name,
                      .entry = name,
                      .where = where,
-                     .timeout = recipe.timeout,
+                     .timeout = recipe.timeout.value_or(recipe.suite.empty() ? 1h : 6h),
                      .shards = recipe.shards,
                      .retries = recipe.retries,
-                     .optional = recipe.optional}};
+                     .optional = recipe.optional,
+                     .suite = recipe.suite,
+                     .suite_filters = recipe.suite_filters}};
         const auto add_axis = [&](const std::string& variable, const Strings& values) {
             if (lanes.size() * values.size() > room)
                 refuse("{}: the file makes more than {} lanes. Split it.", where, max_lanes);

@@ -23,6 +23,8 @@ struct Lane {
     std::string setup;  // for bash, before each run of the command
     int retries = 0;
     bool optional = false;
+    std::string suite;  // its name or its folder; `command` runs it
+    Strings suite_filters;
 
     [[nodiscard]] const std::string& provider() const { return settings.at("KUBEVIRT_PROVIDER"); }
 };

@@ -3,12 +3,13 @@
 import json
 import random
 import shlex
+import shutil
 
 import pytest
 import yaml
 
-from harness import driver, host
-from harness.cluster import BOTH_DEVICES, COMPONENTS, DRA, gate_readings
+from harness import driver, host, images
+from harness.cluster import BOTH_DEVICES, CHECKOUT, COMPONENTS, DRA, gate_readings
 from harness.kube import serials, slice_devices
 from harness.loopback import web_server
 from harness.manifests import DEVICE_CLASS, DRIVER, SERVE_HOSTNAME, fetching, service
@@ -81,6 +82,53 @@ class TestDraCluster:
     def test_a_pod_resolves_and_reaches_a_service(self, kube, make):
         kube.create(service("web"), make.pod("web", SERVE_HOSTNAME), make.pod("client", fetching("http://web.default.svc.cluster.local/")))
         assert kube.results("client")[0].splitlines()[-1] == "web"
+
+    def test_a_network_policy_is_enforced_and_costs_nothing_before_and_after(self, cluster, kube, make):
+        def is_idle():
+            return cluster.ssh("nft list tables | grep -c kci-network-policy; pgrep -cx curl; true").split() == ["0", "1"]
+
+        def answer(client):
+            return kube.exec(client, "timeout 5 wget -qO- http://guarded.default.svc.cluster.local/ || echo nothing").strip()
+
+        kube.until("the enforcer to watch policies alone", is_idle)
+        kube.start(service("guarded"), make.pod("guarded", SERVE_HOSTNAME), make.pod("friend"), make.pod("stranger"))
+        kube.until("the service", lambda: answer("stranger") == "guarded")
+        kube.create({"apiVersion": "networking.k8s.io/v1", "kind": "NetworkPolicy", "metadata": {"name": "guard"}, "spec": {
+            "podSelector": {"matchLabels": {"app": "guarded"}}, "ingress": [{"from": [{"podSelector": {"matchLabels": {"app": "friend"}}}]}]}})
+        kube.until("the policy to hold", lambda: answer("stranger") == "nothing" and answer("friend") == "guarded")
+        assert answer("stranger") == "nothing"
+        kube.delete("networkpolicy", "guard")
+        kube.until("the enforcer to rest", is_idle)
+        kube.until("the way to open", lambda: answer("stranger") == "guarded")
+
+    def test_the_control_plane_classifies_requests_counts_objects_and_holds_its_leases(self, kube):
+        assert "global-default" in kube.run("get", "--raw=/debug/api_priority_and_fairness/dump_priority_levels").stdout
+        assert 'apiserver_storage_objects{resource="nodes"} 1' in kube.run("get", "--raw=/metrics").stdout
+        for component in ("kube-controller-manager", "kube-scheduler"):
+            def lease():
+                return kube.raw(f"/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/{component}")["spec"]
+
+            first = lease()
+            assert first["holderIdentity"].startswith("node01_")
+            kube.until("a renewal", lambda: lease()["renewTime"] > first["renewTime"])
+
+    def test_the_cpu_is_x86_64_v3_and_kubevirt_s_sound_cards_are_under_vfio(self, cluster):
+        assert "x86-64-v3 (supported" in cluster.ssh("/lib64/ld-linux-x86-64.so.2 --help")
+        for card in ("8086:2668", "8086:293e", "8086:2415"):
+            assert "in use: vfio-pci" in cluster.ssh(f"lspci -k -d {card}")
+
+    def test_a_suite_gets_its_images_and_this_cluster_and_keeps_the_journal_of_a_failure(self, cluster, tmp_path):
+        shutil.copy(CHECKOUT / "tests/host/stand_ins/ginkgo.py", tmp_path / "my.test")
+        shutil.copy(images.tools_with(cluster, "example.test/suite:v1", {}), tmp_path)
+        (tmp_path / "suite.yaml").write_text("{version: 1, program: my.test, images: [example.test/suite], env: {KUBECTL: '${kubectl}'}}")
+        (tmp_path / "tests.json").write_text(json.dumps({"a runs": """
+            "$KUBECTL" run own --image example.test/suite:v1 --image-pull-policy Never --restart Never --command true
+            "$KUBECTL" wait pod/own --for jsonpath={.status.phase}=Succeeded --timeout 10m && "$KUBECTL" delete pod/own
+            echo ran to its end; false"""}))
+        report = cluster.report("suite", "run", tmp_path, "--artifacts", tmp_path, variables={"KUBEVIRTCI_SUITE_DIR": tmp_path}, status=1)
+        logs = tmp_path / report["tests"][0]["logs"]
+        assert (logs / "output.log").read_text().endswith('pod "own" deleted from default namespace\nran to its end\n')
+        assert "Name:own" in (logs / "node01.log").read_text()
 
     def test_each_device_is_under_vfio_and_alone_in_its_iommu_group(self, cluster):
         said = cluster.ssh("cd /sys/bus/pci/devices; for d in $(lspci -Dn -d 1b36:0010 | cut -d' ' -f1); do "

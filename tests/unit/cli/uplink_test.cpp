@@ -5,6 +5,8 @@
 #include "uplink/owner.hpp"
 #include "uplink/reach.hpp"
 
+using namespace kci;
+
 namespace {
 
 /// A packet from a node to `address`. As TCP it opens a connection, unless `flags` says otherwise.

@@ -1,0 +1,169 @@
+#include "suites/suite_run.hpp"
+
+#include "base/digest.hpp"
+#include "cluster/client_files.hpp"
+#include "inspect/logs.hpp"
+#include "install/image_load.hpp"
+#include "lifecycle/reconciler.hpp"
+#include "suites/suite_supply.hpp"
+#include "suites/test_run.hpp"
+#include "system/progress.hpp"
+#include "vm/allowance.hpp"
+
+namespace kci {
+namespace {
+
+/// The cluster that the tests will get. It is checked at once, and made or started only when all else is ready.
+class Testbed {
+  public:
+    Testbed(const Suite& suite, const SuiteOptions& options, const Folders& folders, const ClusterLocation& location)
+        : options_(options), location_(location) {
+        if (fs::exists(location.paths.record())) record_ = read_record(location.paths.record());
+        if (record_ && (record_->stage == Stage::creating || record_->stage == Stage::failed)) record_.reset();
+        const Environment needed =
+            suite.settings(record_ ? record_->guest.provider.kubernetes
+                                   : make_request(options.settings({}), folders).plan.guest.provider.kubernetes);
+        if (!record_) request_.emplace(make_request(options.settings(needed), folders));
+        auto has = record_ ? record_->request : request_->plan.request;
+        has["KUBEVIRT_NUM_NODES"] = std::to_string(nodes());
+        const std::string unmet = indent(join(unmet_settings(needed, has), "\n"));
+        if (trim(unmet).empty()) return;
+        if (!record_)
+            refuse("the suite {} needs these, and your settings say otherwise:\n{}\nUnset yours, or add these to them.",
+                   suite.name, unmet);
+        refuse(
+            "the suite {} needs these, which the cluster {} lacks:\n{}\nRun `kci down` first, or name another cluster "
+            "with --prefix.",
+            suite.name, location.name, unmet);
+    }
+
+    [[nodiscard]] const GuestSpec& guest() const { return record_ ? record_->guest : request_->plan.guest; }
+    [[nodiscard]] int nodes() const { return record_ ? static_cast<int>(record_->nodes.size()) : guest().nodes; }
+    [[nodiscard]] std::string id() const { return record_ ? record_->id : ""; }
+    [[nodiscard]] bool is_own_build() const {
+        return (record_ ? record_->request : request_->plan.request).contains("KUBEVIRTCI_KUBERNETES_DIR");
+    }
+
+    [[nodiscard]] Cluster ready() const {
+        if (request_) {
+            for (const auto& warning : request_->plan.warnings) warn(warning);
+            for (const auto& remark : request_->plan.notes) note(remark);
+            bring_up(*request_, location_, options_.up);
+        }
+        // The lock ends here, so that other commands can look into the cluster and change it while the tests run.
+        const Lock lock(lock_of(location_.paths.root), "the cluster " + location_.name);
+        Cluster cluster(location_.paths, read_record(location_.paths.record()), options_.up.run);
+        if (cluster.record.stage != Stage::running || cluster.record.pending || cluster.running_nodes() < nodes())
+            reconcile(cluster);
+        return cluster;
+    }
+
+  private:
+    const SuiteOptions& options_;
+    const ClusterLocation& location_;
+    std::optional<ClusterRecord> record_;
+    std::optional<Request> request_;
+};
+
+/// They are dealt out to the shards in the order of their names.
+std::vector<Test> chosen_tests(const Suite& suite, std::vector<Test> tests, const SuiteOptions& options) {
+    std::erase_if(tests, [&](const Test& test) { return !suite.filter.admits(test.text); });
+    const std::size_t of_suite = tests.size();
+    if (of_suite == 0)
+        fail("the suite {} selects none of the tests of {}. Is it the right program?", suite.name, suite.program);
+    std::erase_if(tests, [&](const Test& test) { return !options.filter.admits(test.text); });
+    if (tests.empty())
+        fail("--focus and --skip leave none of the {} tests of {}. --list shows their names.", of_suite, suite.name);
+    std::vector<Test> of_shard;
+    for (std::size_t index = options.shard - 1; index < tests.size(); index += options.shards)
+        of_shard.push_back(tests[index]);
+    if (of_shard.empty())
+        fail("the shard {} of {} gets none of the {} tests. Use fewer shards.", options.shard, options.shards,
+             tests.size());
+    return of_shard;
+}
+
+Pace pace_for(const Suite& suite, const SuiteOptions& options, const GuestSpec& guest) {
+    if (options.jobs) return {*options.jobs, *options.jobs};
+    const int cpus = std::min(own_allowance().cpus, guest.total(&Machine::cpus));
+    const int most = std::min(6 * cpus, suite.document.tree.value("atOnce", max_tests_at_once));
+    return {std::min(cpus, most), most};
+}
+
+}  // namespace
+
+void run_suite(const Suite& suite, const SuiteOptions& options, const Folders& folders, const ClusterLocation& location,
+               const std::function<void(const SuiteReport&)>& report) {
+    const Testbed testbed(suite, options, folders, location);
+    const Settings settings = options.settings({});
+    const std::string kubernetes = testbed.guest().provider.kubernetes;
+    const fs::path& folder = options.folder;
+    const fs::path place = folders.state / "suites" / short_digest(folder.string());
+    const auto lock = Lock::if_free(lock_of(place));
+    if (!lock)
+        refuse("another run writes its results to {}. Wait for it, or name another folder with --artifacts.",
+               folder.string());
+    const StagedDirectory scratch(place);
+
+    const fs::path file = find_test_program(suite, settings, folders, kubernetes, testbed.is_own_build()),
+                   kubeconfig = scratch.path() / "kubeconfig";
+    Ginkgo program(suite, file,
+                   {{"kubeconfig", kubeconfig},
+                    {"kubectl", location.paths.kubectl()},
+                    {"kubernetesVersion", kubernetes},
+                    {"nodes", testbed.nodes()}},
+                   scratch.path());
+    const std::vector<Test> tests = chosen_tests(suite, program.list_tests(), options);
+    Strings names;
+    for (const auto& test : tests) append(names, test.names);
+    if (options.list) return options.list(names);
+
+    SuiteResults results = options.repeat == Repeat::all ? SuiteResults() : SuiteResults::read(folder);
+    results.begin(names, options.repeat, sha256_of_file(file), testbed.id());
+    SuiteImages images;
+    in_phase("Finding the tests' images", [&] { images = find_test_images(suite, program, settings, folders); });
+
+    const Cluster cluster = testbed.ready();
+    if (!images.archives.empty())
+        in_phase("Loading the tests' images",
+                 [&] { load_images(cluster.allowing(2h), images.archives, cluster.record.node_numbers()); });
+    // The user may have pointed the cluster's own file at another namespace, or even at another cluster.
+    write_file(kubeconfig, to_yaml(fresh_kubeconfig(cluster)));
+    results.cluster = cluster.record.id;
+    if (results.tests.size() == names.size() &&
+        std::all_of(results.tests.begin(), results.tests.end(),
+                    [](const auto& entry) { return entry.second.state == TestState::pending; }))
+        remove_tree(folder / "failures");
+    results.write(folder);
+
+    const Machine& machine = cluster.spec.machine;
+    const Json conditions = suite_conditions(name_of(machine.accel), cluster.spec.provider.name, machine.offline);
+    const LooseEnd reporting = loose_end("ending the tests and writing their report");
+    const auto write_report = [&] {
+        const SuiteReport made(suite, results, names, conditions, folder);
+        write_file(folder / "junit.suite.xml", made.junit(), 0644);
+        report(made);
+        return made.succeeded();
+    };
+    try {
+        TestRun{program,
+                results,
+                folder,
+                scratch.path(),
+                pace_for(suite, options, cluster.spec),
+                [&](const std::string& name) { return !suite.known_failure(name, conditions).empty(); }}
+            .carry_out(tests, cluster);
+    } catch (const std::exception&) {
+        write_report();
+        note("The same command goes on with the tests that did not run.");
+        throw;
+    }
+    if (holds_collected_logs(folder / "cluster-logs")) remove_tree(folder / "cluster-logs");
+    if (write_report()) return;
+    if (const auto problem = failure_of([&] {
+            in_phase("Collecting logs", [&] { collect_logs(cluster.allowing(10min), folder / "cluster-logs"); });
+        }))
+        warn(*problem);
+}
+
+}  // namespace kci

@@ -1,0 +1,19 @@
+version: 1
+title: KubeVirt's tests of GPUs through DRA, and of host devices
+program: tests.test
+download:
+  url: https://github.com/kubevirt/kubevirt/releases/download/v1.9.0/tests.test
+  checksums: https://api.github.com/repos/kubevirt/kubevirt/releases/tags/v1.9.0
+arguments:
+  - -kubeconfig=${kubeconfig}
+  - -kubectl-path=${kubectl}
+  - -artifacts=${artifacts}
+  - -config=${suite}/config.json
+  - -installed-namespace=kubevirt
+  - -container-prefix=quay.io/kubevirt
+  - -container-tag=v1.9.0
+focus: ^\[sig-compute\](DRA|HostDevices)\b
+settings: {KUBEVIRT_NUM_NODES: 2, KUBEVIRT_USE_FAKE_VFIO: true, KUBEVIRTCI_ADDONS: kubevirt}
+images:
+  - quay.io/kubevirt/alpine-container-disk-demo:v1.9.0
+  - quay.io/kubevirt/fedora-with-test-tooling-container-disk:v1.9.0
