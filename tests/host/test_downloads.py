@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 from releases import CNI_PLUGINS, failure, fetched, kubernetes_programs, official_files, stalled_build, write_programs
-from sandbox import export_parts
+from sandbox import export_parts, tar_of
 
 
 def test_official_downloads_arrive_unpacked(kci, mirror):

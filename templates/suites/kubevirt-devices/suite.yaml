@@ -13,7 +13,7 @@ arguments:
   - -container-prefix=quay.io/kubevirt
   - -container-tag=v1.9.0
 focus: ^\[sig-compute\](DRA|HostDevices)\b
-settings: {KUBEVIRT_NUM_NODES: 2, KUBEVIRT_USE_FAKE_VFIO: true, KUBEVIRTCI_ADDONS: kubevirt}
+settings: {KUBEVIRT_USE_FAKE_VFIO: true, KUBEVIRTCI_ADDONS: kubevirt}
 images:
   - quay.io/kubevirt/alpine-container-disk-demo:v1.9.0
   - quay.io/kubevirt/fedora-with-test-tooling-container-disk:v1.9.0
