@@ -42,9 +42,11 @@ Json add_image(BlobStore& blobs, const ContainerImage& image) {
     }
     Strings environment{"PATH=/usr/local/bin:/usr/sbin:/usr/bin:/bin"};
     append(environment, image.environment);
+    Json process{{"Env", environment}, {"Entrypoint", image.entrypoint}, {"Cmd", image.command}};
+    if (!image.user.empty()) process["User"] = image.user;
     const Json config{{"architecture", "amd64"},
                       {"os", "linux"},
-                      {"config", {{"Env", environment}, {"Entrypoint", image.entrypoint}, {"Cmd", image.command}}},
+                      {"config", process},
                       {"rootfs", {{"type", "layers"}, {"diff_ids", digests}}}};
     Json manifest = blobs.add("manifest.v1+json", {{"schemaVersion", 2},
                                                    {"mediaType", "application/vnd.oci.image.manifest.v1+json"},

@@ -12,6 +12,7 @@ struct ContainerImage {
     std::vector<fs::path> layers;  // plain tar files, the lowest first
     Strings entrypoint, command;
     Strings environment;  // beside PATH
+    std::string user;     // root if empty
 };
 
 /// An OCI archive that `ctr images import` takes. Layers that images share are stored once. The runtimes

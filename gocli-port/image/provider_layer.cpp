@@ -57,8 +57,12 @@ void retag(ImageFacts& facts, const fs::path& bin, const fs::path& parts) {
 ContainerImage assemble(const std::string& image, const fs::path& bin, const fs::path& parts) {
     const std::string program = program_of(image), path = "/usr/local/bin/" + program;
     const fs::path layer = bin / (program + ".tar");
-    if (program == "pause")
-        return {image, {write_layer(layer, {{"/catatonit", parts / "catatonit"}})}, {"/catatonit", "-P"}};
+    if (program == "pause") {
+        // Pods use this image too, and rely on the program's path and on a user other than root.
+        write_file(bin / "pause", "#!/catatonit -P\n");
+        write_layer(layer, {{"/catatonit", parts / "catatonit"}, {"/pause", bin / "pause"}});
+        return {.name = image, .layers = {layer}, .entrypoint = {"/pause"}, .user = "65535:65535"};
+    }
     ContainerImage assembled{image, {parts / "libc.tar"}, {path}};
     if (program == "kube-proxy") assembled.layers.push_back(parts / "iptables.tar");
     if (program == "etcd" && !fs::exists(bin / "etcd")) {

@@ -83,9 +83,14 @@ class TestDraCluster:
         kube.create(service("web"), make.pod("web", SERVE_HOSTNAME), make.pod("client", fetching("http://web.default.svc.cluster.local/")))
         assert kube.results("client")[0].splitlines()[-1] == "web"
 
+    def test_the_pause_image_has_upstream_s_program_and_user(self, cluster, kube, make):
+        image = cluster.ssh("grep -oP 'sandbox_image = \"\\K[^\"]+' /etc/containerd/config.toml").strip()
+        kube.start(make.pod("idle", securityContext={"runAsNonRoot": True}, containers=[{"name": "main", "image": image, "command": ["/pause"]}]))
+        assert set(cluster.ssh("ps -o uid= -C pause").split()) == {"65535"}
+
     def test_a_network_policy_is_enforced_and_costs_nothing_before_and_after(self, cluster, kube, make):
         def is_idle():
-            return cluster.ssh("nft list tables | grep -c kci-network-policy; pgrep -cx curl; true").split() == ["0", "1"]
+            return cluster.ssh("set +e; nft list tables | grep -c kci-network-policy; pgrep -cx curl; true").split() == ["0", "1"]
 
         def answer(client):
             return kube.exec(client, "timeout 5 wget -qO- http://guarded.default.svc.cluster.local/ || echo nothing").strip()
@@ -106,7 +111,7 @@ class TestDraCluster:
         assert 'apiserver_storage_objects{resource="nodes"} 1' in kube.run("get", "--raw=/metrics").stdout
         for component in ("kube-controller-manager", "kube-scheduler"):
             def lease():
-                return kube.raw(f"/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/{component}")["spec"]
+                return json.loads(kube.raw(f"/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/{component}"))["spec"]
 
             first = lease()
             assert first["holderIdentity"].startswith("node01_")
