@@ -165,7 +165,7 @@ class FakeShell final : public GuestShell {
 
     std::string answer(FakeMachine& machine, const std::string& command) const {
         if (command.starts_with("kubeadm")) backend_.world.node_objects.insert(name_);
-        if (command.starts_with("kubeadm init")) ++backend_.world.kubeadm_inits;
+        if (command.starts_with("kubeadm init") && !contains(command, "init phase")) ++backend_.world.kubeadm_inits;
         if (contains(command, "images import")) return "localhost/kci/driver:v1";
         if (contains(command, "kci-copy")) machine.admits_a_fork = contains(command, "kci-copy >>");
         if (contains(command, "poweroff.target")) machine.state.clear();
@@ -251,7 +251,7 @@ class FakeApiServer final : public ApiTransport {
         for (const auto& kind :
              split("Namespace ServiceAccount Service ConfigMap Secret PersistentVolume Deployment "
                    "DaemonSet ClusterRole ClusterRoleBinding StorageClass DeviceClass MutatingAdmissionPolicy "
-                   "MutatingAdmissionPolicyBinding",
+                   "MutatingAdmissionPolicyBinding Role RoleBinding",
                    ' '))
             resources.push_back({{"kind", kind}, {"name", lower(kind) + "s"}});
         return {{"resources", resources}};
