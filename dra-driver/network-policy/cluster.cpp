@@ -39,7 +39,13 @@ Json summarize_pod(const Json& pod) {
     if (dig(pod, "/spec/hostNetwork") == true || phase == "Succeeded" || phase == "Failed") return nullptr;
 
     Json addresses, ports;
-    for (const Json& entry : dig(pod, "/status/podIPs")) addresses.push_back(dig(entry, "/ip"));
+    // A pod that has lost its sandbox, as in a reboot, still shows the old address, and will get another.
+    const bool lacks_sandbox = std::ranges::any_of(dig(pod, "/status/conditions"), [](const Json& condition) {
+        return dig(condition, "/type") == "PodReadyToStartContainers" && dig(condition, "/status") == "False";
+    });
+    if (!lacks_sandbox) {
+        for (const Json& entry : dig(pod, "/status/podIPs")) addresses.push_back(dig(entry, "/ip"));
+    }
     const auto add_ports = [&](const Json& container) {
         for (const Json& port : dig(container, "/ports")) {
             if (port.contains("name")) ports.push_back(port);

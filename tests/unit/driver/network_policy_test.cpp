@@ -156,6 +156,16 @@ TEST_CASE_METHOD(PolicyBench, "addresses without an owner are closed while an is
           Strings{"ip daddr 10.0.1.0/24 ip daddr != { 10.0.1.1 } drop", "ip6 daddr fd00:1:0:0:0:0:0:0/64 drop"});
 }
 
+TEST_CASE_METHOD(PolicyBench, "a pod that has lost its sandbox awaits another address than it shows") {
+    Json& rebooted = add_pod("rebooted", "lab", {{"app", "new"}}, "10.0.1.9", 80);
+    rebooted["spec"]["nodeName"] = "here";
+    rebooted["status"]["conditions"][0] = {{"type", "PodReadyToStartContainers"}, {"status", "True"}};
+    const std::string policy = R"({"podSelector": {"matchLabels": {"app": "new"}}})";
+    CHECK(rules(policy) == Strings{"ip daddr { 10.0.1.9 } drop"});
+    rebooted["status"]["conditions"][0]["status"] = "False";
+    CHECK(rules(policy).at(0) == "ip daddr 10.0.1.0/24 ip daddr != { 10.0.1.1 } drop");
+}
+
 TEST_CASE_METHOD(PolicyBench, "an isolated pod may reach itself") {
     const Cluster cluster{.policies = {{"uid", {{"namespace", "lab"}, {"spec", Json::object()}}}},
                           .pods = pods_from({{"uid", summarize_pod(pods["server"])}}, "here")};
