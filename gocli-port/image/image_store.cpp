@@ -17,6 +17,8 @@ namespace {
 
 /// Raise it when the code that assembles a layer changes what the layer holds.
 constexpr int assembly_revision = 1;
+/// The same, for a change after which the released layers are still of use.
+constexpr int present_revision = 1;
 
 bool is_imported(const fs::path& layer) { return contains(layer.filename().string(), "-imported-"); }
 
@@ -84,7 +86,8 @@ fs::path ImageStore::layer_from(BinarySource source, Edition edition) const {
     if (!own_build_digest_.empty()) key.push_back(own_build_digest_);
     if (!recipe_.runtime.is_debians()) key.push_back(Json::array({recipe_.runtime.version, own_runtime_digest_}));
     if (edition == Edition::present)
-        key.push_back(Json::array({cni_plugins_version(source), embedded_tree("templates/image/provider")}));
+        key.push_back(
+            Json::array({present_revision, cni_plugins_version(source), embedded_tree("templates/image/provider")}));
     return folder_ / fmt::format("{}-{}", provider.name, short_digest(key.dump()));
 }
 
