@@ -56,7 +56,7 @@ class Collector {
         learn_secrets();
         // First, since a slow cluster may not get to the end, and this is the likeliest reason for a failed test.
         ask(pending_pods_file, api_silence_, [&] { return explain_all_pending(cluster_.allowing(60s), judge_); });
-        learn_secrets();
+        learn_secrets();  // again, if the API server was only slow
         keep(record_file, [&] { return pretty(public_record(cluster_.record)); });
         keep(hub_log, [&] { return read_file(cluster_.paths.hub() / "qemu.log"); });
         for (const int node : cluster_.record.node_numbers()) collect_node(node);
@@ -78,16 +78,8 @@ class Collector {
         }
     }
 
-    /// A pod may print what it is given.
     void learn_secrets() {
-        if (knows_secrets_ || !api_silence_.empty()) return;
-        knows_secrets_ = !failure_of([&] {
-            Json secrets = cluster_.allowing(patience).api().list(
-                "/api/v1/secrets?fieldSelector=" +
-                url_encode("type!=helm.sh/release.v1,type!=bootstrap.kubernetes.io/token"));
-            for (auto& secret : secrets) secret["kind"] = "Secret";
-            hide_secrets_among(secrets);
-        });
+        if (!knows_secrets_ && api_silence_.empty()) knows_secrets_ = hide_secrets_of(cluster_.allowing(patience));
     }
 
     /// Less the user's files, and the values of the containers' variables.
@@ -156,6 +148,15 @@ done)",
 };
 
 }  // namespace
+
+bool hide_secrets_of(const ClusterView& cluster) {
+    return !failure_of([&] {
+        Json secrets = cluster.api().list("/api/v1/secrets?fieldSelector=" +
+                                          url_encode("type!=helm.sh/release.v1,type!=bootstrap.kubernetes.io/token"));
+        for (auto& secret : secrets) secret["kind"] = "Secret";
+        hide_secrets_among(secrets);
+    });
+}
 
 bool holds_collected_logs(const fs::path& folder) { return fs::exists(folder / gaps_file); }
 

@@ -228,8 +228,7 @@ class LaneReader {
             if (!pattern.empty())
                 words.push_back(fmt::format("--{}={}", filter, recipe.suite_filters.emplace_back(pattern)));
         }
-        recipe.command =
-            shell_join(words) + R"( --shard "${KCI_SHARD:-1}/${KCI_SHARDS:-1}" -- )" + shell_quote(recipe.suite);
+        recipe.command = shell_join(words);  // `fit_to_suite` ends it, since it knows the shards
     }
 
     void amend(LaneRecipe& recipe, const std::string& at) const {

@@ -27,10 +27,7 @@ bool has_same_dropins(const ClusterRecord& record, const Plan& plan) {
 }
 
 void require_same_request(const ClusterRecord& record, const Plan& plan) {
-    auto wanted = plan.request;
-    if (const std::string id = "KUBEVIRTCI_DROPINS";
-        wanted.contains(id) && record.request.contains(id) && has_same_dropins(record, plan))
-        wanted[id] = record.request.at(id);
+    const auto wanted = comparable_request(record, plan);
     if (record.request == wanted && record.secret_request == plan.secret_request) return;
     const auto was = shown_request(record.request, record.secret_request),
                now = shown_request(wanted, plan.secret_request);
@@ -56,7 +53,16 @@ void require_same_request(const ClusterRecord& record, const Plan& plan) {
         record.name, differences);
 }
 
-/// Installs the add-ons that the cluster lacks or has unready, and those that have changed.
+}  // namespace
+
+std::map<std::string, std::string> comparable_request(const ClusterRecord& record, const Plan& plan) {
+    auto wanted = plan.request;
+    if (const std::string id = "KUBEVIRTCI_DROPINS";
+        wanted.contains(id) && record.request.contains(id) && has_same_dropins(record, plan))
+        wanted[id] = record.request.at(id);
+    return wanted;
+}
+
 void catch_up_on_addons(const Cluster& cluster, const Request& request) {
     std::vector<Addon> behind = request.plan.addons;
     // It does not read the node image, which a cluster that exists must not depend on.
@@ -73,8 +79,6 @@ void catch_up_on_addons(const Cluster& cluster, const Request& request) {
     supplier.cluster_may_have_images = true;
     put_addons(cluster, supplier.supply(behind));
 }
-
-}  // namespace
 
 bool start_existing(const Request& request, const ClusterLocation& location, const UpOptions& options,
                     Backend& backend) {

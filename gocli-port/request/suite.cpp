@@ -112,8 +112,9 @@ std::string joined(const Setting& setting, const std::string& earlier, const std
 }
 
 bool falls_short(const Setting& setting, const std::string& given, const std::string& needed) {
-    // A cluster's request has only a digest of a file, and its add-ons may come later.
-    if (given.starts_with("content ") || setting.type == ValueType::names_or_paths) return false;
+    // A request has only a digest of a file, which cannot be compared with its path. Add-ons may come later.
+    if (given == needed || setting.type == ValueType::names_or_paths) return false;
+    if (given.starts_with("content ") || needed.starts_with("content ")) return needed.starts_with("content ");
     if (given.empty()) return true;
     const Json has = parse_value(setting, given, setting.id()), wants = parse_value(setting, needed, setting.id());
     if (has.is_number()) return has < wants;

@@ -10,6 +10,7 @@ void fields(Codec& codec, TestResult& value) {
     codec.optional("seconds", value.seconds);
     codec.optional("message", value.message);
     codec.optional("earlier_failures", value.earlier_failures);
+    codec.optional("is_old", value.is_old);
 }
 
 void fields(Codec& codec, SuiteResults& value) {
@@ -25,6 +26,13 @@ const Format results_format{.remedy = "Start again with --fresh."};
 
 }  // namespace
 
+void TestResult::record(TestState end, double taken, const std::string& said) {
+    const bool evades = end == TestState::skipped && earlier_failures > 0;
+    state = evades ? TestState::failed : end;
+    seconds = taken;
+    message = evades ? "It had failed, and has now skipped itself. " + said : said;
+}
+
 SuiteResults SuiteResults::read(const fs::path& folder) {
     return fs::exists(folder / results_file) ? results_format.read<SuiteResults>(folder / results_file)
                                              : SuiteResults();
@@ -33,6 +41,12 @@ SuiteResults SuiteResults::read(const fs::path& folder) {
 void SuiteResults::write(const fs::path& folder) const {
     results_format.write(folder / results_file, *this);
     fs::permissions(folder / results_file, fs::perms(0644));
+}
+
+std::int64_t SuiteResults::pending_among(const Strings& names) const {
+    return std::count_if(names.begin(), names.end(), [&](const std::string& name) {
+        return tests.contains(name) && tests.at(name).state == TestState::pending;
+    });
 }
 
 void SuiteResults::begin(const Strings& chosen, Repeat repeat, const std::string& with_program,
@@ -53,15 +67,18 @@ void SuiteResults::begin(const Strings& chosen, Repeat repeat, const std::string
         }
         tests.clear();
     }
-    const bool resumes =
-        repeat == Repeat::usual && std::any_of(chosen.begin(), chosen.end(), [&](const std::string& name) {
-            return tests.contains(name) && tests.at(name).state == TestState::pending;
-        });
+    const bool resumes = repeat == Repeat::usual && pending_among(chosen) > 0;
+    if (std::none_of(tests.begin(), tests.end(), is_pending)) {
+        for (auto& entry : tests) entry.second.is_old = true;
+    }
     for (const auto& name : chosen) {
         TestResult& result = tests[name];
-        if (repeat == Repeat::failed && result.has_failed()) result = {.earlier_failures = result.earlier_failures + 1};
-        if (repeat != Repeat::failed && !resumes) result = {};
+        if (repeat != Repeat::failed && (!resumes || result.is_old)) result = {};
+        if (result.has_failed() && repeat == Repeat::failed) result = {.earlier_failures = result.earlier_failures + 1};
+        result.is_old = false;
     }
+    if (repeat == Repeat::failed && pending_among(chosen) == 0)
+        refuse("--failed finds no failure among the {} chosen tests. Leave it out to run them again.", chosen.size());
     std::tie(program, cluster) = std::tie(with_program, on_cluster);
 }
 

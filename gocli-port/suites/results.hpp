@@ -1,8 +1,8 @@
 #pragma once
 
+#include <array>
 #include <map>
 
-#include <array>
 #include "base/files.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
@@ -18,7 +18,9 @@ struct TestResult {
     double seconds = 0;
     std::string message;
     int earlier_failures = 0;  // that --failed has run again
+    bool is_old = false;       // from before the last run, which did not choose this test
 
+    void record(TestState end, double taken, const std::string& said);
     [[nodiscard]] bool has_failed() const { return state == TestState::failed || state == TestState::broken; }
 };
 
@@ -38,6 +40,7 @@ struct SuiteResults {
     static SuiteResults read(const fs::path& folder);
     void write(const fs::path& folder) const;
 
+    [[nodiscard]] std::int64_t pending_among(const Strings& names) const;
     /// Marks those of the `chosen` tests as pending that are to run. Refuses to mix or lose results unasked.
     void begin(const Strings& chosen, Repeat repeat, const std::string& with_program, const std::string& on_cluster);
 };

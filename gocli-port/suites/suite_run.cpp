@@ -4,66 +4,14 @@
 #include "cluster/client_files.hpp"
 #include "inspect/logs.hpp"
 #include "install/image_load.hpp"
-#include "lifecycle/reconciler.hpp"
 #include "suites/suite_supply.hpp"
 #include "suites/test_run.hpp"
+#include "suites/testbed.hpp"
 #include "system/progress.hpp"
 #include "vm/allowance.hpp"
 
 namespace kci {
 namespace {
-
-/// The cluster that the tests will get. It is checked at once, and made or started only when all else is ready.
-class Testbed {
-  public:
-    Testbed(const Suite& suite, const SuiteOptions& options, const Folders& folders, const ClusterLocation& location)
-        : options_(options), location_(location) {
-        if (fs::exists(location.paths.record())) record_ = read_record(location.paths.record());
-        if (record_ && (record_->stage == Stage::creating || record_->stage == Stage::failed)) record_.reset();
-        const Environment needed =
-            suite.settings(record_ ? record_->guest.provider.kubernetes
-                                   : make_request(options.settings({}), folders).plan.guest.provider.kubernetes);
-        if (!record_) request_.emplace(make_request(options.settings(needed), folders));
-        auto has = record_ ? record_->request : request_->plan.request;
-        has["KUBEVIRT_NUM_NODES"] = std::to_string(nodes());
-        const std::string unmet = indent(join(unmet_settings(needed, has), "\n"));
-        if (trim(unmet).empty()) return;
-        if (!record_)
-            refuse("the suite {} needs these, and your settings say otherwise:\n{}\nUnset yours, or add these to them.",
-                   suite.name, unmet);
-        refuse(
-            "the suite {} needs these, which the cluster {} lacks:\n{}\nRun `kci down` first, or name another cluster "
-            "with --prefix.",
-            suite.name, location.name, unmet);
-    }
-
-    [[nodiscard]] const GuestSpec& guest() const { return record_ ? record_->guest : request_->plan.guest; }
-    [[nodiscard]] int nodes() const { return record_ ? static_cast<int>(record_->nodes.size()) : guest().nodes; }
-    [[nodiscard]] std::string id() const { return record_ ? record_->id : ""; }
-    [[nodiscard]] bool is_own_build() const {
-        return (record_ ? record_->request : request_->plan.request).contains("KUBEVIRTCI_KUBERNETES_DIR");
-    }
-
-    [[nodiscard]] Cluster ready() const {
-        if (request_) {
-            for (const auto& warning : request_->plan.warnings) warn(warning);
-            for (const auto& remark : request_->plan.notes) note(remark);
-            bring_up(*request_, location_, options_.up);
-        }
-        // The lock ends here, so that other commands can look into the cluster and change it while the tests run.
-        const Lock lock(lock_of(location_.paths.root), "the cluster " + location_.name);
-        Cluster cluster(location_.paths, read_record(location_.paths.record()), options_.up.run);
-        if (cluster.record.stage != Stage::running || cluster.record.pending || cluster.running_nodes() < nodes())
-            reconcile(cluster);
-        return cluster;
-    }
-
-  private:
-    const SuiteOptions& options_;
-    const ClusterLocation& location_;
-    std::optional<ClusterRecord> record_;
-    std::optional<Request> request_;
-};
 
 /// They are dealt out to the shards in the order of their names.
 std::vector<Test> chosen_tests(const Suite& suite, std::vector<Test> tests, const SuiteOptions& options) {
@@ -120,6 +68,8 @@ void run_suite(const Suite& suite, const SuiteOptions& options, const Folders& f
 
     SuiteResults results = options.repeat == Repeat::all ? SuiteResults() : SuiteResults::read(folder);
     results.begin(names, options.repeat, sha256_of_file(file), testbed.id());
+    if (const auto kept = std::ssize(names) - results.pending_among(names); kept > 0)
+        note(fmt::format("{} of the {} tests have their results already, and do not run again.", kept, names.size()));
     SuiteImages images;
     in_phase("Finding the tests' images", [&] { images = find_test_images(suite, program, settings, folders); });
 
@@ -130,10 +80,7 @@ void run_suite(const Suite& suite, const SuiteOptions& options, const Folders& f
     // The user may have pointed the cluster's own file at another namespace, or even at another cluster.
     write_file(kubeconfig, to_yaml(fresh_kubeconfig(cluster)));
     results.cluster = cluster.record.id;
-    if (results.tests.size() == names.size() &&
-        std::all_of(results.tests.begin(), results.tests.end(),
-                    [](const auto& entry) { return entry.second.state == TestState::pending; }))
-        remove_tree(folder / "failures");
+    if (results.pending_among(names) == std::ssize(results.tests)) remove_tree(folder / "failures");
     results.write(folder);
 
     const Machine& machine = cluster.spec.machine;

@@ -4,6 +4,7 @@
 #include <list>
 
 #include "base/digest.hpp"
+#include "inspect/logs.hpp"
 #include "model/addressing.hpp"
 #include "suites/suite_report.hpp"
 #include "system/masking.hpp"
@@ -50,10 +51,21 @@ std::map<std::string, std::string> journals_since(const ClusterView& cluster, st
     return journals;
 }
 
+/// A test program may write the cluster's objects there, as KubeVirt's does with its Secrets.
+void redact_files_in(const fs::path& folder) {
+    for (const auto& entry : fs::recursive_directory_iterator(folder)) {
+        if (!fs::is_regular_file(entry.symlink_status())) continue;
+        const std::string text = read_file(entry), clean = redact(text);
+        if (clean != text) write_file(entry, clean, 0644, Durability::cached);
+    }
+}
+
 void keep_logs(const Job& job, const std::vector<TestResult>& results, const fs::path& folder,
                const ClusterView& cluster) {
     if (std::any_of(results.begin(), results.end(), std::mem_fn(&TestResult::has_failed))) {
         auto logs = journals_since(cluster, job.started);
+        hide_secrets_of(cluster.allowing(30s));
+        redact_files_in(job.artifacts);
         logs["output.log"] = read_file_or_empty(job.log);
         for (const auto& name : job.test.names) {
             for (const auto& [file, text] : logs)
@@ -73,10 +85,7 @@ void TestRun::carry_out(std::vector<Test> tests, const ClusterView& cluster) {
             std::count_if(tests.begin(), tests.end(), [&](const Test& test) { return test.serial == serial; }));
     };
     const std::size_t total = tests.size();
-    std::erase_if(tests, [&](const Test& test) {
-        return std::none_of(test.names.begin(), test.names.end(),
-                            [&](const auto& name) { return results.tests.at(name).state == TestState::pending; });
-    });
+    std::erase_if(tests, [&](const Test& test) { return results.pending_among(test.names) == 0; });
     // Tests of one area load the nodes alike, so they are mixed. The long ones start first.
     const auto rank = [](const Test& test) { return std::tuple(test.serial, !test.slow, short_digest(test.text)); };
     std::sort(tests.begin(), tests.end(), [&](const Test& one, const Test& other) { return rank(one) < rank(other); });
@@ -93,7 +102,7 @@ void TestRun::carry_out(std::vector<Test> tests, const ClusterView& cluster) {
         for (std::size_t index = 0; index < ended.size(); ++index) {
             const std::string& name = job.test.names[index];
             TestResult& result = results.tests.at(name);
-            result = {ended[index].state, ended[index].seconds, ended[index].message, result.earlier_failures};
+            result.record(ended[index].state, ended[index].seconds, masked(ended[index].message));
             estimate.seconds_of_ended += result.seconds;
             note(fmt::format("[{}/{}, {}] {} in {:.0f} s: {}", total - estimate.side_by_side - estimate.serial, total,
                              estimate.text(), verdict_on(result, is_known_to_fail(name)), result.seconds,

@@ -57,6 +57,7 @@ GuardedChild::GuardedChild(Command command) : mark_(random_hex(16)) {
     watcher_.emplace(Command{
         .argv = {"/proc/self/exe", watcher_command, std::to_string(::getpid()), std::to_string(child_->pid()), mark_},
         .stop_signal = SIGURG});
+    loose_end_ = waiting_for(command);
 }
 
 GuardedChild::~GuardedChild() {

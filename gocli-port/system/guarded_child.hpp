@@ -17,6 +17,7 @@ class GuardedChild {
   private:
     std::string mark_;
     std::optional<Child> child_, watcher_;
+    LooseEnd loose_end_;  // newer than the watcher's, which would name no program of the user's
 };
 
 /// If these are the words with which that second kci is run, it does its work.

@@ -90,10 +90,12 @@ struct ChildSetup : bp::extend::handler {
 
 }  // namespace
 
+LooseEnd waiting_for(const Command& command) {
+    return loose_end(fmt::format("waiting for {} to end", fs::path(command.argv.front()).filename().string()));
+}
+
 Child::Child(const Command& command)
-    : stop_signal_(command.stop_signal),
-      most_output_(command.most_output),
-      loose_end_(loose_end(fmt::format("waiting for {} to end", fs::path(command.argv.front()).filename().string()))) {
+    : stop_signal_(command.stop_signal), most_output_(command.most_output), loose_end_(waiting_for(command)) {
     spawn(command, {});
 }
 

@@ -27,6 +27,9 @@ struct Command {
     std::optional<std::uint64_t> most_output;
 };
 
+/// Names the program if an interrupted kci has to wait for it.
+[[nodiscard]] LooseEnd waiting_for(const Command& command);
+
 struct Outcome {
     int status = 0;  // 128 + N after signal N
     std::string out, err;

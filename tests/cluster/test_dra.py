@@ -129,10 +129,11 @@ class TestDraCluster:
         (tmp_path / "tests.json").write_text(json.dumps({"a runs": """
             "$KUBECTL" run own --image example.test/suite:v1 --image-pull-policy Never --restart Never --command true
             "$KUBECTL" wait pod/own --for jsonpath={.status.phase}=Succeeded --timeout 10m && "$KUBECTL" delete pod/own
-            echo ran to its end; false"""}))
+            "$KUBECTL" create secret generic own --from-literal word=ran-to-its-end >/dev/null
+            echo it ran-to-its-end; false"""}))
         report = cluster.report("suite", "run", tmp_path, "--artifacts", tmp_path, variables={"KUBEVIRTCI_SUITE_DIR": tmp_path}, status=1)
         logs = tmp_path / report["tests"][0]["logs"]
-        assert (logs / "output.log").read_text().endswith('pod "own" deleted from default namespace\nran to its end\n')
+        assert (logs / "output.log").read_text().endswith('pod "own" deleted from default namespace\nit ***\n')
         assert "Name:own" in (logs / "node01.log").read_text()
 
     def test_each_device_is_under_vfio_and_alone_in_its_iommu_group(self, cluster):

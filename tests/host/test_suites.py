@@ -160,6 +160,31 @@ def test_failed_runs_only_the_failures_and_a_focus_keeps_the_other_results(runni
     assert [folder.name[0] for folder in (results(running) / "failures").iterdir()] == ["c"]
 
 
+def test_a_resumed_run_keeps_no_result_of_the_run_before_it(running):
+    write_suite(running, {"a passes": noting("a")} | {f"b alone {number}": '[ ! -e "$HERE/crash" ] || exit 79' for number in range(4)})
+    run(running)
+    crash = running.write("my suite/crash", "")
+    assert "pending" in run(running, "--focus", "^b", status=1).values()
+    crash.unlink()
+    done = running.run("suite", "run", "./my suite", status=1)
+    assert "3 of the 5 tests have their results already" in done.stderr
+    assert ran(running) == ["a", "a"]
+
+
+def test_failed_refuses_to_run_nothing_and_a_skip_mends_no_failure(running):
+    write_suite(running, {"a passes": "true", "b fails": '[ -e "$HERE/go" ] && exit 77; false'})
+    run(running, status=1)
+    assert "--failed finds no failure" in running.run("suite", "run", "./my suite", "--failed", "--focus", "^a", status=2).stderr
+    running.write("my suite/go", "")
+    assert run(running, "--failed", status=1) == {"a passes": "passed", "b fails": "failed"}
+
+
+def test_a_secret_is_masked_in_the_files_that_a_failed_test_leaves(running):
+    write_suite(running, {"a fails": 'echo "password: hunter2hunter2" | tee "$ARTIFACTS/own"; false'})
+    run(running, status=1)
+    assert [next(results(running).glob(f"failures/*/{name}")).read_text() for name in ("own", "output.log")] == ["password: ***\n"] * 2
+
+
 def test_a_node_that_ends_stops_the_run_and_fails_no_test(running):
     write_suite(running, {"a waits": 'touch "$HERE/waits"; until [ -e "$HERE/go" ]; do sleep 0.05; done; false'})
     process = running.start("suite", "run", "./my suite")
@@ -237,6 +262,34 @@ def test_a_cluster_that_falls_short_is_refused_and_left_alone(running):
     assert running.record() == before
 
 
+@pytest.mark.parametrize("name, value", [("KUBEVIRT_PROVIDER", "k8s-1.33"), ("K8S_FEATURE_GATES", "DRADeviceTaints=true"),
+                                         ("KUBEVIRTCI_PROXY", "http://me:hunter2hunter2@127.0.0.1:1")])
+def test_a_cluster_without_the_user_s_settings_is_refused(running, name, value):
+    write_suite(running, {"a passes": "true"})
+    message = running.run("suite", "run", "./my suite", "--prefix", "k8s-1.34", status=2, KUBEVIRTCI_OFFLINE="false", **{name: value}).stderr
+    assert f"lacks:\n  {name}=" in message and "hunter2" not in message
+
+
+def test_a_cluster_of_another_build_than_the_user_s_is_refused(running):
+    folder = write_programs(running, "own", kubernetes_programs("1.34.9"))
+    write_suite(running, {"a passes": "true"})
+    assert "lacks:\n  KUBEVIRTCI_KUBERNETES_DIR=" in running.run("suite", "run", "./my suite", status=2, KUBEVIRTCI_KUBERNETES_DIR=folder).stderr
+
+
+def test_a_cluster_without_the_suite_s_drop_ins_is_refused(running):
+    write_suite(running, {"a passes": "true"}, settings={"KUBEVIRTCI_DROPINS": "${suite}/dropins"})
+    running.write("my suite/dropins/feature.yaml", "kubelet: {flags: {v: 5}}")
+    running.write(running.folder() / "cluster.json", json.dumps(running.record() | {
+        "dropins_digest": "other", "request": running.record()["request"] | {"KUBEVIRTCI_DROPINS": "content other"}}))
+    assert "lacks:\n  KUBEVIRTCI_DROPINS=" in running.run("suite", "run", "./my suite", status=2).stderr
+
+
+def test_a_cluster_that_exists_gets_the_suite_s_add_ons_before_any_test(running):
+    write_suite(running, {"a passes": noting("a")}, settings={"KUBEVIRTCI_ADDONS": "kubevirt"})
+    assert "kubevirt" in running.run("suite", "run", "./my suite", status=2, KUBEVIRTCI_MIRROR="").stderr
+    assert not (running.root / "my suite/ran").exists()
+
+
 def test_a_new_cluster_gets_the_suite_s_settings_and_the_user_s(kci_with_image):
     kci = kci_with_image
     write_suite(kci, {"a passes": "true"}, settings={"K8S_API_RUNTIME_CONFIG": "a/v1=true", "KUBEVIRT_NUM_NUMA_NODES": 2})
@@ -299,6 +352,12 @@ class TestLanes:
         (tmp_path / "stand-in").write_text(STAND_IN + '[[ $1 != suite ]] || echo "$*" >>suites\n')
         project.lane(text, "run", "--jobs", "1")
         assert project.lines("suites") == [f"suite run --fresh --focus=it's $HOME --shard {shard}/2 -- dra" for shard in (1, 2)]
+
+    def test_a_lane_without_shards_takes_no_shard_from_its_caller(self, tmp_path):
+        project = Project(tmp_path)
+        (tmp_path / "stand-in").write_text(STAND_IN + '[[ $1 != suite ]] || echo "$*" >>suites\n')
+        project.lane("lanes: [{name: one, suite: dra}]", "run", KCI_SHARD="2", KCI_SHARDS="2")
+        assert project.lines("suites") == ["suite run --fresh -- dra"]
 
     @pytest.mark.parametrize("entry, message", [("suite: dro", "Did you mean dra?"), ("suite: dra, command: make", "takes the place of `command`"),
                                                 ("suite: dra, settings: {KUBEVIRTCI_DRA: false}", "needs KUBEVIRTCI_DRA=true"),
