@@ -128,8 +128,9 @@ def corrected_tuning(case):
 
     node_ip = flags("node-ip=").partition("node-ip")[0] + "node-ip"
     before = flags('digest="12e45"' if case == "own-dropins" else "audit-policy-file=/etc/kubernetes/policy/audit.yaml")
+    api_server = flags('enable-priority-and-fairness="false"', 'etcd-count-metric-poll-period="0s"', 'etcd-db-metric-poll-interval="0s"')
     return [(node_ip, flags('housekeeping-interval="60s"') + node_ip),
-            (before, before + flags('enable-priority-and-fairness="false"', 'etcd-count-metric-poll-period="0s"', 'etcd-db-metric-poll-interval="0s"')),
+            (before, before + api_server),
             (flags('leader-elect-lease-duration="150s"', 'leader-elect-renew-deadline="140s"', 'leader-elect-retry-period="4s"'),
              flags('leader-elect="false"'))]
 
