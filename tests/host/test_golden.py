@@ -101,7 +101,7 @@ CORRECTED_PLANS = {
     "dra-1.34": [("MutatingAdmissionPolicy=true,", ""), ("MutatingAdmissionPolicy=true ", ""),
                  ("admissionregistration.k8s.io/v1beta1=true,", "")],
     # The digest covers kci's own flags and files, which are corrected below.
-    "own-dropins": [("content 0c3792f7f3c5c645", "content a1680c7400334e09")],
+    "own-dropins": [("content 3d4207bbf283b6b7", "content a1680c7400334e09")],
     "dra-off": [
         # With IPv6 alone, pods could resolve no outside name.
         (DNS_RELAY, ""),
