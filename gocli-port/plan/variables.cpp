@@ -21,6 +21,10 @@ Json feature_variables(const Settings& settings, const GuestSpec& guest) {
     constexpr int first_minor_with_partitions = 33;
     const bool partitions = guest.builtin_driver && guest.device_api == DeviceApi::dra &&
                             minor_number(provider.kubernetes) >= first_minor_with_partitions;
+    const auto part_of_memory = [&](int parts) {
+        return fmt::format("{}MiB", guest.machine_of(1).memory / MiB / parts);
+    };
+    variables.update({{"tenthOfMemory", part_of_memory(10)}, {"thirdOfMemory", part_of_memory(3)}});
     variables.update({{"canPartitionVgpus", guest.machine.vgpu_module && partitions},
                       {"hasCards", guest.machine.card_network},
                       {"hasTopology", guest.has_topology()},

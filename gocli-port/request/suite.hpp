@@ -40,7 +40,8 @@ struct Suite {
     YamlDocument document;  // it has passed the schema
     std::string program;
     TestFilter filter;
-    std::chrono::seconds timeout{};  // of each test
+    std::optional<TestPattern> serial;  // tests that run alone, though they are not marked so
+    std::chrono::seconds timeout{};     // of each test
 
     /// The settings that it needs on this version of Kubernetes.
     [[nodiscard]] Environment settings(const std::string& kubernetes) const;

@@ -109,6 +109,7 @@ std::vector<Test> Ginkgo::list_tests() {
         test.text = text;
         test.names.push_back(test.names.empty() ? text : fmt::format("{} ({})", text, test.names.size() + 1));
         test.serial |= is_marked(spec, "Serial") || is_marked(spec, "Disruptive") || dig(spec, "/IsSerial") == true;
+        test.serial |= suite_.serial && suite_.serial->matches(text);
         test.slow |= is_marked(spec, "Slow");
     }
     std::vector<Test> tests;

@@ -117,6 +117,11 @@ class TestDraCluster:
             assert first["holderIdentity"].startswith("node01_")
             kube.until("a renewal", lambda: lease()["renewTime"] > first["renewTime"])
 
+    def test_garbage_is_collected_as_usual_or_before_it_fills_the_node(self, cluster, kube):
+        metrics = dict(line.split() for line in kube.raw("/metrics").splitlines() if line.startswith("go_gc_go"))
+        memory = int(cluster.ssh("grep MemTotal /proc/meminfo").split()[1]) * 1024
+        assert metrics["go_gc_gogc_percent"] == "100" or memory / 4 < float(metrics["go_gc_gomemlimit_bytes"]) < memory / 2
+
     def test_the_cpu_is_x86_64_v3_and_kubevirt_s_sound_cards_are_under_vfio(self, cluster):
         assert "x86-64-v3 (supported" in cluster.ssh("/lib64/ld-linux-x86-64.so.2 --help")
         for card in ("8086:2668", "8086:293e", "8086:2415"):

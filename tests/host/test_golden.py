@@ -101,7 +101,7 @@ CORRECTED_PLANS = {
     "dra-1.34": [("MutatingAdmissionPolicy=true,", ""), ("MutatingAdmissionPolicy=true ", ""),
                  ("admissionregistration.k8s.io/v1beta1=true,", "")],
     # The digest covers kci's own flags and files, which are corrected below.
-    "own-dropins": [("content 3d4207bbf283b6b7", "content a1680c7400334e09")],
+    "own-dropins": [("content 9b6f490e712df0a9", "content a1680c7400334e09"), ("kube-scheduler1013", "kube-scheduler1009")],
     "dra-off": [
         # With IPv6 alone, pods could resolve no outside name.
         (DNS_RELAY, ""),
@@ -113,9 +113,11 @@ CORRECTED_PLANS = {
         ("HTTP_PROXY=http://10.0.2.2:3128 HTTPS_PROXY=http://10.0.2.2:3128", "HTTP_PROXY=http://127.0.0.1:3128 HTTPS_PROXY=http://127.0.0.1:3128"),
     ],
 }
-# Nothing enforced a NetworkPolicy, and the AC97 card was missing.
+# Nothing enforced a NetworkPolicy, the AC97 card was missing, and the components' heaps had no limit.
 ADDED_FILES = ["/etc/kci/boot.d/network-policy", "/etc/systemd/system/kci-network-policy.service",
-               "/etc/kci/boot.d/sound-card", "/etc/modprobe.d/kci-sound.conf"]
+               "/etc/kci/boot.d/sound-card", "/etc/modprobe.d/kci-sound.conf",
+               "/provision/kubeadm-patches/etcd0009.yaml", "/provision/kubeadm-patches/kube-apiserver0010.yaml",
+               "/provision/kubeadm-patches/kube-controller-manager0011.yaml", "/provision/kubeadm-patches/kube-scheduler0012.yaml"]
 # Refused by the release, for want of the add-on.
 NOW_ACCEPTED = ["plan --enable-istio"]
 ADDED_PROVIDERS = ["k8s-1.37"]

@@ -114,9 +114,10 @@ def test_tests_of_one_name_each_count(running):
 def test_tests_run_side_by_side_and_serial_ones_last_and_alone(running):
     meet = 'touch "$HERE/{}"; until [ -e "$HERE/{}" ]; do sleep 0.05; done; sleep 0.2; echo side >>"$HERE/order"'
     alone = 'mkdir "$HERE/busy"; sleep 0.3; echo alone >>"$HERE/order"; rmdir "$HERE/busy"'
-    write_suite(running, {"a alone": alone, "b [Serial]": alone, "c meets": meet.format("c", "d"), "d meets": meet.format("d", "c")})
+    write_suite(running, {"a alone": alone, "b [Serial]": alone, "c meets": meet.format("c", "d"), "d meets": meet.format("d", "c"),
+                          "e is heavy": alone}, serial="heavy$")
     assert set(run(running, "--jobs", "4").values()) == {"passed"}
-    assert (running.root / "my suite/order").read_text().split() == ["side", "side", "alone", "alone"]
+    assert (running.root / "my suite/order").read_text().split() == ["side", "side", "alone", "alone", "alone"]
 
 
 @pytest.mark.parametrize("signal_number", [signal.SIGINT, signal.SIGKILL])

@@ -7,6 +7,8 @@ download:
 arguments: [--provider=skeleton, "--kubeconfig=${kubeconfig}", "--kubectl-path=${kubectl}", "--num-nodes=${nodes}"]
 listImages: [--list-images]
 labels: DRA && !Flaky
+# It writes 60 MB of slices and lists them every second, which starves the tests beside it.
+serial: ResourceSlice Controller creates slices
 settings: {KUBEVIRT_NUM_NODES: 2, KUBEVIRTCI_DRA: true}
 settingsSince:
   "1.32":
