@@ -90,7 +90,8 @@ class TestDraCluster:
 
     def test_a_network_policy_is_enforced_and_costs_nothing_before_and_after(self, cluster, kube, make):
         def is_idle():
-            return cluster.ssh("set +e; nft list tables | grep -c kci-network-policy; pgrep -cx curl; true").split() == ["0", "1"]
+            watches = "pgrep --count --parent $(systemctl show --value --property MainPID kci-network-policy) --exact curl"
+            return cluster.ssh(f"set +e; nft list tables | grep -c kci-network-policy; {watches}; true").split() == ["0", "1"]
 
         def answer(client):
             return kube.exec(client, "timeout 5 wget -qO- http://guarded.default.svc.cluster.local/ || echo nothing").strip()
