@@ -108,6 +108,12 @@ std::string time_text(std::int64_t unix_seconds) {
     return fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(static_cast<std::time_t>(unix_seconds)));
 }
 
+std::optional<std::int64_t> to_unix_time(const std::string& text) {
+    std::tm parts{};
+    if (::strptime(text.c_str(), "%FT%TZ", &parts) == nullptr) return std::nullopt;
+    return ::timegm(&parts);
+}
+
 std::optional<std::string> nearest(std::string_view word, const Strings& candidates) {
     constexpr std::size_t longest_name = 128;
     if (word.size() > longest_name) return std::nullopt;

@@ -31,6 +31,8 @@ std::optional<std::int64_t> to_integer(std::string_view text);
 std::string size_text(std::uint64_t bytes);
 std::string rounded_size_text(std::uint64_t bytes);
 std::string time_text(std::int64_t unix_seconds);
+/// The reverse.
+std::optional<std::int64_t> to_unix_time(const std::string& text);
 
 /// The candidate a few typing mistakes away from `word`, if there is one.
 std::optional<std::string> nearest(std::string_view word, const Strings& candidates);

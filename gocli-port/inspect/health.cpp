@@ -73,6 +73,16 @@ Findings examine_api(const ClusterView& cluster) {
     return findings;
 }
 
+/// A container that fails at each start is shown as running for some seconds each time.
+bool is_between_crashes(const Json& status) {
+    constexpr std::int64_t brief = 15;
+    const auto time_at = [&](const char* path) { return to_unix_time(text_at(status, path)); };
+    const auto started = time_at("/lastState/terminated/startedAt"),
+               ended = time_at("/lastState/terminated/finishedAt"), restarted = time_at("/state/running/startedAt");
+    return started && ended && restarted && dig(status, "/lastState/terminated/exitCode") != 0 &&
+           *ended - *started < brief && unix_time() - *restarted < brief;
+}
+
 /// What is wrong in a node is the likeliest cause of what its components fail to do.
 void blame(Finding& symptom, const Findings& in_node) {
     if (in_node.empty()) return;
@@ -149,14 +159,20 @@ Findings pod_findings(const Json& pod) {
     if ((space != "kube-system" && owner != "DaemonSet") || text_at(pod, "/spec/restartPolicy") != "Always" ||
         !dig(pod, "/metadata/deletionTimestamp").is_null())
         return {};
+    const auto keeps_exiting = [&](const std::string& container, const Json& exit) -> Findings {
+        return {{fmt::format("the pod {} keeps exiting", qualified_name(pod)),
+                 fmt::format("its container {} ended with status {} ({})", container, text_at(exit, "/exitCode"),
+                             text_at(exit, "/reason")),
+                 fmt::format("Read `kci kubectl logs -n {} {} -c {}`.", space, name, container)}};
+    };
+    for (const auto& status : container_statuses(pod)) {
+        if (is_between_crashes(status))
+            return keeps_exiting(text_at(status, "/name"), dig(status, "/lastState/terminated"));
+    }
     for (const auto& trouble : troubles_of(pod)) {
         if (trouble.cause == ContainerTrouble::Cause::starting) continue;
-        if (trouble.cause == ContainerTrouble::Cause::exiting && !trouble.exit.is_null()) {
-            return {{fmt::format("the pod {} keeps exiting", qualified_name(pod)),
-                     fmt::format("its container {} ended with status {} ({})", trouble.container,
-                                 text_at(trouble.exit, "/exitCode"), text_at(trouble.exit, "/reason")),
-                     fmt::format("Read `kci kubectl logs -n {} {} -c {}`.", space, name, trouble.container)}};
-        }
+        if (trouble.cause == ContainerTrouble::Cause::exiting && !trouble.exit.is_null())
+            return keeps_exiting(trouble.container, trouble.exit);
         return {{fmt::format("the pod {} is in {}", qualified_name(pod), trouble.waiting), printable(trouble.message),
                  fmt::format("`kci kubectl describe pod -n {} {}` shows its events.", space, name)}};
     }

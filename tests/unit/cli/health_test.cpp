@@ -68,3 +68,19 @@ TEST_CASE(
     pod["metadata"].erase("ownerReferences");
     CHECK(pod_findings(pod).empty());
 }
+
+TEST_CASE("a pod that keeps exiting is unwell also in the moments when it runs") {
+    const auto said_after = [](const std::string& end, int lasted, int age) {
+        const std::int64_t restart = unix_time() - age, exit = restart - 300;
+        return said(
+            pod_findings(daemon_pod(fmt::format("state: {{running: {{startedAt: '{}'}}}}, "
+                                                "lastState: {{terminated: {{{}, startedAt: '{}', finishedAt: '{}'}}}}",
+                                                time_text(restart), end, time_text(exit - lasted), time_text(exit)))));
+    };
+    const std::string crash = "exitCode: 2, reason: Error";
+    CHECK_THAT(said_after(crash, 1, 0),
+               has_text("keeps exiting\n  Likely cause: its container main ended with status 2"));
+    CHECK(said_after(crash, 1, 60).empty());
+    CHECK(said_after(crash, 60, 0).empty());
+    CHECK(said_after("exitCode: 0, reason: Completed", 1, 0).empty());
+}
