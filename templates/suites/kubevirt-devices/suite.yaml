@@ -13,7 +13,8 @@ arguments:
   - -container-prefix=quay.io/kubevirt
   - -container-tag=v1.9.0
 focus: ^\[sig-compute\](DRA|HostDevices)\b
-settings: {KUBEVIRT_USE_FAKE_VFIO: true, KUBEVIRTCI_ADDONS: kubevirt}
+# Two tests run four VMs at once, and KubeVirt reserves 1.3 GiB for each VM that has a device.
+settings: {KUBEVIRT_USE_FAKE_VFIO: true, KUBEVIRTCI_ADDONS: kubevirt, KUBEVIRT_MEMORY_SIZE: 9G}
 images:
   - quay.io/kubevirt/alpine-container-disk-demo:v1.9.0
   - quay.io/kubevirt/fedora-with-test-tooling-container-disk:v1.9.0
