@@ -128,6 +128,10 @@ class TestDraCluster:
         for card in ("8086:2668", "8086:293e", "8086:2415"):
             assert "in use: vfio-pci" in cluster.ssh(f"lspci -k -d {card}")
 
+    def test_each_vfio_device_in_sysfs_has_the_file_that_kubevirt_asks_for(self, cluster):
+        devices = cluster.ssh("ls /sys/class/vfio-dev").split()
+        assert len(devices) >= 5 and set(devices) <= set(cluster.ssh("find /dev/vfio/devices -type c -printf '%f '").split())
+
     def test_a_suite_gets_its_images_and_this_cluster_and_keeps_the_journal_of_a_failure(self, cluster, tmp_path):
         shutil.copy(CHECKOUT / "tests/host/stand_ins/ginkgo.py", tmp_path / "my.test")
         shutil.copy(images.tools_with(cluster, "example.test/suite:v1", {}), tmp_path)

@@ -101,7 +101,7 @@ CORRECTED_PLANS = {
     "dra-1.34": [("MutatingAdmissionPolicy=true,", ""), ("MutatingAdmissionPolicy=true ", ""),
                  ("admissionregistration.k8s.io/v1beta1=true,", "")],
     # The digest covers kci's own flags and files, which are corrected below.
-    "own-dropins": [("content 9b6f490e712df0a9", "content a1680c7400334e09"), ("kube-scheduler1013", "kube-scheduler1009")],
+    "own-dropins": [("content d56735438affb95c", "content a1680c7400334e09"), ("kube-scheduler1013", "kube-scheduler1009")],
     "dra-off": [
         # With IPv6 alone, pods could resolve no outside name.
         (DNS_RELAY, ""),
@@ -115,7 +115,7 @@ CORRECTED_PLANS = {
 }
 # Nothing enforced a NetworkPolicy, the AC97 card was missing, and the components' heaps had no limit.
 ADDED_FILES = ["/etc/kci/boot.d/network-policy", "/etc/systemd/system/kci-network-policy.service",
-               "/etc/kci/boot.d/sound-card", "/etc/modprobe.d/kci-sound.conf",
+               "/etc/kci/boot.d/sound-card", "/etc/modprobe.d/kci-sound.conf", "/etc/udev/rules.d/90-kci-vfio.rules",
                "/provision/kubeadm-patches/etcd0009.yaml", "/provision/kubeadm-patches/kube-apiserver0010.yaml",
                "/provision/kubeadm-patches/kube-controller-manager0011.yaml", "/provision/kubeadm-patches/kube-scheduler0012.yaml"]
 # Refused by the release, for want of the add-on.
