@@ -23,3 +23,7 @@ images:
   - registry.k8s.io/e2e-test-images/busybox
   - registry.k8s.io/e2e-test-images/sample-device-plugin
   - registry.k8s.io/sig-storage/hostpathplugin
+knownFailures:
+  - test: requests an already allocated and a new claim for a pod
+    when: {KUBEVIRT_PROVIDER: k8s-1.34}
+    reason: Before 1.34.4, the kubelet does not prepare a new claim that follows a prepared one (kubernetes/kubernetes#135901).
