@@ -18,3 +18,7 @@ images:
   - registry.k8s.io/e2e-test-images/nginx
   - registry.k8s.io/e2e-test-images/sample-apiserver
   - registry.k8s.io/etcd
+knownFailures:
+  - test: Garbage collector should keep the rc around until all its pods are deleted
+    when: {accel: tcg}
+    reason: It allows 90 seconds to delete 100 pods, which is too little for emulated nodes that are busy starting them.
