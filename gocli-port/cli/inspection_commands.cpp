@@ -62,7 +62,7 @@ int status(Invocation& call) {
                  {"findings", findings},
                  {"hints", hints},
                  {"provider", cluster.spec.provider.name},
-                 {"kubernetes", cluster.spec.provider.kubernetes},
+                 {"kubernetes", kubernetes_in(cluster.record.image_variables)},
                  {"folder", cluster.paths.root},
                  {"nodes", nodes}},
                 text + table_text(rows));

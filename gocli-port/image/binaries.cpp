@@ -39,6 +39,14 @@ void gather_cni_plugins(const Releases& releases, BinarySource source, const fs:
 
 }  // namespace
 
+Provider as_given_by(BinarySource source, Provider provider) {
+    const std::string in_conda = text_at(provider.sources, "/conda/kubernetes");
+    if (in_conda.empty()) return provider;
+    provider.sources["conda"].erase("kubernetes");
+    if (source == BinarySource::conda) provider.kubernetes = in_conda;
+    return provider;
+}
+
 Strings usable_programs() {
     Strings programs = kubernetes_programs;
     append(programs, {"coredns", "crictl", "etcd"});

@@ -22,6 +22,9 @@ struct BinarySources {
     std::vector<BinarySource> in_turn{BinarySource::official};
 };
 
+/// With the one patch of Kubernetes that the source gives, since conda-forge may lag behind.
+Provider as_given_by(BinarySource source, Provider provider);
+
 /// They take the place of Debian's, which are 1.1.1. conda-forge has no later ones.
 inline std::string cni_plugins_version(BinarySource source) {
     return source == BinarySource::conda ? "1.3.0" : "1.9.1";

@@ -78,7 +78,8 @@ ImageStore::ImageStore(fs::path folder, ImageRecipe recipe, fs::path programs)
 fs::path ImageStore::base_layer() const { return folder_ / ("base-" + base_key_); }
 
 fs::path ImageStore::layer_from(BinarySource source, Edition edition) const {
-    const Provider& provider = recipe_.provider;
+    // The first edition took conda-forge's patch from either source.
+    const Provider provider = as_given_by(edition == Edition::first ? BinarySource::conda : source, recipe_.provider);
     fs::path imported =
         imported_layer(folder_, provider.name, minor_of(provider.kubernetes), recipe_.runtime.runtime.name);
     if (own_build_digest_.empty() && own_runtime_digest_.empty() && fs::exists(imported)) return imported;
@@ -96,6 +97,12 @@ BinarySource ImageStore::source() const {
         if (fs::exists(layer_from(source))) return source;
     }
     return recipe_.sources.in_turn.front();
+}
+
+std::string ImageStore::kubernetes() const {
+    std::string version = as_given_by(source(), recipe_.provider).kubernetes;
+    breakage_of([&] { version = kubernetes_in(read_image_facts(provider_layer()).variables); });
+    return version;
 }
 
 std::optional<ImageFacts> ImageStore::cached_facts() const {
@@ -135,11 +142,12 @@ bool ImageStore::needs_vgpu_build() const {
 
 void ImageStore::build_provider(const fs::path& folder, BinarySource source, const HostFacts& host,
                                 const Acceptance& accept) const {
+    const Provider provider = as_given_by(source, recipe_.provider);
     ImageFacts facts;
     const std::string origin = source == BinarySource::conda ? " from conda-forge" : " from its official release";
-    in_phase("Fetching Kubernetes " + recipe_.provider.kubernetes + (own_build_digest_.empty() ? origin : ""), [&] {
+    in_phase("Fetching Kubernetes " + provider.kubernetes + (own_build_digest_.empty() ? origin : ""), [&] {
         copy_own_runtime(recipe_.runtime, folder / "bin");
-        gather_binaries(recipe_.provider, recipe_.sources, source, folder / "bin");
+        gather_binaries(provider, recipe_.sources, source, folder / "bin");
         facts = inspect_binaries(folder, recipe_.provider);
         facts.runtime = recipe_.runtime.runtime.name;
         facts.source = name_of(source);

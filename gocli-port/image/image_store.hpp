@@ -40,6 +40,8 @@ class ImageStore {
     [[nodiscard]] Strings damages() const;
     /// Where the binaries of the cached image came from, or else where a build would first look for them.
     [[nodiscard]] BinarySource source() const;
+    /// The version that the cached image holds, or else the one that a build would fetch.
+    [[nodiscard]] std::string kubernetes() const;
     [[nodiscard]] fs::path provider_layer() const { return layer_from(source()); }
     struct SharedLayer {
         fs::path name, folder;  // what the host that pushed it called it, and where it goes here

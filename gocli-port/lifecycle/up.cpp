@@ -113,6 +113,30 @@ class Start {
     Supplies& supplies_;
 };
 
+StartKind make_cluster(const Request& request, Supplies& supplies, const ClusterLocation& location,
+                       const UpOptions& options, Backend& backend) {
+    const Cluster cluster = create_cluster(request, location, supplies.image, options.run, backend);
+    supplies.image.locks.clear();
+
+    Start start(cluster, request.plan, supplies);
+    StartKind kind{};
+    try {
+        kind = start.run();
+    } catch (const Interrupted&) {
+        const Uninterruptible finish_first("removing the unfinished cluster");
+        remove_cluster(location, backend);
+        throw;
+    } catch (const std::exception& error) {
+        end_failed_up(cluster, request.folders, options, error.what());
+    }
+    if (start.late_addon) {
+        fail("{}\nThe cluster itself is healthy, and is kept. Run the same `up` again to go on waiting, or `kci down`.",
+             *start.late_addon);
+    }
+    install_recorded_driver(cluster, options.retain ? OnFailure::retain : OnFailure::undo, supplies.own_driver);
+    return kind;
+}
+
 }  // namespace
 
 Cluster create_cluster(const Request& request, const ClusterLocation& location, const NodeImage& image, RunSettings run,
@@ -149,28 +173,11 @@ StartKind bring_up(const Request& request, const ClusterLocation& location, cons
     const Lock lock(lock_of(location.paths.root), "the cluster " + location.name);
     if (start_existing(request, location, options, backend)) return StartKind::existing;
     remove_cluster(location, backend);
-
-    Supplies supplies(request, location);
-    const Cluster cluster = create_cluster(request, location, supplies.image, options.run, backend);
-    supplies.image.locks.clear();
-
-    Start start(cluster, request.plan, supplies);
-    StartKind kind{};
-    try {
-        kind = start.run();
-    } catch (const Interrupted&) {
-        const Uninterruptible finish_first("removing the unfinished cluster");
-        remove_cluster(location, backend);
-        throw;
-    } catch (const std::exception& error) {
-        end_failed_up(cluster, request.folders, options, error.what());
-    }
-    if (start.late_addon) {
-        fail("{}\nThe cluster itself is healthy, and is kept. Run the same `up` again to go on waiting, or `kci down`.",
-             *start.late_addon);
-    }
-    install_recorded_driver(cluster, options.retain ? OnFailure::retain : OnFailure::undo, supplies.own_driver);
-    return kind;
+    if (Supplies supplies(request, location); !request.is_outdated())
+        return make_cluster(request, supplies, location, options, backend);
+    const Request renewed = make_request(request.settings, request.folders);
+    Supplies supplies(renewed, location);
+    return make_cluster(renewed, supplies, location, options, backend);
 }
 
 }  // namespace kci

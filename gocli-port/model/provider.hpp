@@ -35,6 +35,11 @@ inline std::string minor_of(std::string_view version) {
     return join(parts, ".");
 }
 
+/// Of the variables of a node image, without the v.
+inline std::string kubernetes_in(const Json& image_variables) {
+    return image_variables.at("kubernetesVersion").get<std::string>().substr(1);
+}
+
 /// 34 for 1.34.3.
 inline int minor_number(std::string_view version) { return std::stoi(split(version, '.').at(1)); }
 

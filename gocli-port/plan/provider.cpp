@@ -70,13 +70,18 @@ Provider read_provider(const std::string& name, const YamlDocument& document) {
     require_keys(document, "/runtimes", runtime_names());
     require_keys(document, "/dra", {"api", "onByDefault", "locked", "resourceHealthGate"});
     require_keys(document, "/sources", {"conda", "official"});
-    require_keys(document, "/sources/conda", {"coredns"});
+    require_keys(document, "/sources/conda", {"kubernetes", "coredns"});
     require_keys(document, "/sources/official", {"coredns", "crictl", "etcd"});
     one_of(document, "/version", {"1"});
     const std::string kubernetes = version_at(document, "/kubernetes", "1.34.3");
     if (!kubernetes.starts_with("1."))
         refuse("{}: there is no Kubernetes {}. Give a version such as 1.34.3.", document.where("/kubernetes"),
                kubernetes);
+    const Json sources = read_sources(document);
+    if (const std::string at = "/conda/kubernetes", in_conda = text_at(sources, at);
+        !in_conda.empty() && minor_of(in_conda) != minor_of(kubernetes))
+        refuse("{}: conda's Kubernetes {} is of another minor than {}. Correct it, or remove it.",
+               document.where("/sources" + at), in_conda, kubernetes);
     const auto apis = names_of(DraVersion{});
     return {.name = name,
             .kubernetes = kubernetes,
@@ -86,7 +91,7 @@ Provider read_provider(const std::string& name, const YamlDocument& document) {
             .dra_locked = switch_at(document, "/dra/locked"),
             .resource_health = switch_at(document, "/dra/resourceHealthGate"),
             .verified = switch_at(document, "/verified"),
-            .sources = read_sources(document),
+            .sources = sources,
             .runtimes = read_runtimes(document),
             .ran_version = document.tree.contains("ran") ? version_at(document, "/ran/kubernetes", "1.34.3") : "",
             .ran_build = text_at(document.tree, "/ran/from"),

@@ -30,6 +30,7 @@ Provider provider_for_own_build(const Settings& settings, Provider provider) {
         }
         provider = *match;
     }
+    provider = as_given_by(BinarySource::official, provider);
     provider.kubernetes = version;
     return provider;
 }
@@ -100,10 +101,13 @@ Request make_request(const Settings& settings, const Folders& folders, Probed& k
     const std::pair asked(settings.text("KUBEVIRTCI_QEMU"), settings.text("KUBEVIRTCI_ACCEL"));
     if (!known.hosts.contains(asked)) known.hosts[asked] = probe_host(asked.first, named<Accel>(asked.second));
     const HostFacts& host = known.hosts.at(asked);
+    const fs::path programs = own_executable().parent_path();
     Problems problems = settings.problems();
     Provider provider = read_providers(embedded_tree("providers"), "providers").back();
     BinarySources sources{.releases = {{folders.downloads(), settings.secret("KUBEVIRTCI_MIRROR")}}};
     RuntimeSource runtime;
+    ImageRecipe recipe;
+    std::string pinned;
     problems.check([&] {
         provider = chosen_provider(settings);
         sources.own_folder = settings.text("KUBEVIRTCI_KUBERNETES_DIR");
@@ -111,6 +115,10 @@ Request make_request(const Settings& settings, const Folders& folders, Probed& k
         problems.check([&] { sources.in_turn = sources_in_turn(settings, provider); });
         runtime = choose_runtime_source(runtime_called(settings.text("KUBEVIRTCI_NODE_RUNTIME")),
                                         settings.text("KUBEVIRTCI_NODE_RUNTIME_DIR"), provider);
+        recipe = {provider, runtime, sources, settings.secret("KUBEVIRTCI_DEBIAN_MIRROR")};
+        const ImageStore store(folders.images(), recipe, programs);
+        provider = as_given_by(store.source(), provider);
+        pinned = std::exchange(provider.kubernetes, store.kubernetes());
     });
     FileTree dropins;
     problems.check([&] { dropins = read_user_folder(settings, "KUBEVIRTCI_DROPINS"); });
@@ -167,19 +175,17 @@ Request make_request(const Settings& settings, const Folders& folders, Probed& k
     if (host.accel == Accel::tcg)
         plan.notes.push_back(fmt::format(
             "Using software emulation, which is slower than KVM and is allowed more time: {}.", host.accel_reason));
-    ImageStore images(
-        folders.images(),
-        {provider, runtime, sources, settings.secret("KUBEVIRTCI_DEBIAN_MIRROR"), plan.guest.machine.vgpu_module},
-        own_executable().parent_path());
+    recipe.vgpu_module = plan.guest.machine.vgpu_module;
+    ImageStore images(folders.images(), recipe, programs);
     if (!sources.own_folder.empty()) plan.request["KUBEVIRTCI_KUBERNETES_DIR"] = "content " + images.own_build_digest();
     if (!runtime.own_folder.empty())
         plan.request["KUBEVIRTCI_NODE_RUNTIME_DIR"] = "content " + images.own_runtime_digest();
     // An image that cannot be read is reported where it is needed. A cluster that exists has its own.
     std::optional<ImageFacts> facts;
     breakage_of([&] { facts = images.cached_facts(); });
-    if (facts && text_at(facts->variables, "/kubernetesVersion") != "v" + provider.kubernetes) {
-        plan.notes.push_back(fmt::format("The imported node image holds Kubernetes {}, not {}.",
-                                         text_at(facts->variables, "/kubernetesVersion"), provider.kubernetes));
+    if (provider.kubernetes != pinned) {
+        plan.notes.push_back(
+            fmt::format("The imported node image holds Kubernetes v{}, not {}.", provider.kubernetes, pinned));
     }
     // Only the released kci made images that do not name their source, and it always took Debian's containerd.
     const bool has_debians_runtime = runtime.is_debians() || (facts && facts->source.empty());
@@ -194,6 +200,8 @@ Request make_request(const Settings& settings, const Folders& folders, Probed& k
     throw_if_interrupted();
     return {settings, folders, host, std::move(plan), std::move(images), std::move(driver)};
 }
+
+bool Request::is_outdated() const { return images.kubernetes() != plan.guest.provider.kubernetes; }
 
 void Request::check_against(const ImageFacts& facts) const {
     check_gates(plan.guest, plan.gate_sources, facts.gates, text_at(facts.variables, "/kubernetesVersion"));

@@ -17,6 +17,8 @@ struct Request {
     ImageStore images;
     DriverPreview driver;
 
+    /// Whether a node image has come since, with another patch of Kubernetes than the plan has.
+    [[nodiscard]] bool is_outdated() const;
     /// Refuses a gate or a flag that the image's Kubernetes would reject.
     void check_against(const ImageFacts& facts) const;
 };

@@ -91,7 +91,7 @@ Suite described(Suite suite, const std::string& text, const std::string& origin)
     if (document.tree.contains("serial")) suite.serial = pattern_at("/serial");
     for (const auto& known : dig(document.tree, "/knownFailures").items()) {
         suite.known_failures.push_back(pattern_at("/knownFailures/" + known.key() + "/test"));
-        conditions_hold(document, "/knownFailures/" + known.key() + "/when", suite_conditions("", "", false));
+        conditions_hold(document, "/knownFailures/" + known.key() + "/when", suite_conditions("", "", "", false));
     }
     return suite;
 }
@@ -190,8 +190,12 @@ Suite read_suite(const std::string& given) {
     return described({.name = folder.filename(), .origin = folder, .folder = folder}, read_file(file), file);
 }
 
-Json suite_conditions(const std::string& accel, const std::string& provider, bool offline) {
-    return {{"accel", accel}, {"KUBEVIRT_PROVIDER", provider}, {"KUBEVIRTCI_OFFLINE", offline}};
+Json suite_conditions(const std::string& accel, const std::string& provider, const std::string& kubernetes,
+                      bool offline) {
+    return {{"accel", accel},
+            {"KUBEVIRT_PROVIDER", provider},
+            {"kubernetesVersion", kubernetes},
+            {"KUBEVIRTCI_OFFLINE", offline}};
 }
 
 Environment with_suite_settings(const Environment& needed, Environment given) {

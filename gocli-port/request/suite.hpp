@@ -55,7 +55,8 @@ Strings suite_names();
 /// One that is built in, or the folder of a path that holds a slash.
 Suite read_suite(const std::string& given);
 /// What the `when` of a known failure may name.
-Json suite_conditions(const std::string& accel, const std::string& provider, bool offline);
+Json suite_conditions(const std::string& accel, const std::string& provider, const std::string& kubernetes,
+                      bool offline);
 
 /// `given` with the suite's settings added. The user's value wins, and lists are joined.
 Environment with_suite_settings(const Environment& needed, Environment given);

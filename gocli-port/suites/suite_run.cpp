@@ -84,7 +84,8 @@ void run_suite(const Suite& suite, const SuiteOptions& options, const Folders& f
     results.write(folder);
 
     const Machine& machine = cluster.spec.machine;
-    const Json conditions = suite_conditions(name_of(machine.accel), cluster.spec.provider.name, machine.offline);
+    const Json conditions = suite_conditions(name_of(machine.accel), cluster.spec.provider.name,
+                                             kubernetes_in(cluster.record.image_variables), machine.offline);
     const LooseEnd reporting = loose_end("ending the tests and writing their report");
     const auto write_report = [&] {
         const SuiteReport made(suite, results, names, conditions, folder);

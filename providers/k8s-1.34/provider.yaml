@@ -1,5 +1,5 @@
 version: 1
-kubernetes: 1.34.3
+kubernetes: 1.34.9
 kubeadmApi: v1beta4
 verified: true
 dra:
@@ -8,7 +8,7 @@ dra:
   locked: false
   resourceHealthGate: true
 sources:
-  conda: {coredns: 1.8.4}
+  conda: {kubernetes: 1.34.3, coredns: 1.8.4}
   official: {coredns: 1.12.1, crictl: 1.34.0}
 runtimes: {cri-o: 1.34.11}
 ran: {kubernetes: 1.34.3, from: conda-forge}

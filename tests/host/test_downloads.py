@@ -73,7 +73,7 @@ def test_a_broken_transfer_goes_on_where_it_ended(kci, mirror, ending, takes_ran
 def test_a_later_command_resumes_what_an_earlier_one_left(kci, mirror, left, offsets):
     path = mirror.path_of("/kubelet")
     mirror.mishaps[path] = ["cut", 403]
-    assert "cannot download kubelet 1.34.3" in failure(kci)
+    assert "cannot download kubelet 1.34.9" in failure(kci)
     (partial,) = kci.root.glob("cache/downloads/kubelet-*/*")
     assert partial.read_bytes() == b"kub"
     partial.write_bytes(left)
@@ -131,6 +131,14 @@ def test_conda_is_asked_alone_and_once(kci, mirror, conda, variables):
     assert kci.report("plan", **variables)["binarySource"] == "conda"
     assert [fetched(kci, **variables)[0]["kubelet"] for _ in range(2)] == [b"from conda"] * 2
     assert ([run.split()[-1] for run in conda.read_text().splitlines()], mirror.requests) == (["kubernetes-client=1.34.3", "cni-plugins=1.3.0"], [])
+
+
+def test_the_plan_has_the_patch_that_the_nodes_get(kci, mirror, conda):
+    assert [kci.report("plan", KUBEVIRTCI_BINARY_SOURCE=source)["kubernetes"] for source in ("official", "conda")] == ["1.34.9", "1.34.3"]
+    assert "unverified" not in kci.run("plan", KUBEVIRTCI_BINARY_SOURCE="conda").stderr
+    kci.import_image()
+    assert kci.report("plan")["kubernetes"] == "1.34.3"
+    assert "holds Kubernetes v1.34.3, not 1.34.9" in kci.run("plan").stderr
 
 
 def test_conda_is_refused_for_a_minor_that_it_lacks(kci):

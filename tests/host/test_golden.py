@@ -93,6 +93,8 @@ CORRECTED_IN_EVERY_PLAN = [
     # Programs of RHEL 10 did not run.
     ("'Nehalem,+pdpe1gb,+rdrand,+avx,+avx2,+bmi1,+bmi2,+f16c,+fma,+abm,+movbe,+xsave,+xsaveopt,level=13'", "Nehalem,+pdpe1gb,+rdrand"),
 ]
+# The kubelet of 1.34.3 did not prepare a pod's new claim after one that was prepared.
+CORRECTED_PATCH = ("1.34.9", "1.34.3")
 # QEMU's own network let everyone in, and the guests out to the host's loopback.
 UPLINK = r"stream,id=uplink,server=on,addr.type=unix,addr.path=node0\d/frames.sock"
 DNS_RELAY = "--- /etc/kci/boot.d/dns-relay\n" + (CHECKOUT / "dropins/dns-relay/boot.sh").read_text()
@@ -197,7 +199,7 @@ def plan_text(kci, case):
 @pytest.mark.parametrize("case", PLANS)
 def test_the_planned_files_are_as_released(kci, case):
     prepare(kci, "empty")
-    actual = "\n".join(plan_lines(plan_text(kci, case)))
+    actual = "\n".join(plan_lines(plan_text(kci, case).replace(*CORRECTED_PATCH)))
     for now, then in CORRECTED_IN_EVERY_PLAN + CORRECTED_PLANS.get(case, []) + corrected_tuning(case):
         assert now in actual
         actual = actual.replace(now, then)
@@ -220,7 +222,7 @@ def test_the_planned_files_are_as_released(kci, case):
 def test_the_plan_in_json_is_as_released(kci, case):
     prepare(kci, "empty")
     text = plan_text(kci, case)
-    plan = json.loads(run(kci, f"plan --files --output json {PLANS[case]}", **MACHINE)[1])
+    plan = json.loads(run(kci, f"plan --files --output json {PLANS[case]}", **MACHINE)[1].replace(*CORRECTED_PATCH))
     for node in plan["nodes"]:
         # The text form, which is stored, holds the same files and arguments.
         files = "".join(f"--- {path}\n{content}" for path, content in node.pop("files").items()).replace("\r", "\n")
@@ -252,8 +254,10 @@ def test_reports_in_json_are_as_released(kci, state):
     reports = {}
     for command in REPORTS[state]:
         status, out = run(kci, f"{command} --output json")
-        reports[command] = {"status": status, "report": steady(json.loads(out), command.split()[0])}
+        reports[command] = {"status": status, "report": steady(json.loads(out.replace(*CORRECTED_PATCH)), command.split()[0])}
     if "providers" in reports:
+        assert reports["providers"]["report"][4].pop("verified") is False, "only conda-forge's patch of k8s-1.34 has run"
+        reports["providers"]["report"][4]["verified"] = True
         reports["providers"]["report"] = [row for row in reports["providers"]["report"] if row["name"] not in ADDED_PROVIDERS]
     assert_only_gains_keys(reports, golden_json(f"reports-{state}.json", reports))
 

@@ -80,7 +80,7 @@ def test_another_programs_file_among_the_kubelets_is_named_with_its_place(kci, p
 def test_providers_tell_what_ran_and_when_their_support_ends(kci):
     rows = {row["name"]: row for row in kci.report("providers")}
     assert [(rows[name]["verified"], rows[name]["ran"]) for name in ("k8s-1.34", "k8s-1.35", "k8s-1.37")] == [
-        (True, "1.34.3 from conda-forge"), (False, "1.35.3 from OpenShift's fork"), (False, "")]
+        (False, "1.34.3 from conda-forge"), (False, "1.35.3 from OpenShift's fork"), (False, "")]
     assert all(row["endOfLife"] for row in rows.values())
     assert re.search(r"k8s-1.30 .* 2025-07-15 \(past\) +1.30.3 from conda-forge\n", kci.run("providers").stdout)
     assert "only 1.36.2 from OpenShift's fork has been tested" in kci.run("plan", "--provider=k8s-1.36").stderr

@@ -12,7 +12,7 @@ from sandbox import STAND_INS, tar_of, wait_until
 from test_lanes import STAND_IN, Project
 
 PROGRAM = (STAND_INS / "ginkgo.py").read_bytes()
-RELEASE = "/dl.k8s.io/v1.34.3/kubernetes-test-linux-amd64.tar.gz"
+RELEASE = "/dl.k8s.io/v1.34.9/kubernetes-test-linux-amd64.tar.gz"
 
 
 def write_program(kci, folder, tests, name="my.test"):
@@ -68,7 +68,8 @@ def test_list_names_the_four_suites_with_the_settings_of_the_provider(kci):
 def test_each_end_of_a_test_is_told_apart_and_a_failure_keeps_its_logs(running):
     write_suite(running, {"a passes": "true", "a passes too [x] (y) $z": "true", "b fails": 'echo why; echo file >"$ARTIFACTS/own"; false',
                           "c skips": "exit 77", "d is known": "false", "e is mended": "true", "f is known elsewhere": "false"},
-                knownFailures=[{"test": "^(d|e) ", "reason": "It is slow.", "when": {"accel": "tcg"}},
+                knownFailures=[{"test": "^(d|e) ", "reason": "It is slow.", "when": {"accel": "tcg", "kubernetesVersion": "1.34.3"}},
+                               {"test": "^b", "reason": "It has a bug.", "when": {"kubernetesVersion": "1.34.2"}},
                                {"test": "^f", "reason": "It is fast.", "when": {"accel": "kvm"}}])
     assert run(running, status=1) == {"a passes": "passed", "a passes too [x] (y) $z": "passed", "b fails": "failed", "c skips": "skipped",
                                       "d is known": "known-failure", "e is mended": "unexpected-pass", "f is known elsewhere": "failed"}

@@ -25,5 +25,5 @@ images:
   - registry.k8s.io/sig-storage/hostpathplugin
 knownFailures:
   - test: requests an already allocated and a new claim for a pod
-    when: {KUBEVIRT_PROVIDER: k8s-1.34}
+    when: {kubernetesVersion: 1.34.3}
     reason: Before 1.34.4, the kubelet does not prepare a new claim that follows a prepared one (kubernetes/kubernetes#135901).
