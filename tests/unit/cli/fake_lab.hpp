@@ -31,7 +31,8 @@ struct FakeLab : ScratchFolder {
         environment.insert({{"KUBEVIRTCI_DRA", "true"}, {"KUBEVIRT_NUM_NODES", nodes}});
         const Strings flags{"--memory=2G", "--nvme=1M,1M", "--scsi=" + scsi};
         Plan plan = plan_for(environment, flags, {}, roomy_host(), own_addons);
-        plan.guest.provider.kubernetes = kubernetes_in(read_image_facts(released_files).variables);
+        plan.guest.provider.kubernetes = plan.lasting.provider.kubernetes =
+            kubernetes_in(read_image_facts(released_files).variables);
         HostFacts host = roomy_host();
         host.qemu_devices = required_devices(plan.guest);
         const ImageRecipe recipe{.provider = plan.guest.provider, .runtime = {runtime_called(default_runtime)}};
