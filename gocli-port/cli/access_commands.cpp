@@ -45,11 +45,15 @@ Tick failing_on_halted_vm(Vm& vm) {
 
 int ssh(Invocation& call) {
     const auto cluster = call.running_cluster();
-    const int node = cluster.record.node_called(call.operand(0));
+    const bool needs_node = node_number(call.operand(0)) || cluster.record.nodes.size() > 1;
+    if (needs_node && call.operand(0).empty())
+        refuse("the cluster has several nodes. Name one, as in `kci ssh node01`.");
+    const int node = needs_node ? cluster.record.node_called(call.operand(0)) : cluster.control_plane();
     Ssh connection = connect(cluster, node, login_user);
     // As with OpenSSH, the words are joined with spaces and the node's shell parses them.
     const Strings& words = call.arguments.operands;
-    const std::string command = join({words.begin() + (call.operand(1) == "--" ? 2 : 1), words.end()}, " ");
+    const int skipped = !needs_node ? 0 : call.operand(1) == "--" ? 2 : 1;
+    const std::string command = join({words.begin() + skipped, words.end()}, " ");
     const bool terminal = call.arguments.flag("tty") || (command.empty() && ::isatty(STDIN_FILENO) == 1);
     std::optional<RawTerminal> raw;
     if (terminal) raw.emplace();
@@ -75,7 +79,10 @@ Place place_of(const std::string& word) {
 
 NodeCommand commands_on(const Invocation& call, const Cluster& cluster, const Place& place) {
     const int node = cluster.record.node_called(place.node);
-    const std::string user = place.user.empty() ? call.arguments.value("ssh-user").value_or("root") : place.user;
+    // Where `kci ssh` lands.
+    const bool is_at_home = (place.path + "/").starts_with("~/") || place.path.find_first_of("/~") != 0;
+    const std::string user =
+        place.user.empty() ? call.arguments.value("ssh-user").value_or(is_at_home ? login_user : "root") : place.user;
     return [connection = std::make_shared<Ssh>(connect(cluster, node, user)), &vm = cluster.vm(node)](
                const std::string& command, Streams streams) {
         std::string said;
@@ -124,8 +131,8 @@ int kubectl(Invocation& call) {
 
 Subcommands access_commands() {
     return {{"ssh",
-             "NODE [COMMAND...]",
-             "Open a shell on a node, or run a command there.",
+             "[NODE] [COMMAND...]",
+             "Open a shell on a node, or run a command there. A cluster of one needs no NODE.",
              ssh,
              {{"t,tty", "", "Give the command a terminal."}},
              Scope::location,
@@ -135,7 +142,7 @@ Subcommands access_commands() {
              "Copy files. Write NODE:PATH for a node's side, and - for a stream.",
              scp,
              {{"r,recursive", "", "Copy folders too."},
-              {"ssh-user", "USER", "The user on the node. The default is root."},
+              {"ssh-user", "USER", "The user on the node. The default is cloud-user for its home, and root elsewhere."},
               {"container-name", "NAME", ""}}},
             {"kubectl", "[ARGUMENTS...]", "Run the cluster's own kubectl.", kubectl, {}, Scope::location, 0}};
 }

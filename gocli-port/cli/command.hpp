@@ -64,6 +64,7 @@ inline const Option artifacts_option{"artifacts", "DIR",
 Subcommands lifecycle_commands();
 Subcommands planning_commands();
 Subcommands inspection_commands();
+Subcommands host_link_commands();
 Subcommands access_commands();
 Subcommands device_commands();
 Subcommands change_commands();

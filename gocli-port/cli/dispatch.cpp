@@ -3,6 +3,7 @@
 #include "cli/command.hpp"
 #include "cli/help.hpp"
 #include "inspect/health.hpp"
+#include "jobs/job_pod.hpp"
 #include "supply/chart.hpp"
 #include "system/guarded_child.hpp"
 #include "system/progress.hpp"
@@ -51,6 +52,13 @@ const Subcommand& take_subcommand(Strings& words, std::size_t at) {
         return command;
     }
     if (!family.empty()) refuse("`kci {}` needs one of: {}.", words[at], join(family, ", "));
+    static const std::map<std::string, std::string> of_other_tools{
+        {"create", "up"},       {"delete", "down"},     {"ls", "list"},        {"get", "list"},
+        {"load", "image load"}, {"service", "forward"}, {"tunnel", "forward"}, {"umount", "unmount"}};
+    if (of_other_tools.contains(words[at]))
+        refuse("there is no command \"{}\". Use `kci {}`.{}", words[at], of_other_tools.at(words[at]),
+               includes(words, "--name") ? cluster_name_hint : "");
+    if (at > 0 && words[at - 1] == "--name") refuse("unknown flag --name.{}", cluster_name_hint);
     refuse("there is no command \"{}\".{} `kci help` lists them.", printable(words[at]),
            suggestion(words[at], first_words));
 }
@@ -112,9 +120,10 @@ const Subcommands& all_subcommands() {
     static const Subcommands all = [] {
         Subcommands list;
         for (const auto& group :
-             {lifecycle_commands(), planning_commands(), inspection_commands(), access_commands(), device_commands(),
-              change_commands(), driver_commands(), addon_commands(), image_commands(), lane_commands(),
-              suite_commands(), vendor_commands(), completion_commands(), manual_commands(), help_commands()}) {
+             {lifecycle_commands(), planning_commands(), inspection_commands(), host_link_commands(), access_commands(),
+              device_commands(), change_commands(), driver_commands(), addon_commands(), image_commands(),
+              lane_commands(), suite_commands(), vendor_commands(), completion_commands(), manual_commands(),
+              help_commands()}) {
             list.insert(list.end(), group.begin(), group.end());
         }
         return list;
@@ -125,6 +134,7 @@ const Subcommands& all_subcommands() {
 int run_command_line(const Strings& words) {
     try {
         if (served_as_uplink(words) || served_as_watcher(words) || served_as_post_renderer(words)) return 0;
+        if (const auto status = served_in_job(words)) return *status;
         answer_interrupts_promptly();
         return dispatch(words);
     } catch (const Interrupted& interrupted) {

@@ -61,19 +61,39 @@ int list_cache(Invocation& call) {
 
 int prune(Invocation& call) {
     constexpr std::chrono::days unused_for{30};
-    const bool all = call.arguments.flag("all");
+    const bool all = call.arguments.flag("all"), dry_run = call.arguments.flag("dry-run");
+    if (dry_run) note("Nothing is deleted. These would be, unless they are in use then.");
     std::vector<CacheEntry> removed;
     for (const auto& entry : cache_entries(call.folders)) {
         if (entry.kind == CacheEntry::Kind::image && !all && !damage_of(entry) &&
             std::chrono::seconds(unix_time() - entry.last_used) < unused_for)
             continue;
-        if (remove_cache_entry(entry)) {
+        if (dry_run || remove_cache_entry(entry)) {
             removed.push_back(entry);
         } else {
             note(entry.folder.filename().string() + " is in use, and is kept.");
         }
     }
     report_entries(call, removed);
+    return 0;
+}
+
+int remove_entries(Invocation& call) {
+    std::vector<CacheEntry> entries = cache_entries(call.folders);
+    Strings names;
+    for (const auto& entry : entries) names.push_back(entry.folder.filename());
+    const Strings& chosen = call.arguments.operands;
+    for (const auto& name : chosen) {
+        if (!includes(names, name))
+            refuse("the cache has no entry \"{}\".{} `kci image list` shows their names.", printable(name),
+                   suggestion(name, names));
+    }
+    std::erase_if(entries,
+                  [&](const CacheEntry& entry) { return !includes(chosen, entry.folder.filename().string()); });
+    for (const auto& entry : entries) {
+        if (!remove_cache_entry(entry)) fail("{} is in use. Try again later.", entry.folder.filename().string());
+    }
+    report_entries(call, entries);
     return 0;
 }
 
@@ -137,43 +157,45 @@ int push(Invocation& call) {
 }  // namespace
 
 Subcommands image_commands() {
-    return {{"image build",
-             "",
-             "Build the node image now. `up` does so when it needs it.",
-             build,
-             {{"without-driver", "", "Leave packing the driver to `up`, so that it need not be compiled yet."},
-              output_option},
-             Scope::everything},
-            {"image list", "", "List node images, warm entries and downloads.", list_cache, {output_option}},
-            {"image load",
-             "IMAGE...",
-             "Load images into the nodes: archives, names in Docker's or Podman's store, or - for standard input.",
-             load,
-             {{"nodes", "NAMES", "Only these nodes, separated by commas."},
-              {"name", "IMAGE", "The name for an image that its archive does not name."},
-              output_option}},
-            {"image export",
-             "FILE",
-             "Write the node image and the driver as one file.",
-             export_file,
-             {},
-             Scope::everything},
-            {"image import", "FILE", "Use such a file in place of building the image.", import_file, {output_option}},
-            {"image prune",
-             "",
-             "Delete warm entries, downloads, unfinished builds, and images that are damaged or unused for 30 days.",
-             prune,
-             {{"all", "", "Delete all images too."}, output_option}},
-            {"cache push",
-             "REF",
-             "Store the node image and warm entries of these settings in a folder or a registry, for "
-             "KUBEVIRTCI_CACHE_FROM.",
-             push,
-             {{"all", "", "Push all that the cache has, whatever secrets its entries hold."},
-              {"only-images", "", "Leave out the warm entries."},
-              {"with-secrets", "", "Push entries that hold your files or logins too."},
-              output_option},
-             Scope::everything}};
+    return {
+        {"image build",
+         "",
+         "Build the node image now. `up` does so when it needs it.",
+         build,
+         {{"without-driver", "", "Leave packing the driver to `up`, so that it need not be compiled yet."},
+          output_option},
+         Scope::everything},
+        {"image list", "", "List node images, warm entries and downloads.", list_cache, {output_option}},
+        {"image load",
+         "IMAGE...",
+         "Load images into the nodes: archives, names in Docker's or Podman's store, or - for standard input.",
+         load,
+         {{"nodes", "NAMES", "Only these nodes, separated by commas."},
+          {"name", "IMAGE", "The name for an image that its archive does not name."},
+          output_option}},
+        {"image export",
+         "FILE",
+         "Write the node image and the driver as one file.",
+         export_file,
+         {},
+         Scope::everything},
+        {"image import", "FILE", "Use such a file in place of building the image.", import_file, {output_option}},
+        {"image prune",
+         "",
+         "Delete warm entries, downloads, unfinished builds, and images that are damaged or unused for 30 days.",
+         prune,
+         {{"all", "", "Delete all images too."}, {"dry-run", "", "Only list what would be deleted."}, output_option}},
+        {"image rm", "NAME...", "Delete entries that `image list` shows.", remove_entries, {output_option}},
+        {"cache push",
+         "REF",
+         "Store the node image and warm entries of these settings in a folder or a registry, for "
+         "KUBEVIRTCI_CACHE_FROM.",
+         push,
+         {{"all", "", "Push all that the cache has, whatever secrets its entries hold."},
+          {"only-images", "", "Leave out the warm entries."},
+          {"with-secrets", "", "Push entries that hold your files or logins too."},
+          output_option},
+         Scope::everything}};
 }
 
 }  // namespace kci

@@ -6,7 +6,6 @@
 #include "inspect/logs.hpp"
 #include "inspect/status.hpp"
 #include "model/addressing.hpp"
-#include "model/ports.hpp"
 #include "probes/selector_judge.hpp"
 #include "probes/verify.hpp"
 #include "system/progress.hpp"
@@ -71,13 +70,10 @@ int status(Invocation& call) {
 
 int list(Invocation& call) {
     Json clusters = Json::array();
-    std::vector<Strings> rows{{"NAME", "STATE", "PROVIDER", "NODES", "SCOPE"}};
-    for (const auto& folder : list_directory(call.folders.clusters())) {
-        const ClusterPaths paths{folder};
-        if (folder.extension() == StagedDirectory::suffix || !fs::is_directory(folder) || !fs::exists(paths.record()))
-            continue;
-        const std::string name = folder.filename();
-        ClusterRecord record{.name = name.substr(0, name.find('@'))};
+    std::vector<Strings> rows{{"NAME", "STATE", "PROVIDER", "NODES", "SCOPE", "DISK"}};
+    for (const auto& paths : all_clusters(call.folders)) {
+        const std::uint64_t bytes = paths.own_bytes();
+        ClusterRecord record{.name = paths.name()};
         std::string state = name_of(ClusterStatus::State::broken);
         const auto damage = breakage_of([&] {
             record = read_record(paths.record());
@@ -89,51 +85,12 @@ int list(Invocation& call) {
                             {"provider", record.guest.provider.name},
                             {"nodes", record.nodes.size()},
                             {"configPath", record.config_path},
-                            {"folder", folder}});
-        rows.push_back(
-            {record.name, state, record.guest.provider.name, std::to_string(record.nodes.size()), record.config_path});
+                            {"bytes", bytes},
+                            {"folder", paths.root}});
+        rows.push_back({record.name, state, record.guest.provider.name, std::to_string(record.nodes.size()),
+                        record.config_path, rounded_size_text(bytes)});
     }
     call.report(clusters, table_text(rows));
-    return 0;
-}
-
-int ports(Invocation& call) {
-    const auto cluster = call.running_cluster();
-    std::map<std::string, int> by_name = cluster.record.node(cluster.control_plane()).ports;
-    std::string text;
-    const auto add_line = [&](int guest_port, std::string_view protocol, int host_port) {
-        text += fmt::format("{}/{} -> 127.0.0.1:{}\n", guest_port, protocol, host_port);
-    };
-    // gocli lists node N's SSH as port 2200 + N.
-    for (const auto& port : port_table)
-        add_line(port.name == "ssh" ? 2201 : port.guest_port, port.protocol, by_name.at(std::string(port.name)));
-    for (const auto& node : cluster.record.nodes) {
-        if (node.role == NodeRecord::Role::control_plane || !node.ports.contains("ssh")) continue;
-        add_line(2200 + node.number, "tcp", by_name["ssh-" + node_name(node.number)] = node.ports.at("ssh"));
-        by_name.try_emplace("ssh-worker", node.ports.at("ssh"));
-    }
-    if (by_name.contains("vnc")) add_line(5901, "tcp", by_name.at("vnc"));
-    by_name["console"] = by_name.at("https");
-
-    const std::string name = call.operand(0);
-    if (name.empty()) {
-        call.report(by_name, text);
-    } else if (by_name.contains(name)) {
-        print(fmt::format("{}\n", by_name[name]));
-    } else {
-        if (name == "vnc")
-            fail("the nodes have no display. Give `up` the flag --vnc-port, or read {}.",
-                 cluster.vm(cluster.control_plane()).console_file().string());
-        Strings names;
-        for (const auto& entry : by_name) names.push_back(entry.first);
-        refuse("there is no port \"{}\". Give one of {}.", printable(name), join(names, ", "));
-    }
-    return 0;
-}
-
-int kubeconfig(Invocation& call) {
-    const fs::path file = call.cluster().paths.kubeconfig();
-    call.report({{"path", file}}, call.arguments.flag("print") ? read_file(file) : file.string() + "\n");
     return 0;
 }
 
@@ -208,12 +165,6 @@ Subcommands inspection_commands() {
          status,
          {{"healthy", "", "Exit 3 also if it runs, but something in it is unwell."}, output_option}},
         {"list", "", "List your clusters.", list, {output_option}},
-        {"ports", "[NAME]", "Show the ports on 127.0.0.1.", ports, {output_option, {"container-name", "NAME", ""}}},
-        {"kubeconfig",
-         "",
-         "Print the kubeconfig's path.",
-         kubeconfig,
-         {{"print", "", "Print its contents."}, output_option}},
         {"logs", "DIR", "Collect logs and objects, without secrets.", logs},
         {"verify", "", "Prove the gates on each component, and drive a device from a pod.", verify, {output_option}}};
 }

@@ -1,13 +1,17 @@
 #include "cli/command.hpp"
 #include "devices/kinds.hpp"
-#include "documents/yaml.hpp"
 #include "inspect/status.hpp"
+#include "jobs/job_executor.hpp"
+#include "jobs/parcel.hpp"
+#include "jobs/runner_image.hpp"
+#include "lanes/flakes.hpp"
 #include "lanes/isolation.hpp"
 #include "lanes/lane_check.hpp"
 #include "lanes/lane_export.hpp"
 #include "lanes/lane_report.hpp"
 #include "lanes/lane_suite.hpp"
 #include "lanes/scheduler.hpp"
+#include "model/image_name.hpp"
 #include "request/doctor.hpp"
 #include "request/request.hpp"
 #include "settings/shown_values.hpp"
@@ -22,14 +26,34 @@ namespace {
 
 const std::string default_runner_image = "kci-runner:latest";
 
+Strings chosen_names(const Invocation& call) {
+    return {call.arguments.operands.begin() + 1, call.arguments.operands.end()};
+}
+
+std::optional<int> count_flag(const Invocation& call, const std::string& flag, std::uint64_t most) {
+    const auto typed = call.arguments.value(flag);
+    if (!typed) return std::nullopt;
+    return parse_value({.type = ValueType::integer, .least = 1, .most = most}, *typed, "--" + flag).get<int>();
+}
+
+std::string image_flag(const Invocation& call) {
+    std::string image = call.arguments.value("image").value_or(default_runner_image);
+    if (!ImageName::parse(image))
+        refuse("--image=\"{}\" is not valid. Give a container image's name.", printable(image));
+    return image;
+}
+
 /// The lanes that the operands name, checked as far as is possible without the host that will run them.
 Lanes chosen_lanes(const Invocation& call) {
     for (const char* flag : {"provider", "prefix", "timeout"}) {
         if (call.arguments.value(flag))
             refuse("--{} does not apply to lanes. The lane file gives providers, names and time limits.", flag);
     }
-    Lanes lanes = select_lanes(read_lanes(call.operand(0)), call.operand(1));
+    Lanes lanes = select_lanes(read_lanes(call.operand(0)), chosen_names(call));
     for (auto& lane : lanes) {
+        lane.repeat = count_flag(call, "repeat", max_repeats).value_or(0);
+        in_lane(lane, [&] { lane.only_shard = count_flag(call, "shard", lane.shards).value_or(0); });
+        if (lane.shards == 1) lane.only_shard = 0;
         hide_secrets_of(lane.variables);
         in_lane(lane,
                 [&] { fit_to_suite(lane, chosen_provider(lane_settings(lane, call.environment)), call.environment); });
@@ -58,6 +82,7 @@ int lane_list(Invocation& call) {
                         {"command", redact(lane.command)},
                         {"shards", lane.shards},
                         {"setup", redact(lane.setup)},
+                        {"teardown", redact(lane.teardown)},
                         {"retries", lane.retries},
                         {"optional", lane.optional},
                         {"timeoutSeconds", lane.timeout.count()}});
@@ -67,24 +92,20 @@ int lane_list(Invocation& call) {
     return 0;
 }
 
-std::optional<int> lanes_at_once(const Invocation& call) {
-    const auto typed = call.arguments.value("jobs");
-    if (!typed) return std::nullopt;
-    return parse_value({.type = ValueType::integer, .least = 1, .most = max_lanes}, *typed, "--jobs").get<int>();
-}
-
 LanePlaces lane_places(Invocation& call) {
     const std::string binary = call.environment["KUBEVIRTCI_BINARY"];
     const auto kci = binary.empty() ? own_executable() : find_program(binary);
     if (!kci) refuse("KUBEVIRTCI_BINARY={} is not a program. Name the kci binary, or unset it.", printable(binary));
     const fs::path artifacts = call.artifacts_folder();
     fs::create_directories(artifacts);
-    return {*kci, call.folders.state / "lanes", artifacts, call.arguments.flag("retain")};
+    const std::string push_to = call.arguments.value("push").value_or("");
+    return {*kci, call.folders.state / "lanes", artifacts, call.arguments.flag("retain"),
+            push_to.empty() ? "" : SharedCache(push_to, "--push", call.folders).title()};
 }
 
-int lane_run(Invocation& call) {
-    const Lanes lanes = chosen_lanes(call);
-    LaneBudget budget{.lanes = lanes_at_once(call)};
+std::vector<LaneResult> run_here(Invocation& call, const Lanes& lanes) {
+    if (call.arguments.value("image")) refuse("--image is for Jobs. Name their cluster with --on, or leave it out.");
+    LaneBudget budget{.lanes = count_flag(call, "jobs", max_lanes)};
     // Every lane is planned first, so that a mistake in the last one does not show after an hour.
     std::vector<LaneDemand> demands;
     std::vector<int> most_clusters;
@@ -95,7 +116,7 @@ int lane_run(Invocation& call) {
             const GuestSpec& guest = request.plan.guest;
             demands.push_back({guest.total(&Machine::cpus), guest.total(&Machine::memory)});
             for (const auto& port : request.plan.fixed_ports) demands.back().ports.push_back(port.second);
-            most_clusters.push_back(can_be_saved(guest) ? lane.shards : 1);
+            most_clusters.push_back(can_be_saved(guest) && lane.only_shard == 0 ? lane.shards : 1);
             budget.cpus = request.host.cpus;
             budget.memory = request.host.memory / 8 * 7;  // the rest is for QEMU itself and the tests
         });
@@ -110,12 +131,61 @@ int lane_run(Invocation& call) {
         note(fmt::format("Lanes take their settings from the file, and do not inherit {}.", join(withheld, ", ")));
     for (const auto& name : withheld) ::unsetenv(name.c_str());
 
-    const LooseEnd reporting = loose_end("removing the lanes' clusters and writing their reports");
     HostExecutor executor(lanes, demands, budget, places);
-    const auto results = run_lanes(lanes, executor);
+    return run_lanes(lanes, executor);
+}
+
+std::vector<LaneResult> run_as_jobs(Invocation& call, const Lanes& lanes) {
+    if (!call.arguments.value("image")) refuse("--on needs --image. `kci lane image` builds one.");
+    for (const char* flag : {"retain", "push"}) {
+        if (call.arguments.value(flag)) refuse("--{} works only on this host. Leave out either it or --on.", flag);
+    }
+    JobOptions options{.context = call.arguments.value("on").value_or(""),
+                       .image = image_flag(call),
+                       .lane_file = call.operand(0),
+                       .scratch = call.folders.state / "lanes",
+                       .artifacts = call.artifacts_folder(),
+                       .caller = call.environment,
+                       .at_once = count_flag(call, "jobs", max_lanes)};
+    LaneChecker checker(call.environment, call.folders);
+    for (const auto& lane : lanes)
+        in_lane(lane, [&] { options.binary_sources[lane.name] = name_of(checker.check(lane).images.source()); });
+    return run_lanes_as_jobs(lanes, options);
+}
+
+/// Writes flakes.json, and returns the table of what has failed.
+std::string report_flakes(const std::vector<LaneResult>& results, const fs::path& artifacts) {
+    Json list = Json::array();
+    std::vector<Strings> rows{{"LANE", "FAILED", "RATE", "TEST"}};
+    for (const auto& [lane, test, runs, failures] : failure_rates(results, artifacts)) {
+        list.push_back({{"lane", lane},
+                        {"test", test.empty() ? Json() : Json(masked(test))},
+                        {"runs", runs},
+                        {"failures", failures}});
+        if (failures > 0 || test.empty())
+            rows.push_back({lane, fmt::format("{} of {}", failures, runs),
+                            fmt::format("{:.1f}%", 100.0 * failures / runs),
+                            test.empty() ? "(the command)" : printable(masked(test), 400)});
+    }
+    write_file(artifacts / "flakes.json", pretty(list), 0644);
+    return "\n" + table_text(rows);
+}
+
+int lane_run(Invocation& call) {
+    const Lanes lanes = chosen_lanes(call);
+    const LooseEnd reporting = loose_end("removing the lanes' clusters and writing their reports");
+    const auto results = call.arguments.value("on") ? run_as_jobs(call, lanes) : run_here(call, lanes);
+    // In a Job, whose runner makes the reports.
+    if (const auto file = call.arguments.value("result")) {
+        write_result(*file, results.front());
+        return 0;
+    }
+    const fs::path artifacts = call.artifacts_folder();
+    fs::create_directories(artifacts);
     const Json timings = lanes_timings(results);
-    write_file(places.artifacts / "junit.lanes.xml", lanes_junit(results), 0644);
-    write_file(places.artifacts / "timings.json", pretty(timings), 0644);
+    write_file(artifacts / "junit.lanes.xml", lanes_junit(results), 0644);
+    write_file(artifacts / "timings.json", pretty(timings), 0644);
+    const std::string flakes = lanes.front().repeat > 0 ? report_flakes(results, artifacts) : "";
     std::vector<Strings> rows{{"LANE", "RESULT", "STATUS", "SECONDS"}};
     int status = 0;
     for (const auto& result : results) {
@@ -131,8 +201,8 @@ int lane_run(Invocation& call) {
                             result.name, selection));
         }
     }
-    note("The logs and reports are in " + places.artifacts.string());
-    call.report(timings, table_text(rows));
+    note("The logs and reports are in " + artifacts.string());
+    call.report(timings, table_text(rows) + flakes);
     throw_if_interrupted();
     return status;
 }
@@ -148,19 +218,32 @@ int lane_export(Invocation& call) {
             "out of its name.",
             printable(call.operand(0)));
     }
-    const auto image = call.arguments.value("image");
-    if (image && (image->empty() || image->find_first_of(" \t\n") != image->npos))
-        refuse("--image=\"{}\" is not valid. Give a container image's name.", printable(*image));
+    const std::string image = image_flag(call);
     const std::string cache =
         trim(call.arguments.value("cache-from").value_or(call.environment["KUBEVIRTCI_CACHE_FROM"]));
     if (contains(cache, "$"))
         refuse("--cache-from=\"{}\" holds a $, which CI would expand. Give the plain name.", printable(cache));
     if (!cache.empty()) std::ignore = SharedCache(cache, "--cache-from", call.folders);
-    print(to_yaml(export_lanes(lower(*format), {lanes, file, image.value_or(default_runner_image), cache})));
-    if (!image)
+    print(export_lanes(lower(*format), {lanes, file, image, cache, chosen_names(call)}));
+    if (!call.arguments.value("image"))
         note(fmt::format(
             "The lanes run in the image {}. Name your own, which holds kci and your tests' tools, with --image.",
             default_runner_image));
+    return 0;
+}
+
+int lane_image(Invocation& call) {
+    const fs::path file = fs::absolute(call.operand(0));
+    if (fs::is_directory(file) || !fs::is_directory(file.parent_path()))
+        refuse("{} is not a file in a folder that exists. Give one, such as runner.tar.", file.string());
+    const std::string name = ImageName::parse(image_flag(call)).value().on_nodes();
+    Strings programs;
+    for (const auto& [flag, value] : call.arguments.options) {
+        if (flag == "with") append(programs, split_list(value));
+    }
+    in_phase("Packing kci and QEMU",
+             [&] { write_runner_image(file, name, call.settings.text("KUBEVIRTCI_QEMU"), programs); });
+    call.report({{"image", name}, {"file", file}}, name + "\n");
     return 0;
 }
 
@@ -169,17 +252,30 @@ int lane_export(Invocation& call) {
 Subcommands lane_commands() {
     return {
         {"lane run",
-         "FILE [NAME]",
+         "FILE [NAME...]",
          "Give each lane a cluster, run its tests, and remove it. Exits 125 if a cluster failed.",
          lane_run,
          {{"j,jobs", "N", "Clusters at once, memory allowing. The default is as many as the CPUs fit."},
           artifacts_option,
           {"retain", "", "Keep the cluster of a lane that fails, and say how to reach it."},
+          {"repeat", "N", "Run each command N times, with a reset between, and report how often each test fails."},
+          {"shard", "N", "Run only this shard."},
+          {"push", "REF", "After `up`, push the lane's node image and warm entry to this shared cache."},
+          {"on", "CONTEXT", "Run the lanes as Jobs of the Kubernetes cluster that has this context."},
+          {"image", "IMAGE", "The container image of those Jobs."},
+          {"result", "FILE", ""},
           {"strict", "", "Let an optional lane's failure count for the exit status too."},
           output_option}},
-        {"lane list", "FILE [NAME]", "Check a lane file, and list its lanes.", lane_list, {output_option}},
+        {"lane list", "FILE [NAME...]", "Check a lane file, and list its lanes.", lane_list, {output_option}},
+        {"lane image",
+         "FILE",
+         "Write a container image for Jobs, from this host's kci and QEMU, as an OCI archive.",
+         lane_image,
+         {{"image", "IMAGE", "Its name. The default is kci-runner:latest."},
+          {"with", "PROGRAMS", "More of this host's programs, separated by commas."},
+          output_option}},
         {"lane export",
-         "FILE [NAME]",
+         "FILE [NAME...]",
          "Print the lanes as the configuration of a CI engine.",
          lane_export,
          {{"format", "github|prow|job", "A GitHub Actions workflow, Prow presubmits, or a Kubernetes Indexed Job."},

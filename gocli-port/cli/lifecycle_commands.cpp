@@ -67,14 +67,32 @@ int up(Invocation& call) {
     return 0;
 }
 
-int down(Invocation& call) {
-    call.lock();
+void take_down(const ClusterLocation& location) {
+    const Lock lock(lock_of(location.paths.root), "the cluster " + location.name);
     const Uninterruptible finish_first("removing the cluster");
-    const bool existed = fs::exists(call.location.paths.root);
-    remove_cluster(call.location);
+    const bool existed = fs::exists(location.paths.root);
+    remove_cluster(location);
     note(fmt::format(existed ? fmt::runtime("The cluster {} is removed.") : fmt::runtime("There is no cluster {}."),
-                     call.location.name));
-    return 0;
+                     location.name));
+}
+
+int down(Invocation& call) {
+    if (!call.arguments.flag("all")) {
+        take_down(call.location);
+        return 0;
+    }
+    if (call.arguments.value("prefix") || call.arguments.value("provider"))
+        refuse("--all removes every cluster that `kci list` shows. Leave it out to remove one.");
+    int status = 0;
+    for (const auto& paths : all_clusters(call.folders)) {
+        ClusterLocation location{paths.name(), "", paths};
+        breakage_of([&] { location.config_path = read_record(paths.record()).config_path; });
+        if (const auto problem = breakage_of([&] { take_down(location); })) {
+            warn(*problem);
+            status = 1;
+        }
+    }
+    return status;
 }
 
 int stop(Invocation& call) {
@@ -149,7 +167,11 @@ Subcommands lifecycle_commands() {
         {"retain", "", "Keep the VMs if `up` fails."}, {"timings", "", "Show where the time went."}, output_option};
     return {{"up", "", "Make the cluster, and return when it is usable.", up, up_options, Scope::plan},
             {"run", "PROVIDER", "The same, under gocli's name.", up, up_options, Scope::plan},
-            {"down", "", "Remove the cluster, with its disks and snapshots.", down},
+            {"down",
+             "",
+             "Remove the cluster, with its disks and snapshots.",
+             down,
+             {{"all", "", "Remove every cluster that `kci list` shows."}}},
             {"rm", "", "The same, under gocli's name.", down},
             {"stop", "[NODE]", "Shut the cluster down, or one node, and keep all data.", stop},
             {"start", "", "Start every node that is not running.", start},

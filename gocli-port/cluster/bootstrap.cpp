@@ -121,9 +121,22 @@ void register_nodes(const Cluster& cluster, const std::vector<int>& nodes) {
         const std::string path = "/api/v1/nodes/" + node_name(node);
         cluster.deadline.until({node_name(node) + " to register"}, [&] { return !cluster.api().get(path).is_null(); });
         cluster.api().merge_patch(path, {{"spec", {{"podCIDR", ranges.front()}, {"podCIDRs", ranges}}}});
-        cluster.api().apply(local_volumes(node));
+        furnish_node(cluster, node);
     }
     label_workers(cluster);
+}
+
+void furnish_node(const Cluster& cluster, int node) {
+    const Json volumes = local_volumes(node);
+    Strings make_folders{"mkdir", "-p", "-m", "777"};
+    for (const auto& volume : volumes) make_folders.push_back(text_at(volume, "/spec/local/path"));
+    cluster.guest(node).run(shell_join(make_folders));
+    cluster.api().apply(volumes);
+    // Under a manager of their own, so that those of a warm entry's topology go.
+    Json object{{"apiVersion", "v1"}, {"kind", "Node"}, {"metadata", {{"name", node_name(node)}}}};
+    if (cluster.spec.has_topology())
+        object["metadata"]["labels"] = cluster.spec.boards.at(cluster.spec.model_of(node) - 1).labels;
+    cluster.api().apply(Json::array({object}), "kci-topology");
 }
 
 void label_workers(const Cluster& cluster) {

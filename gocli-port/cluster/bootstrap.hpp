@@ -18,5 +18,7 @@ void join_workers(const Cluster& cluster, const std::vector<int>& nodes);
 void register_nodes(const Cluster& cluster, const std::vector<int>& nodes);
 /// node01 is a worker only while it is alone.
 void label_workers(const Cluster& cluster);
+/// Gives a node that has registered its volumes and its topology's labels.
+void furnish_node(const Cluster& cluster, int node);
 
 }  // namespace kci

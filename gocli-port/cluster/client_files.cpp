@@ -1,6 +1,7 @@
 #include "cluster/client_files.hpp"
 
 #include "base/shell.hpp"
+#include "cluster/merged_kubeconfig.hpp"
 #include "documents/yaml.hpp"
 
 namespace kci {
@@ -24,6 +25,13 @@ void write_kubeconfig(const fs::path& file, const Json& fresh) {
             is_ours = text_at(entry, server_name) != common_server_name;
         }
         Json& users = merged["users"];
+        // The file of an earlier kci keeps kubeadm's names.
+        for (Json& entry : users) {
+            if (dig(entry, "/name") == "kubernetes-admin" && merged.at("clusters").size() == 1) {
+                entry["user"] = user.at("user");
+                return;
+            }
+        }
         const auto known = std::find_if(users.begin(), users.end(),
                                         [&](const Json& entry) { return dig(entry, "/name") == dig(user, "/name"); });
         (known == users.end() ? users.emplace_back() : *known) = user;
@@ -51,18 +59,29 @@ void write_script_files(const Cluster& cluster, const Json& kubeconfig) {
 }  // namespace
 
 Json fresh_kubeconfig(const Cluster& cluster) {
-    Json config = cluster.admin_conf();
+    const Json admin = cluster.admin_conf();
+    const std::string name = "kci-" + cluster.record.name;
+    Json server = dig(admin, "/clusters/0/cluster");
     // Clusters from one warm entry share a CA, and lanes reuse ports. The name tells them apart.
-    config["clusters"][0]["cluster"].update(
+    server.update(
         {{"server", fmt::format("https://127.0.0.1:{}", cluster.record.node(cluster.control_plane()).ports.at("k8s"))},
          {"tls-server-name", cluster.tls_identity().server_name}});
-    return config;
+    const auto only = [&](const char* kind, const Json& value) {
+        return Json::array({{{"name", name}, {kind, value}}});
+    };
+    return {{"apiVersion", "v1"},
+            {"kind", "Config"},
+            {"clusters", only("cluster", server)},
+            {"users", only("user", dig(admin, "/users/0/user"))},
+            {"contexts", only("context", {{"cluster", name}, {"user", name}})},
+            {"current-context", name}};
 }
 
 void write_client_files(const Cluster& cluster) {
     const Json config = fresh_kubeconfig(cluster);
     write_kubeconfig(cluster.paths.kubeconfig(), config);
     if (!cluster.record.config_path.empty()) write_script_files(cluster, config);
+    renew_merged_kubeconfigs(cluster.paths, config);
 }
 
 void copy_kubeconfig(const Cluster& cluster, const fs::path& copy) {
@@ -75,6 +94,7 @@ void remove_client_files(const ClusterLocation& location) {
     // None of this may keep a cluster from being removed.
     std::error_code kept;
     const ClusterPaths& paths = location.paths;
+    unmerge_kubeconfigs(paths);
     const std::string copy = read_file_or_empty(paths.kubeconfig_copy());
     if (!copy.empty() && copy == read_file_or_empty(paths.kubeconfig()))
         fs::remove(fs::read_symlink(paths.kubeconfig_copy()), kept);

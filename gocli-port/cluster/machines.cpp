@@ -91,7 +91,9 @@ void ensure_uplink(const Cluster& cluster, int node) {
     ClusterRecord& record = cluster.record;
     const auto uplink = cluster.vm(node).uplink(cluster.deadline);
     set_reach(*uplink, cluster.spec.machine, record.reachable_host_ports());
-    record.node(node).ports = forward_ports(*uplink, node, record.fixed_ports, record.node(node).ports);
+    if (record.has_had_mounts) share_folders(*uplink, record.mounts);
+    record.node(node).ports =
+        forward_ports(*uplink, node, record.fixed_ports, record.node(node).ports, record.extra_ports);
 }
 
 void create_root_disk(const Cluster& cluster, int node, const std::string& layer) {

@@ -11,10 +11,12 @@ namespace {
 
 const std::string driver_path = "/usr/bin/kci-dra-driver";
 
-/// The loader is the host's too. Where it looks without a cache differs between distributions, so the image tells it.
-std::map<std::string, fs::path> with_libraries(const fs::path& program) {
-    std::map<std::string, fs::path> files{{driver_path, program}};
-    for (const auto& line : split(run_checked({.argv = {"ldd", program}, .environment = {{"LD_PRELOAD", ""}}}), '\n')) {
+}  // namespace
+
+std::map<std::string, fs::path> with_libraries(const fs::path& program, const std::string& in_image) {
+    std::map<std::string, fs::path> files{{in_image, program}};
+    // It fails for a script or a static program, which needs none.
+    for (const auto& line : split(run({.argv = {"ldd", program}, .environment = {{"LD_PRELOAD", ""}}}).out, '\n')) {
         if (contains(line, "not found"))
             fail("{} lacks a library: {}. Install it, or build kci again.", program.string(), line);
         const auto start = line.find('/');
@@ -24,8 +26,6 @@ std::map<std::string, fs::path> with_libraries(const fs::path& program) {
     }
     return files;
 }
-
-}  // namespace
 
 std::string DriverBuild::digest() const {
     std::string digests = sha256_of_file(probe) + sha256_of_file(enforcer);
@@ -37,7 +37,7 @@ std::optional<DriverBuild> find_driver_build(const fs::path& beside) {
     for (const auto& folder : {beside, beside / KCI_LIBEXEC_FROM_BIN}) {
         if (fs::exists(folder / "kci-dra-driver") && fs::exists(folder / "nvme-probe") &&
             fs::exists(folder / policy_enforcer))
-            return DriverBuild{folder / "nvme-probe", with_libraries(folder / "kci-dra-driver"),
+            return DriverBuild{folder / "nvme-probe", with_libraries(folder / "kci-dra-driver", driver_path),
                                folder / policy_enforcer};
     }
     return std::nullopt;

@@ -44,6 +44,7 @@ Json add_image(BlobStore& blobs, const ContainerImage& image) {
     append(environment, image.environment);
     Json process{{"Env", environment}, {"Entrypoint", image.entrypoint}, {"Cmd", image.command}};
     if (!image.user.empty()) process["User"] = image.user;
+    if (!image.folder.empty()) process["WorkingDir"] = image.folder;
     const Json config{{"architecture", "amd64"},
                       {"os", "linux"},
                       {"config", process},

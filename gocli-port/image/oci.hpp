@@ -13,6 +13,7 @@ struct ContainerImage {
     Strings entrypoint, command;
     Strings environment;  // beside PATH
     std::string user;     // root if empty
+    std::string folder;   // to start in
 };
 
 /// An OCI archive that `ctr images import` takes. Layers that images share are stored once. The runtimes

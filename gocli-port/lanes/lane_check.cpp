@@ -28,12 +28,13 @@ Request LaneChecker::check(const Lane& lane) {
     std::optional<ImageFacts> facts;
     breakage_of([&] { facts = request.images.cached_facts(); });
     if (facts) request.check_against(*facts);
-    if ((lane.shards > 1 || lane.retries > 0) && !request.plan.addons.empty() &&
-        !(request.settings.on("KUBEVIRTCI_WARM") && can_be_saved(request.plan.guest)))
+    if (((lane.shards > 1 && lane.only_shard == 0) || lane.retries > 0 || lane.repeat > 1) &&
+        !request.plan.addons.empty() && !(request.settings.on("KUBEVIRTCI_WARM") && can_be_saved(request.plan.guest)))
         refuse(
-            "shards and retries reset the cluster, which brings add-ons back only from a saved start. Set "
+            "shards, retries and repeats reset the cluster, which brings add-ons back only from a saved start. Set "
             "KUBEVIRTCI_WARM=true, and use neither --gpu nor --qemu-args.");
     require_syntax("setup", lane.setup);
+    require_syntax("teardown", lane.teardown);
     require_syntax("command", lane.command);
     lane_environment(lane, caller_, runners_variables(lane, {}, {}));
     for (const auto& obstacle : forecast_of_driver(request).obstacles) warn_once(lane, obstacle.text);

@@ -7,11 +7,16 @@
 #include "lanes/isolation.hpp"
 #include "plan/topology.hpp"
 #include "request/driver_request.hpp"
+#include "settings/link_values.hpp"
 #include "settings/values.hpp"
 #include "store/shared_cache.hpp"
 
 namespace kci {
 namespace {
+
+bool is_list_of_paths(const Setting& setting) {
+    return setting.type == ValueType::names_or_paths || setting.type == ValueType::mounts;
+}
 
 /// Those of its values that are paths are absolute. The table's types see to that, but for a path without a slash.
 Strings with_full_paths(const Setting& setting, const Settings& settings) {
@@ -23,7 +28,7 @@ Strings with_full_paths(const Setting& setting, const Settings& settings) {
         if (id == "KUBEVIRTCI_DRA_DRIVER_VALUES") return driver.values;
         if (id == "KUBEVIRTCI_DRA_DRIVER_IMAGES") return driver.images;
     }
-    if (setting.type == ValueType::names_or_paths) return settings[setting];
+    if (is_list_of_paths(setting)) return settings[setting];
     const std::string value = scalar_text(settings[setting]);
     if (id == "KUBEVIRTCI_TOPOLOGY" && !includes(preset_names(), value)) return {fs::absolute(value)};
     if (id == "KUBEVIRTCI_CACHE_FROM") return {SharedCache(value, id, {}).title()};
@@ -37,7 +42,7 @@ Environment setting_variables(const Lane& lane, const Environment& caller) {
         const Strings values = with_full_paths(setting, settings);
         if (std::none_of(values.begin(), values.end(), [](const auto& value) { return value.starts_with('/'); }))
             continue;
-        const bool is_list = setting.type == ValueType::names_or_paths || setting.id().ends_with("_IMAGES");
+        const bool is_list = is_list_of_paths(setting) || setting.id().ends_with("_IMAGES");
         const std::string text = is_list ? join_list(values) : values.front();
         if (!setting.variable.empty()) variables[setting.id()] = text;
         // A flag wins over the variable, and the later of two flags wins.
@@ -77,6 +82,18 @@ std::string with_full_folders(const std::string& path, const Environment& known)
 }
 
 }  // namespace
+
+Strings paths_in_settings(const Lane& lane) {
+    const Settings settings = lane_settings(lane, {});
+    Strings paths;
+    for (const auto& setting : setting_table()) {
+        for (const auto& value : with_full_paths(setting, settings)) {
+            if (value.starts_with('/'))
+                paths.push_back(setting.type == ValueType::mounts ? split_mount(value).host : value);
+        }
+    }
+    return paths;
+}
 
 Environment lane_environment(const Lane& lane, const Environment& caller, const Environment& of_runner) {
     Environment environment = of_runner;

@@ -10,9 +10,10 @@ struct LaneExport {
     fs::path file;           // relative to the folder that the engine starts in
     std::string image;       // a container image that holds kci
     std::string cache_from;  // may be empty
+    Strings chosen;          // the names and patterns that were given
 };
 
 /// `format` is github, prow or job.
-Json export_lanes(const std::string& format, const LaneExport& source);
+std::string export_lanes(const std::string& format, const LaneExport& source);
 
 }  // namespace kci

@@ -1,10 +1,14 @@
 #include "lanes/lane_file.hpp"
 
+#include <fnmatch.h>
+
 #include <set>
 
 #include "base/error.hpp"
 #include "base/shell.hpp"
+#include "documents/embedded.hpp"
 #include "documents/go_values.hpp"
+#include "documents/schema.hpp"
 #include "documents/yaml.hpp"
 #include "lanes/isolation.hpp"
 #include "settings/shown_values.hpp"
@@ -16,8 +20,8 @@ namespace {
 constexpr std::uint64_t max_lane_file_size = 256 * KiB;
 constexpr std::size_t longest_lane_name = 120, most_listed_values = 4 * max_lanes;
 const std::string provider_variable = "KUBEVIRT_PROVIDER";
-const Strings inherited_keys{"providers", "settings", "env",      "command", "timeout", "shards",
-                             "setup",     "retries",  "optional", "exclude", "suite"};
+const Strings inherited_keys{"providers", "settings", "env",     "command", "timeout",  "shards", "setup",
+                             "retries",   "optional", "exclude", "suite",   "teardown", "files"};
 
 /// A combination that is left out of a matrix.
 struct Exclusion {
@@ -33,7 +37,8 @@ struct LaneRecipe {
     Strings suite_filters;
     std::optional<std::chrono::seconds> timeout;
     int shards = 1;
-    std::string setup;
+    std::string setup, teardown;
+    Strings files;
     int retries = 0;
     bool optional = false;
     std::vector<Exclusion> exclusions;
@@ -57,7 +62,8 @@ class LaneReader {
     explicit LaneReader(YamlDocument document) : document_(std::move(document)) {}
 
     [[nodiscard]] Lanes read() const {
-        allow_keys("", "lanes");
+        allow_keys("", {"lanes", "ci"});
+        if (document_.tree.contains("ci")) require_schema(document_, render_template("schemas/lane-ci.yaml").front());
         LaneRecipe defaults{
             .choices = {{provider_variable, {std::string(setting_of_variable(provider_variable)->fallback)}}}};
         amend(defaults, "");
@@ -87,8 +93,7 @@ class LaneReader {
     }
 
   private:
-    void allow_keys(const std::string& at, const std::string& own_key) const {
-        Strings keys{own_key};
+    void allow_keys(const std::string& at, Strings keys) const {
         append(keys, inherited_keys);
         require_keys(document_, at, keys);
     }
@@ -248,6 +253,12 @@ class LaneReader {
         if (keys.contains("shards"))
             recipe.shards = typed(at, "shards", {.type = ValueType::integer, .least = 1, .most = max_shards});
         if (keys.contains("setup")) recipe.setup = trim(text(at + "/setup"));
+        if (keys.contains("teardown")) recipe.teardown = trim(text(at + "/teardown"));
+        if (keys.contains("files")) {
+            const Json& files = dig(document_.tree, at + "/files");
+            for (std::size_t index = 0; index < files.size(); ++index)
+                recipe.files.push_back(text(at + "/files" + (files.is_array() ? fmt::format("/{}", index) : "")));
+        }
         if (keys.contains("retries"))
             recipe.retries = typed(at, "retries", {.type = ValueType::integer, .most = max_retries});
         if (keys.contains("optional")) recipe.optional = typed(at, "optional", {.type = ValueType::boolean});
@@ -293,7 +304,7 @@ class LaneReader {
     }
 
     [[nodiscard]] Lanes read_entry(LaneRecipe recipe, const std::string& at, std::size_t room) const {
-        allow_keys(at, "name");
+        allow_keys(at, {"name"});
         const std::string where = document_.where(at), name = trim(text(at + "/name"));
         if (name.empty()) refuse("{}: this entry has no name. Add one, such as `name: dra`.", where);
         if (!is_safe_name(name)) {
@@ -314,6 +325,7 @@ class LaneReader {
                      .optional = recipe.optional,
                      .suite = recipe.suite,
                      .suite_filters = recipe.suite_filters}};
+        if (const Json& ci = dig(document_.tree, "/ci"); !ci.is_null()) lanes.front().ci = ci;
         const auto add_axis = [&](const std::string& variable, const Strings& values) {
             if (lanes.size() * values.size() > room)
                 refuse("{}: the file makes more than {} lanes. Split it.", where, max_lanes);
@@ -325,8 +337,8 @@ class LaneReader {
         if (lanes.empty())
             refuse("{}: `exclude` leaves the entry {} without a lane. Remove the entry, or exclude less.", where, name);
         for (Lane& lane : lanes)
-            std::tie(lane.variables, lane.command, lane.setup) =
-                std::tie(recipe.variables, recipe.command, recipe.setup);
+            std::tie(lane.variables, lane.command, lane.setup, lane.teardown, lane.files) =
+                std::tie(recipe.variables, recipe.command, recipe.setup, recipe.teardown, recipe.files);
         return lanes;
     }
 
@@ -348,17 +360,23 @@ Lanes read_lanes(const fs::path& file) {
     return parse_lanes(read_file(file), file);
 }
 
-Lanes select_lanes(Lanes lanes, const std::string& name) {
-    if (name.empty()) return lanes;
+Lanes select_lanes(Lanes lanes, const Strings& wanted) {
     Strings names;
-    for (const auto& lane : lanes) {
-        if (lane.name == name) return {lane};
-        names.push_back(lane.name);
+    for (const auto& lane : lanes) names.push_back(lane.name);
+    std::set<std::string> chosen;
+    for (const auto& word : wanted) {
+        const auto matches = [&](const std::string& name) { return ::fnmatch(word.c_str(), name.c_str(), 0) == 0; };
+        bool is_found = false;
+        for (const auto& lane : lanes) {
+            if (!word.empty() && !matches(lane.name) && (includes(names, word) || !matches(lane.entry))) continue;
+            chosen.insert(lane.name);
+            is_found = true;
+        }
+        if (!is_found)
+            refuse("there is no lane \"{}\".{} The lanes are {}.", printable(word), suggestion(word, names),
+                   join(names, ", "));
     }
-    std::erase_if(lanes, [&](const Lane& lane) { return lane.entry != name; });
-    if (lanes.empty())
-        refuse("there is no lane \"{}\".{} The lanes are {}.", printable(name), suggestion(name, names),
-               join(names, ", "));
+    if (!wanted.empty()) std::erase_if(lanes, [&](const Lane& lane) { return !chosen.contains(lane.name); });
     return lanes;
 }
 

@@ -10,7 +10,7 @@ JunitSuite suite_of(const LaneResult& lane) {
     JunitSuite suite{lane.name, lane.seconds()};
     bool tested = false;
     for (const auto& stage : lane.stages) {
-        if (stage.name.starts_with("logs")) continue;
+        if (stage.name.starts_with("logs") || stage.name.starts_with("push")) continue;
         tested = tested || stage.name.starts_with("test");
         const bool of_test = stage.name.starts_with("test") && lane.verdict != "interrupted";
         const auto result = stage.problem.empty() ? passed : stage.made_good ? flaky : of_test ? failed : error;
@@ -20,7 +20,8 @@ JunitSuite suite_of(const LaneResult& lane) {
     if (!tested) suite.cases.push_back({"test", 0, skipped, reason});
     for (int shard = 1; tested && lane.shards > 1 && shard <= lane.shards; ++shard) {
         const std::string name = fmt::format("test-{}", shard);
-        if (std::none_of(lane.stages.begin(), lane.stages.end(), [&](const auto& stage) { return stage.name == name; }))
+        if (std::none_of(lane.stages.begin(), lane.stages.end(),
+                         [&](const auto& stage) { return (stage.name + "-").starts_with(name + "-"); }))
             suite.cases.push_back({name, 0, skipped, reason});
     }
     return suite;

@@ -39,19 +39,25 @@ class LaneRun {
         result_.name = lane.name;
         result_.verdict = "passed";
         result_.optional = lane.optional;
-        result_.shards = lane.shards;
+        result_.shards = lane.only_shard > 0 ? 1 : lane.shards;
     }
 
     LaneResult run() {
         try {
             prepare();
-            if (!passes({"up", places_.retain ? Strings{places_.kci, "up", "--retain"} : Strings{places_.kci, "up"}})) {
+            if (!passes({"up" + lane_.shard_suffix(),
+                         places_.retain ? Strings{places_.kci, "up", "--retain"} : Strings{places_.kci, "up"}})) {
                 conclude("up-failed", lane_not_provisioned);  // `up` has kept its own logs
                 if (places_.retain && !interrupted_ && has_cluster(environment_)) retain(environment_);
-            } else if (lane_.shards == 1) {
-                test("", environment_);
             } else {
-                run_shards();
+                // A cache that cannot be filled costs the next run time, and is no fault of the lane.
+                if (!places_.push_to.empty())
+                    take({"push", {places_.kci, "cache", "push", "--", places_.push_to}}, environment_);
+                if (lane_.shards == 1) {
+                    test("", environment_);
+                } else {
+                    run_shards();
+                }
             }
         } catch (const std::exception& error) {
             give_up(error.what());
@@ -126,23 +132,10 @@ class LaneRun {
         fs::create_symlink(places_.kci, programs / "kci");
         fs::create_symlink(scope_ / lane_.provider() / ".kubectl", programs / "kubectl");
         environment_["PATH"].insert(0, programs.string() + ":");
-        remove_earlier_reports(artifacts_);
+        remove_earlier_reports(lane_, artifacts_);
     }
 
-    /// They would pass for this run's.
-    void remove_earlier_reports(const fs::path& folder) const {
-        for (const auto& file : fs::is_directory(folder) ? list_directory(folder) : std::vector<fs::path>()) {
-            const std::string name = file.filename();
-            static const std::regex of_stage(R"((setup|test|logs|fork|reset)(-\d+)?(-retry-\d+)?\.log)"),
-                of_attempt(R"((shard|retry)-\d+)");
-            if (folder == artifacts_ && std::regex_match(name, of_stage)) fs::remove(file);
-            if (std::regex_match(name, of_attempt)) remove_earlier_reports(file);
-            if ((name == "cluster-logs" || name == "kci-" + lane_.provider()) && holds_collected_logs(file))
-                remove_tree(file);
-        }
-    }
-
-    /// Runs the setup and the command once. Returns the stage that came last.
+    /// Runs the three scripts once. Returns the stage that failed first, or else the last.
     StageResult attempt(const std::string& suffix, const Environment& environment) {
         const auto script = [&](const std::string& stage, const std::string& text) {
             const Strings argv{"bash", "-eo", "pipefail", "-c", text};
@@ -152,11 +145,14 @@ class LaneRun {
         reclaim_folder(folder, true);
         StageResult outcome = lane_.setup.empty() ? StageResult() : script("setup", lane_.setup);
         if (outcome.problem.empty()) outcome = script("test", lane_.command);
-        if (outcome.problem.empty() || outcome.interrupted) return outcome;
-        take({"logs" + suffix, {places_.kci, "logs", logs}, housekeeping_limit}, environment);
-        if (const std::string pending = pending_report(logs); !pending.empty())
-            amend(outcome.name, [&](StageResult& stage) { stage.output += "\n" + pending; });
-        return outcome;
+        if (!outcome.problem.empty() && !outcome.interrupted) {
+            take({"logs" + suffix, {places_.kci, "logs", logs}, housekeeping_limit}, environment);
+            if (const std::string pending = pending_report(logs); !pending.empty())
+                amend(outcome.name, [&](StageResult& stage) { stage.output += "\n" + pending; });
+        }
+        if (lane_.teardown.empty() || interrupted_) return outcome;
+        const StageResult tidied = script("teardown", lane_.teardown);
+        return outcome.problem.empty() ? tidied : outcome;
     }
 
     void amend(const std::string& name, const std::function<void(StageResult&)>& change) {
@@ -174,13 +170,16 @@ class LaneRun {
 
     /// Each retry gets the cluster as `up` left it. False if the cluster must be left alone from now on.
     bool test(const std::string& suffix, Environment environment) {
+        if (lane_.repeat > 0) return hunt(suffix, environment);
         const fs::path artifacts = environment.at("ARTIFACTS");
         Strings failed;
+        std::string last_teardown = "teardown" + suffix;
         StageResult outcome = attempt(suffix, environment);
         for (int retry = 1; retry <= lane_.retries && !outcome.problem.empty() && !interrupted_; ++retry) {
             const std::string name = fmt::format("retry-{}", retry);
             if (!resets(suffix + "-" + name, environment)) break;
-            failed.push_back(outcome.name);
+            append(failed, {outcome.name, last_teardown});
+            last_teardown = "teardown" + suffix + "-" + name;
             environment["ARTIFACTS"] = artifacts / name;
             environment["KCI_RETRY"] = std::to_string(retry);
             outcome = attempt(suffix + "-" + name, environment);
@@ -190,7 +189,30 @@ class LaneRun {
             if (!failed.empty()) flaky_ = true;
             return true;
         }
-        if (outcome.name.starts_with("setup")) conclude("setup-failed", lane_not_provisioned);
+        return accept_failure(outcome, environment);
+    }
+
+    /// A failure neither ends it nor is tried again.
+    bool hunt(const std::string& suffix, Environment environment) {
+        const fs::path artifacts = environment.at("ARTIFACTS");
+        for (int run = 1; run <= lane_.repeat && !interrupted_; ++run) {
+            const std::string name = fmt::format("run-{}", run);
+            if (run > 1 && !resets(suffix + "-" + name, environment)) {
+                conclude("up-failed", lane_not_provisioned);
+                return false;
+            }
+            environment["ARTIFACTS"] = artifacts / name;
+            environment["KCI_RUN"] = std::to_string(run);
+            const StageResult outcome = attempt(suffix + "-" + name, environment);
+            if (!outcome.problem.empty() && !accept_failure(outcome, environment)) return false;
+        }
+        return true;
+    }
+
+    bool accept_failure(const StageResult& outcome, const Environment& environment) {
+        for (const std::string script : {"setup", "teardown"}) {
+            if (outcome.name.starts_with(script)) conclude(script + "-failed", lane_not_provisioned);
+        }
         conclude(outcome.timed_out ? "timed-out" : "failed", outcome.status);
         if (places_.retain && !interrupted_) retain(environment);
         return !places_.retain;
@@ -213,9 +235,10 @@ class LaneRun {
                 return conclude("up-failed", lane_not_provisioned);
             clusters.push_back(of_copy(name));
         }
-        std::atomic<int> taken = 0;
+        std::atomic<int> taken = std::max(lane_.only_shard - 1, 0);
+        const int last = lane_.only_shard > 0 ? lane_.only_shard : lane_.shards;
         const auto serve = [&](Environment environment) {
-            for (int shard = 0, served = 0; !interrupted_ && (shard = ++taken) <= lane_.shards; ++served) {
+            for (int shard = 0, served = 0; !interrupted_ && (shard = ++taken) <= last; ++served) {
                 const std::string suffix = fmt::format("-{}", shard);
                 environment["KCI_SHARD"] = std::to_string(shard);
                 environment["ARTIFACTS"] = artifacts_ / ("shard" + suffix);
@@ -253,7 +276,8 @@ class LaneRun {
         try {
             if (!retained_.empty()) write_file(scope_ / retained_marker, join(retained_, "\n"));
             if (!own_) return;  // nothing was started
-            if (!includes(retained_, lane_.provider()) && !passes({"down", down, housekeeping_limit, false})) {
+            if (!includes(retained_, lane_.provider()) &&
+                !passes({"down" + lane_.shard_suffix(), down, housekeeping_limit, false})) {
                 // With the disk full there is no log to write to, and the cluster must go all the same.
                 run_checked({.argv = down, .environment = environment_}, [] {});
                 result_.stages.back().problem.clear();
@@ -311,6 +335,24 @@ Environment runners_variables(const Lane& lane, const LanePlaces& places, const 
                           {"KCI_LANE", lane.name}};
     if (lane.shards > 1) variables["KCI_SHARDS"] = std::to_string(lane.shards);
     return variables;
+}
+
+void remove_earlier_reports(const Lane& lane, const fs::path& folder) {
+    static const std::regex of_stage(
+        R"((?:job|up|push|setup|test|logs|teardown|fork|reset|down)(-\d+)?(-(retry|run)-\d+)?\.log)"),
+        of_attempt(R"(shard(-\d+)|retry-\d+)"), of_repeat(R"(run-\d+)");
+    for (const auto& file : fs::is_directory(folder) ? list_directory(folder) : std::vector<fs::path>()) {
+        const std::string name = file.filename();
+        std::smatch shard;
+        const auto is_own = [&] {
+            return lane.only_shard == 0 || !shard[1].matched || shard.str(1) == fmt::format("-{}", lane.only_shard);
+        };
+        if (folder.filename() == lane.name && std::regex_match(name, shard, of_stage) && is_own()) fs::remove(file);
+        if (std::regex_match(name, shard, of_attempt) && is_own()) remove_earlier_reports(lane, file);
+        if ((lane.repeat > 0 && std::regex_match(name, of_repeat)) ||
+            ((name == "cluster-logs" || name == "kci-" + lane.provider()) && holds_collected_logs(file)))
+            remove_tree(file);
+    }
 }
 
 LaneResult run_lane(const Lane& lane, const LanePlaces& places, int clusters) {

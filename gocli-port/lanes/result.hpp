@@ -7,7 +7,8 @@ namespace kci {
 /// Exit statuses of a lane that are not its command's own. timeout(1) uses the same two.
 inline constexpr int lane_timed_out = 124, lane_not_provisioned = 125;
 
-/// One of up, setup, test, logs, fork, reset and down. A shard or a retry adds its number: test-2, test-2-retry-1.
+/// One of up, push, setup, test, logs, teardown, fork, reset, down and job. A shard, a retry or a repeated run adds its
+/// number: test-2, test-2-retry-1, test-run-3.
 struct StageResult {
     std::string name;
     double seconds = 0;
@@ -20,7 +21,7 @@ struct StageResult {
 
 struct LaneResult {
     std::string name;
-    /// passed, flaky, failed, timed-out, up-failed, setup-failed, down-failed, interrupted or skipped
+    /// passed, flaky, failed, timed-out, up-failed, setup-failed, teardown-failed, down-failed, interrupted or skipped
     std::string verdict = "skipped";
     int status = 0;
     std::vector<StageResult> stages;

@@ -4,8 +4,10 @@
 
 #include "base/digest.hpp"
 #include "cluster/client_files.hpp"
+#include "cluster/host_links.hpp"
 #include "cluster/identity.hpp"
 #include "devices/kinds.hpp"
+#include "lifecycle/addons.hpp"
 #include "lifecycle/lab.hpp"
 #include "lifecycle/power.hpp"
 #include "lifecycle/reconciler.hpp"
@@ -24,8 +26,22 @@ void require_free(const ClusterLocation& place) {
         fail("the cluster {0} exists. Choose another name, or run `kci --prefix {0} down`.", place.name);
 }
 
+/// Both clusters would own the same folder of the host, and a claim that is deleted in one would empty it for both.
+void require_no_shared_volumes(const Cluster& parent) {
+    if (!parent.record.exports_host_folder() || find_addon(parent.record, "nfs-csi") == nullptr) return;
+    if (parent.record.stage == Stage::stopped)
+        fail("the cluster may have volumes of the class nfs-csi in a folder of the host. Run `kci start` first.");
+    for (const auto& volume : parent.api().list("/api/v1/persistentvolumes")) {
+        if (text_at(volume, "/spec/csi/driver") == "nfs.csi.k8s.io")
+            fail("the volume {} lies in a folder of the host, where the copy could delete it. Delete its claim first.",
+                 text_at(volume, "/metadata/name"));
+    }
+}
+
 void require_forkable(const Cluster& parent) {
+    require_no_shared_volumes(parent);
     require_own_disks(parent.record);
+    require_host_folders(parent.record);
     check_layers(parent.paths);  // the copy would get a new checksum for a damaged one
     for (const auto& node : parent.record.nodes) {
         if (const auto device = unsavable(node.devices))
@@ -44,6 +60,11 @@ ClusterRecord record_of_copy(ClusterRecord record, const ClusterLocation& place)
     record.pending.reset();
     record.fixed_ports.clear();
     for (const auto& port : port_table) record.request.erase(std::string(port.setting));
+    if (record.request.contains("KUBEVIRTCI_PORTS")) {
+        Strings ports = split(record.request.at("KUBEVIRTCI_PORTS"), ',');
+        for (auto& port : ports) port = split(port, ':').back();
+        record.request["KUBEVIRTCI_PORTS"] = join(ports, ",");
+    }
     for (auto& node : record.nodes) node.ports.clear();
     return record;
 }

@@ -110,6 +110,9 @@ void start_from_nearest(const Cluster& cluster, const SavedImage& entry, const W
     }
     if (!joining.empty()) in_phase("Joining the workers", [&] { join_workers(cluster, joining); });
     in_phase("Waiting for Kubernetes", [&] {
+        for (const int node : cluster.record.node_numbers()) {
+            if (!includes(joining, node)) furnish_node(cluster, node);
+        }
         register_nodes(cluster, joining);
         if (!plan.others.empty()) require_gates(read_gates(cluster));
         await_objects(cluster, workloads_among(builtin_driver_objects(cluster.spec)));

@@ -1,6 +1,7 @@
 #include "lifecycle/nodes.hpp"
 
 #include "cluster/bootstrap.hpp"
+#include "cluster/host_links.hpp"
 #include "cluster/machines.hpp"
 #include "devices/kinds.hpp"
 #include "install/image_load.hpp"
@@ -61,6 +62,7 @@ int add_node(const Cluster& cluster, const PulledImages& images) {
         const Cluster joining = cluster.timed_for(Work::start);
         in_phase("Joining it", [&] {
             save_record(joining);
+            attach_host_links(joining);  // before a pod can look for them
             join_workers(joining, {node});
             register_nodes(joining, {node});
         });

@@ -2,6 +2,7 @@
 
 #include "cluster/client_files.hpp"
 #include "cluster/gates.hpp"
+#include "cluster/host_links.hpp"
 #include "cluster/identity.hpp"
 #include "cluster/leases.hpp"
 #include "cluster/machines.hpp"
@@ -100,6 +101,7 @@ void resume_nodes(const Cluster& cluster) {
 
 void await_usable(const Cluster& cluster, DriverWait wait) {
     in_phase("Waiting for Kubernetes", [&] {
+        attach_host_links(cluster);
         fetch_credentials(cluster);
         write_client_files(cluster);
         renew_expired_kubelet_certificates(cluster);

@@ -1,5 +1,6 @@
 #include "lifecycle/reconciler.hpp"
 
+#include "cluster/host_links.hpp"
 #include "cluster/identity.hpp"
 #include "cluster/machines.hpp"
 #include "cluster/offer.hpp"
@@ -112,6 +113,7 @@ void carry_out(const Cluster& cluster, Operation operation, const std::function<
 
 void reconcile(const Cluster& cluster, DriverWait wait) {
     ClusterRecord& record = cluster.record;
+    require_host_folders(record);
     // A node that an interrupted `stop` has told to shut down may still look well.
     if (record.stage == Stage::stopped && cluster.running_nodes() > 0) stop_cluster(cluster);
     if (record.is_pending(Operation::Kind::reset)) return reset_cluster(cluster);
@@ -161,6 +163,7 @@ void resume_cluster(const Cluster& cluster) {
     set_pending(cluster, Operation{Operation::Kind::start});
     in_phase("Resuming the nodes", [&] {
         resume_nodes(cluster);
+        attach_host_links(cluster);  // after an `unmount` in the pause
         renew_expired_kubelet_certificates(cluster);
         await_api(cluster);
     });

@@ -1,5 +1,6 @@
 #include "lifecycle/snapshots.hpp"
 
+#include "cluster/host_links.hpp"
 #include "lifecycle/power.hpp"
 #include "lifecycle/reconciler.hpp"
 #include "lifecycle/restore.hpp"
@@ -84,6 +85,7 @@ void load_snapshot(const Cluster& cluster, const std::string& name) {
 
 void restore_snapshot(const Cluster& cluster, const std::string& name) {
     check_layers(cluster.paths);  // the snapshot's root disks lie on them
+    require_host_folders(cluster.record);
     load_snapshot(cluster, name);
     reconcile(cluster);
 }

@@ -2,6 +2,7 @@
 
 #include "base/digest.hpp"
 #include "cluster/client_files.hpp"
+#include "cluster/host_links.hpp"
 #include "lifecycle/addons.hpp"
 #include "lifecycle/driver_reload.hpp"
 #include "lifecycle/failed_up.hpp"
@@ -91,7 +92,7 @@ class Start {
 
     void hand_over() {
         write_client_files(rest());
-        add_nfs_data(rest(), plan_.nfs_data);
+        attach_host_links(rest());
         finish_creating(cluster_);
     }
 
@@ -154,8 +155,11 @@ Cluster create_cluster(const Request& request, const ClusterLocation& location, 
                          .image_variables = image.facts.variables,
                          .fixed_ports = plan.fixed_ports,
                          .host_ports = plan.host_ports,
-                         .nfs_data = plan.nfs_data,
+                         .extra_ports = plan.extra_ports,
+                         .mounts = plan.mounts,
                          .qemu = request.host.qemu};
+    if (!plan.nfs_data.empty()) fs::create_directories(plan.nfs_data);
+    record.adopt_mounts();
     record.own_driver = plan.own_driver;
     record.own_driver_missing = plan.own_driver.is_given();
     for (int node = 1; node <= plan.guest.nodes; ++node) record.nodes.push_back(new_node_record(plan.guest, node));

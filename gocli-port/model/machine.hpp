@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include <array>
 #include <map>
 #include <numeric>
@@ -30,6 +32,7 @@ struct Board {
     std::uint64_t memory = 0;
     int numa_nodes = 1;
     std::vector<Port> ports;
+    std::map<std::string, std::string> labels;
 };
 
 /// A node without its devices.

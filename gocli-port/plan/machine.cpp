@@ -78,6 +78,7 @@ Board plan_board(const Settings& settings, const HostFacts& host, const NodeWish
     problems.check([&] { check_numa(settings, wish, board); });
     for (const auto check : {check_huge_pages, check_reserved_cpus}) problems.check([&] { check(settings, board); });
     problems.require_none();
+    board.labels = wish.labels;
     return board;
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/files.hpp"
 #include "contract/side_channel.hpp"
 #include "model/addressing.hpp"
 #include "plan/variables.hpp"
@@ -94,6 +95,7 @@ Json cluster_manifests(const GuestSpec& guest, bool kubevirt_legacy) {
         if (guest.device_api == DeviceApi::dra && !oldest) add_classes(manifests, guest);
     }
     add(manifests, render_template("manifests/storage.yaml"));
+    add(manifests, render_template("for-charts.yaml"));
     add(manifests, render_template("network-policy.yaml"));
     if (can_mend_health(guest)) add(manifests, render_template("driver/health-policy.yaml"));
     return manifests;
@@ -102,8 +104,16 @@ Json cluster_manifests(const GuestSpec& guest, bool kubevirt_legacy) {
 Json local_volumes(int node) {
     constexpr int volumes_per_node = 10;
     Json volumes = Json::array();
-    for (int disk = 1; disk <= volumes_per_node; ++disk)
-        add(volumes, render_template("manifests/volume.yaml", {{"node", node_name(node)}, {"disk", disk}}));
+    for (int disk = 1; disk <= volumes_per_node; ++disk) {
+        Json volume = render_template("manifests/volume.yaml", {{"node", node_name(node)}, {"disk", disk}}).front();
+        volumes.push_back(volume);
+        // No size is enforced, so its twin may as well fit any claim of a chart.
+        const std::string folder = fmt::format("standard{}", disk);
+        volume["metadata"]["name"] = fmt::format("local-{}-{}", node_name(node), folder);
+        volume["spec"]["local"]["path"] = fs::path(text_at(volume, "/spec/local/path")).replace_filename(folder);
+        volume["spec"].update({{"storageClassName", "standard"}, {"capacity", {{"storage", "1Ti"}}}});
+        volumes.push_back(volume);
+    }
     return volumes;
 }
 

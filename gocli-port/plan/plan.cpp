@@ -4,10 +4,10 @@
 #include "base/error.hpp"
 #include "devices/kinds.hpp"
 #include "model/addressing.hpp"
-#include "model/ports.hpp"
 #include "plan/addon_catalogue.hpp"
 #include "plan/conditions.hpp"
 #include "plan/hardware.hpp"
+#include "plan/host_links.hpp"
 #include "plan/kubeadm.hpp"
 #include "plan/kubelet_rules.hpp"
 #include "plan/machine.hpp"
@@ -211,21 +211,6 @@ void check_legacy(const Settings& settings, const GuestSpec& guest) {
     }
 }
 
-void plan_ports(const Settings& settings, Plan& plan) {
-    std::map<int, std::string> taken;
-    const auto fix = [&](std::string_view name, const std::string& id, bool tcp) {
-        if (id.empty() || !settings.is_set(setting_named(id))) return;
-        const int port = settings.number(setting_named(id));
-        if (tcp && !taken.emplace(port, id).second)
-            refuse("{} and {} are the same port. Change one.", settings.quote(setting_named(taken[port])),
-                   settings.quote(setting_named(id)));
-        plan.fixed_ports.emplace(name, port);
-    };
-    for (const auto& port : port_table) fix(port.name, std::string(port.setting), port.protocol == "tcp");
-    fix(display_port.name, std::string(display_port.setting), true);
-    for (const int port : settings["KUBEVIRTCI_HOST_PORTS"]) plan.host_ports.push_back(port);
-}
-
 void plan_addons(const Settings& settings, const HostFacts& host, const std::vector<AddonFolder>& own, Plan& plan) {
     const Machine& machine = plan.guest.machine;
     const AddonCatalogue catalogue(
@@ -296,6 +281,7 @@ Plan make_plan(const Settings& settings, const Provider& provider, const HostFac
     problems.check([&] { plan_addons(settings, host, own_addons, plan); });
     problems.check([&] { apply_features(settings, plan, user_dropins); });
     problems.check([&] { plan_ports(settings, plan); });
+    problems.check([&] { plan_mounts(settings, plan); });
     problems.check([&] { plan_proxy(settings, plan); });
     problems.require_none();
     warn_of_idle_addon_settings(settings, plan);

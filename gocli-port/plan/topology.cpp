@@ -1,5 +1,7 @@
 #include "plan/topology.hpp"
 
+#include <re2/re2.h>
+
 #include "base/digest.hpp"
 #include "devices/kinds.hpp"
 #include "documents/scalars.hpp"
@@ -43,6 +45,8 @@ class TopologyReader {
     NodeWish node(const std::string& at) {
         NodeWish wish{document_.where(at), number(at + "/cpus"), number(at + "/numa"),
                       size(at + "/memory", setting_named("KUBEVIRT_MEMORY_SIZE"))};
+        for (const auto& name : keys_of(dig(document_.tree, at + "/labels")))
+            wish.labels[name] = label(pointer_to(at + "/labels", name), name);
         std::map<std::string, int> switches;
         for (std::size_t entry = 0; entry < dig(document_.tree, at + "/devices").size(); ++entry) {
             const std::string pointer = fmt::format("{}/devices/{}", at, entry);
@@ -55,6 +59,23 @@ class TopologyReader {
             }
         }
         return wish;
+    }
+
+    [[nodiscard]] std::string label(const std::string& at, const std::string& name) const {
+        const std::string word = R"([A-Za-z0-9](?:[\w.-]{0,61}[A-Za-z0-9])?)",
+                          domain = "[a-z0-9](?:[a-z0-9-]*[a-z0-9])?";
+        std::string value = text_at(document_.tree, at), prefix;
+        if (!RE2::FullMatch(name, fmt::format(R"((?:({0}(?:\.{0})*)/)?{1})", domain, word), &prefix) ||
+            prefix.size() > 253 || dig(document_.tree, at).is_structured() ||
+            !RE2::FullMatch(value, "(?:" + word + ")?")) {
+            refuse(
+                "{}: {}: \"{}\" is not a label. Give a name such as example.com/tier and a value such as fast, each "
+                "up to 63 letters, digits and ._- that begin and end with a letter or digit.",
+                document_.where(at), printable(name), printable(value));
+        }
+        if (includes(Strings{"kubernetes.io/hostname", "kubernetes.io/os", "kubernetes.io/arch"}, name))
+            refuse("{}: the kubelet sets {} itself. Remove it.", document_.where(at), name);
+        return value;
     }
 
     DeviceWish device(const std::string& at) {
@@ -100,7 +121,8 @@ class TopologyReader {
 
 Topology read_topology(std::string_view text, const std::string& origin, int numa_nodes) {
     const auto scalar = [](const std::string& typed, const std::string& pointer) {
-        const bool is_text = pointer.ends_with("/switch") || pointer.ends_with("/size") || pointer.ends_with("/memory");
+        const bool is_text = pointer.ends_with("/switch") || pointer.ends_with("/size") ||
+                             pointer.ends_with("/memory") || contains(pointer, "/labels/");
         return is_text ? Json(typed) : cautious_scalar(typed);
     };
     return TopologyReader(read_one_yaml(text, origin, scalar), numa_nodes).read();

@@ -22,6 +22,7 @@ struct NodeWish {
     std::optional<int> cpus, numa_nodes;
     std::optional<std::uint64_t> memory;
     std::vector<DeviceWish> devices;
+    std::map<std::string, std::string> labels;
 };
 
 /// The hardware that a user has asked for. It has no nodes if the settings alone describe it.

@@ -141,6 +141,9 @@ void add_fixed_ports(const Plan& plan, std::vector<Check>& checks) {
         for (const auto& port : port_table) {
             if (port.name == name) spec = port;
         }
+        for (const auto& port : plan.extra_ports) {
+            if (port.name == name) spec = {port.name, port.guest_port, "KUBEVIRTCI_PORTS", port.protocol};
+        }
         if (!try_port(number, spec.protocol))
             checks.push_back({"port", error,
                               fmt::format("port {} is in use, or reserved for root. Free it, or give {} another.",

@@ -7,6 +7,7 @@
 #include "plan/variables.hpp"
 #include "request/addon_request.hpp"
 #include "request/driver_request.hpp"
+#include "request/host_folders.hpp"
 #include "request/topology_request.hpp"
 #include "store/secrets.hpp"
 #include "store/shared_cache.hpp"
@@ -47,20 +48,6 @@ std::vector<BinarySource> sources_in_turn(const Settings& settings, const Provid
     // Such a host seldom reaches the releases, while micromamba is often set up with a mirror of its own.
     if (settings.on("KUBEVIRTCI_OFFLINE") && !settings.is_set("KUBEVIRTCI_MIRROR")) return {conda};
     return {official, conda};
-}
-
-/// As in kubevirtci, the folder need not exist.
-void check_nfs_data(const Settings& settings, Plan& plan) {
-    const Setting* setting = nfs_data_setting(settings);
-    if (setting == nullptr) return;
-    const fs::path folder = settings.text(*setting);
-    if (std::error_code unseen; !fs::exists(folder, unseen)) {
-        if (setting->id() != "KUBEVIRT_NFS_DIR")
-            plan.warnings.push_back(settings.quote(*setting) + " does not exist, so the NFS export starts empty.");
-        plan.nfs_data.clear();
-    } else if (!fs::is_directory(folder) || ::access(folder.c_str(), R_OK | X_OK) != 0) {
-        refuse("{} is not a folder that you can read. Name one that is.", settings.quote(*setting));
-    }
 }
 
 void note_absent_addons(const Settings& settings, const Folders& folders, Plan& plan) {
@@ -148,7 +135,7 @@ Request make_request(const Settings& settings, const Folders& folders, Probed& k
             known.drivers[key] = preview_driver(own, provider, {download_source(settings, folders)});
         driver = known.drivers.at(key);
     });
-    problems.check([&] { check_nfs_data(settings, plan); });
+    problems.check([&] { check_host_folders(settings, plan); });
     problems.check([&] {
         if (settings.is_set("KUBEVIRTCI_CACHE_FROM"))
             std::ignore = SharedCache(settings.text("KUBEVIRTCI_CACHE_FROM"), "KUBEVIRTCI_CACHE_FROM", folders);

@@ -74,7 +74,8 @@ Arguments parse_arguments(const Strings& words, const std::vector<Option>& optio
         Strings known;
         for (const auto& option : options) known.push_back("--" + split(option.names, ',').back());
         const std::string name = operand.substr(0, operand.find('='));
-        refuse("{}: unknown flag {}.{}", origin, printable(name), suggestion(name, known));
+        refuse("{}: unknown flag {}.{}", origin, printable(name),
+               name == "--name" ? cluster_name_hint : suggestion(name, known));
     }
     if (separator != words.end()) arguments.operands.insert(arguments.operands.end(), separator + 1, words.end());
     return arguments;

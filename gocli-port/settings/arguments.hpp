@@ -4,6 +4,8 @@
 
 namespace kci {
 
+inline const std::string cluster_name_hint = " A cluster is named with --prefix.";
+
 struct Option {
     std::string names;  // "long" or "s,long"
     std::string value;  // the value's name in help; empty for a switch, which also takes =false

@@ -24,6 +24,8 @@ enum class ValueType {
     url,           // it may have a login
     assignments,   // as `helm --set` takes them
     ports,
+    port_mappings,
+    mounts,
     cpu_list,
     pci_address,
 };

@@ -16,8 +16,9 @@ bool in_scope(const Setting& setting, Scope scope) {
 
 /// kubevirtci's scripts spell some defaults as a word: `none` for a size, 0 for "leave it alone".
 bool means_default(const Setting& setting, const std::string& typed) {
-    const bool is_list =
-        includes(std::vector{ValueType::switches, ValueType::names_or_paths, ValueType::ports}, setting.type);
+    const bool is_list = includes(std::vector{ValueType::switches, ValueType::names_or_paths, ValueType::ports,
+                                              ValueType::port_mappings, ValueType::mounts},
+                                  setting.type);
     const bool empty_list = is_list && split(typed, ',').empty();  // as from "$A,$B"
     return typed.empty() || empty_list || (setting.type == ValueType::size && lower(typed) == "none") ||
            typed == setting.unset_word;
@@ -147,8 +148,10 @@ void Settings::assign_flags(const Arguments& arguments) {
         if (setting.type == ValueType::sizes && arguments.value(setting.long_flag())) values_[setting.id()] = nullptr;
     }
     for (const auto& [flag, typed] : arguments.options) {
+        const bool is_bare_minor = flag == "provider" && (typed.starts_with("1.") || typed.starts_with("v1."));
         for (const auto& setting : setting_table()) {
-            if (setting.long_flag() == flag) assign(setting, typed, "--" + flag);
+            if (setting.long_flag() == flag)
+                assign(setting, is_bare_minor ? "k8s-" + typed.substr(typed.find('1')) : typed, "--" + flag);
         }
     }
 }

@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/shell.hpp"
+#include "settings/link_values.hpp"
 #include "settings/shown_values.hpp"
 
 namespace kci {
@@ -121,6 +122,10 @@ Parsed parse_typed(const Setting& setting, const std::string& text, std::string_
             return is_safe_name(scalar) ? Json(scalar) : Json();
         case ValueType::ports:
             return parse_ports(setting, text);
+        case ValueType::port_mappings:
+            return parse_port_mappings(text);
+        case ValueType::mounts:
+            return parse_mounts(text);
         case ValueType::text:
         case ValueType::assignments:
             return text.find_first_of("\r\n") != text.npos ? Json() : Json(text);
@@ -226,6 +231,10 @@ std::string accepted_values(const Setting& setting) {
             return fmt::format("up to {} letters, digits and ._- that start with a letter or digit", longest_name);
         case ValueType::ports:
             return fmt::format("ports from {} to {}, separated by commas", setting.least, setting.most);
+        case ValueType::port_mappings:
+            return "PORT or HOSTPORT:PORT, with /udp if need be, separated by commas";
+        case ValueType::mounts:
+            return "HOST:NODE or HOST:NODE:ro, where NODE is an absolute path, separated by commas";
         case ValueType::text:
         case ValueType::assignments:
             return "one line of text";

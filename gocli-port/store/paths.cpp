@@ -1,5 +1,7 @@
 #include "store/paths.hpp"
 
+#include <sys/stat.h>
+
 #include "base/digest.hpp"
 #include "base/error.hpp"
 #include "model/addressing.hpp"
@@ -29,6 +31,27 @@ Folders user_folders(const Settings& settings, const Environment& environment) {
 }
 
 fs::path ClusterPaths::node(int number) const { return root / node_name(number); }
+
+std::uint64_t ClusterPaths::own_bytes() const {
+    std::uint64_t bytes = 0;
+    std::map<ino_t, nlink_t> names;
+    std::error_code changed;
+    for (fs::recursive_directory_iterator at(root, changed), end; at != end; at.increment(changed)) {
+        if (struct stat file{}; ::lstat(at->path().c_str(), &file) == 0 && ++names[file.st_ino] == file.st_nlink)
+            bytes += file.st_blocks * S_BLKSIZE;
+    }
+    return bytes;
+}
+
+std::vector<ClusterPaths> all_clusters(const Folders& folders) {
+    std::vector<ClusterPaths> clusters;
+    for (const auto& folder : list_directory(folders.clusters())) {
+        if (folder.extension() != StagedDirectory::suffix && fs::is_directory(folder) &&
+            fs::exists(ClusterPaths{folder}.record()))
+            clusters.push_back({folder});
+    }
+    return clusters;
+}
 
 ClusterLocation sibling_of(const ClusterLocation& location, const std::string& name) {
     const std::string scope_suffix = location.paths.root.filename().string().substr(location.name.size());

@@ -28,10 +28,13 @@ DownloadSource download_source(const Settings& settings, const Folders& folders)
 struct ClusterPaths {
     fs::path root;
 
+    [[nodiscard]] std::string name() const { return split(root.filename().string(), '@').front(); }
     [[nodiscard]] fs::path record() const { return root / "cluster.json"; }
     [[nodiscard]] fs::path kubeconfig() const { return root / "kubeconfig"; }
     /// A link to the file that GLOBAL_KUBECONFIG has named.
     [[nodiscard]] fs::path kubeconfig_copy() const { return root / "kubeconfig-copy"; }
+    /// Which kubeconfigs of the user's have the cluster's context.
+    [[nodiscard]] fs::path merged() const { return root / "merged.json"; }
     [[nodiscard]] fs::path image() const { return root / "image"; }
     [[nodiscard]] fs::path kubectl() const { return image() / "kubectl"; }
     /// driver.tar or tools.tar, of the build that `ClusterContents` names.
@@ -55,7 +58,12 @@ struct ClusterPaths {
     /// The hub and each node have a folder with qemu.lock, qemu.log and qmp.sock.
     [[nodiscard]] fs::path hub() const { return root / "hub"; }
     [[nodiscard]] fs::path node(int number) const;
+    /// What `down` would free, which leaves out the files that the cache or another cluster has too.
+    [[nodiscard]] std::uint64_t own_bytes() const;
 };
+
+/// Of every scope.
+std::vector<ClusterPaths> all_clusters(const Folders& folders);
 
 /// Which cluster a command means.
 struct ClusterLocation {

@@ -1,5 +1,6 @@
 #include "store/record.hpp"
 
+#include "base/digest.hpp"
 #include "model/addressing.hpp"
 
 namespace kci {
@@ -24,6 +25,20 @@ std::string ClusterRecord::interrupted_making() const {
         "the `fork` of {0} into {1} was interrupted. Run `kci --prefix {0} fork {1}` again, or `kci --prefix {1} "
         "down`.",
         forked_from, name);
+}
+
+void ClusterRecord::adopt_mounts() {
+    for (auto& mount : mounts) {
+        if (!mount.id.empty()) continue;
+        mount.id = random_hex(16);
+        mount.host = fs::canonical(mount.host);
+        has_had_mounts = true;
+    }
+}
+
+bool ClusterRecord::exports_host_folder() const {
+    return std::any_of(mounts.begin(), mounts.end(),
+                       [](const Mount& mount) { return mount.node == nfs_export_folder; });
 }
 
 NodeRecord& ClusterRecord::node(int number) {

@@ -4,6 +4,7 @@
 #include "base/files.hpp"
 #include "model/driver_source.hpp"
 #include "model/guest_spec.hpp"
+#include "model/host_links.hpp"
 
 namespace kci {
 
@@ -101,7 +102,9 @@ struct ClusterRecord : ClusterContents {
     Json image_variables;
     std::map<std::string, int> fixed_ports;
     std::vector<int> host_ports;
-    std::string nfs_data;  // the folder that the NFS export was filled from
+    std::vector<ExtraPort> extra_ports;
+    std::vector<Mount> mounts;
+    bool has_had_mounts = false;  // so the nodes of a snapshot may have some that are gone since
     std::string qemu;
     std::string forked_from;  // a cluster's name
 
@@ -114,6 +117,9 @@ struct ClusterRecord : ClusterContents {
     [[nodiscard]] std::string interrupted_making() const;
     /// Those of the host's loopback that the user has named, the proxy's included.
     [[nodiscard]] std::vector<int> reachable_host_ports() const;
+    /// Gives each new mount its id, and a path without links.
+    void adopt_mounts();
+    [[nodiscard]] bool exports_host_folder() const;
     NodeRecord& node(int number);
     [[nodiscard]] const NodeRecord& node(int number) const { return const_cast<ClusterRecord&>(*this).node(number); }
     [[nodiscard]] bool is_control_plane(int number) const {

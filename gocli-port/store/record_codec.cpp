@@ -24,6 +24,7 @@ void fields(Codec& codec, Port& value) {
 }
 
 void fields(Codec& codec, Board& value) {
+    codec.optional("labels", value.labels);
     codec.required("cpus", value.cpus);
     codec.required("memory", value.memory);
     codec.required("numa_nodes", value.numa_nodes);
@@ -133,6 +134,20 @@ void fields(Codec& codec, SavedAddons& value) {
     codec.optional("good_until", value.good_until);
 }
 
+void fields(Codec& codec, Mount& value) {
+    codec.required("host", value.host);
+    codec.required("node", value.node);
+    codec.required("read_only", value.read_only);
+    codec.required("id", value.id);
+}
+
+void fields(Codec& codec, ExtraPort& value) {
+    codec.required("name", value.name);
+    codec.required("guest_port", value.guest_port);
+    codec.required("protocol", value.protocol);
+    codec.optional("service", value.service);
+}
+
 void fields(Codec& codec, Operation& value) {
     codec.required("kind", value.kind);
     codec.optional("node", value.node);
@@ -164,7 +179,9 @@ void fields(Codec& codec, ClusterRecord& value) {
     codec.optional("own_driver_images", value.own_driver.images);
     codec.optional("own_driver_missing", value.own_driver_missing);
     codec.optional("driver_build", value.driver_build);
-    codec.optional("nfs_data", value.nfs_data);
+    codec.optional("extra_ports", value.extra_ports);
+    codec.optional("mounts", value.mounts);
+    codec.optional("has_had_mounts", value.has_had_mounts);
     codec.optional("qemu", value.qemu);
     codec.optional("forked_from", value.forked_from);
     codec.optional("addons", value.addons);

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -191,6 +192,13 @@ std::optional<fs::path> find_program(const std::string& name) {
 }
 
 fs::path own_executable() { return fs::read_symlink("/proc/self/exe"); }
+
+void allow_many_open_files() {
+    if (rlimit files{}; ::getrlimit(RLIMIT_NOFILE, &files) == 0) {
+        files.rlim_cur = files.rlim_max;
+        ::setrlimit(RLIMIT_NOFILE, &files);
+    }
+}
 
 void become(const Strings& argv) {
     ::execv(argv.front().c_str(), c_strings(argv).data());

@@ -80,6 +80,8 @@ std::string run_checked(const Command& command, const Tick& tick = until_interru
 /// Searches PATH, then the sbin folders that an unprivileged user's PATH lacks.
 std::optional<fs::path> find_program(const std::string& name);
 fs::path own_executable();
+/// Raises this process's limit as far as it may.
+void allow_many_open_files();
 /// Replaces this process, so that streams, signals and the exit status pass through.
 [[noreturn]] void become(const Strings& argv);
 

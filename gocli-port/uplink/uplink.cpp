@@ -1,14 +1,16 @@
 #include "uplink/uplink.hpp"
 
-#include <sys/resource.h>
 #include <sys/socket.h>
 
 #include <csignal>
 #include <cstring>
+#include <thread>
 
 #include "base/json.hpp"
 #include "model/addressing.hpp"
 #include "model/ports.hpp"
+#include "sharing/folder_server.hpp"
+#include "system/process.hpp"
 #include "uplink/owner_port.hpp"
 #include "uplink/reach.hpp"
 #include "uplink/user_network.hpp"
@@ -33,6 +35,15 @@ Fd listen_on(const fs::path& path) {
     if (::bind(socket.get(), generic(address), sizeof address) != 0 || ::listen(socket.get(), SOMAXCONN) != 0)
         fail_errno("listen on", path);
     return socket;
+}
+
+void serve_folders(const Fd& listener, const std::shared_ptr<FolderServer>& server) {
+    while (true) {
+        Fd caller(::accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC));
+        // Without a descriptor or a thread to spare, the node tries again.
+        if (!caller || breakage_of([&] { std::thread(&FolderServer::serve, server, std::move(caller)).detach(); }))
+            std::this_thread::sleep_for(1s);
+    }
 }
 
 struct Forward {
@@ -134,8 +145,25 @@ class Uplink {
     Json obey(const Json& order) {
         const Json& arguments = order.at("arguments");
         if (order.at("execute") == "forward") return forward(arguments).port.number();
-        if (order.at("execute") == "allow") reach_ = {arguments.at("outside"), arguments.at("host_ports")};
+        if (order.at("execute") == "allow")
+            reach_ = {arguments.at("outside"), arguments.at("host_ports"), reach_.folders};
+        if (order.at("execute") == "share") share(arguments.at("mounts"));
         return {};
+    }
+
+    void share(const Json& wishes) {
+        std::vector<Mount> mounts;
+        for (const auto& wish : wishes)
+            mounts.push_back({.host = wish.at("host"), .read_only = wish.at("read_only"), .id = wish.at("id")});
+        folders_->share(mounts);
+        // Also without any, since a restored node waits for ever for a server that does not answer.
+        if (reach_.folders) return;
+        const fs::path socket = folder() / "folders.sock";
+        fs::remove(socket);
+        // In threads, so that a slow disk does not hold up the node's network.
+        std::thread(serve_folders, listen_on(socket), folders_).detach();
+        network_.offer(socket, folder_server_address, folder_server_port);
+        reach_.folders = true;
     }
 
     /// One that exists under that name stays as it is.
@@ -143,7 +171,9 @@ class Uplink {
         const std::string name = wish.at("name"), protocol = wish.at("protocol");
         if (forwards_.contains(name)) return forwards_.at(name);
         Forward added{{wish.at("host_port"), protocol}, wish.at("guest_port")};
-        if (protocol == "tcp") added.socket = folder() / port_socket(name);
+        // A service's name is no name for a file.
+        if (protocol == "tcp")
+            added.socket = folder() / port_socket(added.guest_port == 0 ? name : std::to_string(added.port.number()));
         if (protocol == "tcp" && added.guest_port != 0) network_.lead(added.socket, added.guest_port);
         return forwards_.emplace(name, std::move(added)).first->second;
     }
@@ -153,6 +183,7 @@ class Uplink {
     std::string from_qemu_, to_qemu_, orders_;
     const std::string gateway_ = address_bytes(gateway_address(Family::ipv4));
     Reach reach_;
+    std::shared_ptr<FolderServer> folders_ = std::make_shared<FolderServer>();
     std::map<std::string, Forward> forwards_;
     UserNetwork network_{[this](std::string_view frame) { send_frame(frame); }};
 };
@@ -163,11 +194,7 @@ bool served_as_uplink(const Strings& words) {
     const int node = words.size() == 2 && words[0] == uplink_command ? node_number(words[1]).value_or(0) : 0;
     if (node == 0) return false;
     std::signal(SIGPIPE, SIG_IGN);
-    // Each forwarded connection takes four.
-    if (rlimit files{}; ::getrlimit(RLIMIT_NOFILE, &files) == 0) {
-        files.rlim_cur = files.rlim_max;
-        ::setrlimit(RLIMIT_NOFILE, &files);
-    }
+    allow_many_open_files();  // each forwarded connection takes four
     Fd qemu;
     const fs::path frames = fs::path(node_name(node)) / uplink_frame_socket;
     Deadline(60s).until({"QEMU to open " + frames.string(), {}, 5ms}, [&] { return !!(qemu = connect_unix(frames)); });

@@ -81,6 +81,12 @@ void UserNetwork::lead(const fs::path& socket, int guest_port) {
         fail_errno("listen on", socket);
 }
 
+void UserNetwork::offer(const fs::path& socket, const std::string& address, int port) {
+    in_addr inner{};
+    ::inet_pton(AF_INET, address.c_str(), &inner);
+    if (::slirp_add_unix(slirp_.get(), socket.c_str(), &inner, port) != 0) fail("cannot offer {} to the node", address);
+}
+
 void UserNetwork::poll(std::vector<pollfd>& watched) {
     std::uint32_t milliseconds = 1000;
     ::slirp_pollfds_fill(slirp_.get(), &milliseconds, watch, &watched);

@@ -22,6 +22,8 @@ class UserNetwork {
     void take(std::string_view frame);
     /// Connections to the new Unix socket lead to that port of the node.
     void lead(const fs::path& socket, int guest_port);
+    /// The node's connections to that address lead to the Unix socket.
+    void offer(const fs::path& socket, const std::string& address, int port);
     /// Waits until it has work or one of `watched` is ready, and does its work.
     void poll(std::vector<pollfd>& watched);
 

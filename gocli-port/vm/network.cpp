@@ -34,9 +34,13 @@ std::optional<int> forward_port(Monitor& uplink, const PortSpec& port, int host_
     }
 }
 
-HostPorts forward_ports(Monitor& uplink, int node, const HostPorts& fixed, const HostPorts& before) {
+HostPorts forward_ports(Monitor& uplink, int node, const HostPorts& fixed, const HostPorts& before,
+                        const std::vector<ExtraPort>& extra) {
     std::vector<PortSpec> wanted(ports_of(node).begin(), ports_of(node).end());
     if (node == 1 && fixed.contains("vnc")) wanted.push_back(display_port);
+    for (const auto& port : extra) {
+        if (node == 1) wanted.push_back({port.name, port.guest_port, "KUBEVIRTCI_PORTS", port.protocol});
+    }
     HostPorts ports;
     // The known numbers come first, so that no new choice takes one of them.
     for (const auto& port : wanted) {
@@ -58,6 +62,13 @@ HostPorts forward_ports(Monitor& uplink, int node, const HostPorts& fixed, const
 
 void set_reach(Monitor& uplink, const Machine& machine, const std::vector<int>& host_ports) {
     uplink.execute("allow", {{"outside", !machine.offline}, {"host_ports", host_ports}});
+}
+
+void share_folders(Monitor& uplink, const std::vector<Mount>& mounts) {
+    Json wishes = Json::array();
+    for (const auto& mount : mounts)
+        wishes.push_back({{"id", mount.id}, {"host", mount.host}, {"read_only", mount.read_only}});
+    uplink.execute("share", {{"mounts", wishes}});
 }
 
 }  // namespace kci

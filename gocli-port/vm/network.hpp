@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "model/host_links.hpp"
 #include "model/machine.hpp"
 #include "model/ports.hpp"
 #include "vm/vm.hpp"
@@ -18,9 +19,12 @@ using HostPorts = std::map<std::string, int>;
 /// any. Returns the host's port, or nothing if it is taken.
 std::optional<int> forward_port(Monitor& uplink, const PortSpec& port, int host_port);
 /// All ports of a node. One that it had `before` is kept where it is free.
-HostPorts forward_ports(Monitor& uplink, int node, const HostPorts& fixed, const HostPorts& before);
+HostPorts forward_ports(Monitor& uplink, int node, const HostPorts& fixed, const HostPorts& before,
+                        const std::vector<ExtraPort>& extra = {});
 
 /// Lets the node reach these ports of the host's loopback and no others, and the outside unless it is offline.
 void set_reach(Monitor& uplink, const Machine& machine, const std::vector<int>& host_ports);
+/// Lets the node reach these folders of the host and no others.
+void share_folders(Monitor& uplink, const std::vector<Mount>& mounts);
 
 }  // namespace kci

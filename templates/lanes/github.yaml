@@ -1,15 +1,15 @@
 name: ${name}
-on:
-  pull_request: {}
-  workflow_dispatch: {}
+on: ${triggers}
 permissions: {contents: read}
 jobs:
   lane:
-    name: ${{ matrix.lane }}
-    runs-on: ubuntu-latest
+    name: ${{ matrix.name }}
+    runs-on: ${runner}
+    continue-on-error: ${{ matrix.optional }}
     timeout-minutes: ${{ matrix.minutes }}
     strategy:
       fail-fast: false
+      max-parallel: ${atOnce}
       matrix:
         include: ${matrix}
     container:
@@ -21,24 +21,31 @@ jobs:
       KUBEVIRTCI_CACHE_DIR: /var/cache/kci
     steps:
       - uses: actions/checkout@v6
-      - name: Identify kci
-        id: kci
-        run: echo "digest=$(sha256sum <"$(command -v kci)" | cut -c -16)" >>"$GITHUB_OUTPUT"
-      # Warm entries are left out: they hold a cluster's CA, and suit only one CPU model.
-      - name: Cache the node image
+      # A warm entry suits only one kci, QEMU and CPU.
+      - name: Identify kci and the CPU
+        id: identify
+        run: |
+          mkdir -p ${actionsCache}
+          {
+            echo "kci=$(sha256sum <"$(command -v kci)" | cut -c -16)"
+            echo "host=$({ grep -m 1 '^model name' /proc/cpuinfo; uname -r; qemu-img --version; } | sha256sum | cut -c -8)"
+          } >>"$GITHUB_OUTPUT"
+      - name: Cache the node image and the warm entry
+        id: cache
         uses: actions/cache@v5
         with:
-          path: /var/cache/kci/images
-          key: kci-${{ matrix.image }}-${{ steps.kci.outputs.digest }}
+          path: ${actionsCache}
+          key: kci-${{ matrix.image }}-${{ steps.identify.outputs.kci }}-${{ steps.identify.outputs.host }}-${{ matrix.settings }}
+          restore-keys: kci-${{ matrix.image }}-${{ steps.identify.outputs.kci }}-
       - name: Run the lane
-        run: exec kci lane run "$LANE_FILE" "$LANE"
+        run: exec kci lane run "$LANE_FILE" "$LANE" ${{ matrix.flags }}${push}
         env:
           LANE_FILE: ${file}
           LANE: ${{ matrix.lane }}
-          KUBEVIRTCI_WARM: "${warm}"
+          KUBEVIRTCI_WARM: "true"
           KUBEVIRTCI_CACHE_FROM: ${cacheFrom}
       - uses: actions/upload-artifact@v6
         if: always()
         with:
-          name: ${{ matrix.lane }}
+          name: ${{ matrix.name }}
           path: /tmp/artifacts

@@ -1,6 +1,5 @@
-# One presubmit. Prow's decoration checks the repository out and sets ARTIFACTS.
-name: pull-${name}-${lane}
-always_run: true
+# One job. Prow's decoration checks the repository out and sets ARTIFACTS.
+name: ${name}
 decorate: true
 decoration_config:
   timeout: ${minutes}m
@@ -11,10 +10,7 @@ spec:
     sysctls: [{name: net.ipv4.ping_group_range, value: "0 2147483647"}]
   containers:
     - image: ${image}
-      command: [kci, lane, run, "${file}", "${lane}"]
-      env:
-        - {name: KUBEVIRTCI_WARM, value: "${warm}"}
-        - {name: KUBEVIRTCI_CACHE_FROM, value: "${cacheFrom}"}
+      command: ${command}
       resources:
         requests: {cpu: "${cpus}", memory: "${memory}"}
         limits: {memory: "${memory}"}

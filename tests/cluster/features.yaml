@@ -3,7 +3,13 @@
 
 Lanes:
   test_lane_run.py: [test_three_lanes_give_their_statuses_reports_and_logs_and_leave_nothing, test_the_exported_job_meets_the_baseline_pod_security_level]
+  test_lane_jobs.py:
+    - test_a_passing_a_failing_and_a_sharded_lane_end_as_they_do_here
+    - test_a_lane_outlasts_a_deleted_pod_and_a_lost_connection
+    - test_ctrl_c_removes_the_jobs
   test_copies.py: [test_shards_of_a_lane_start_once_and_each_get_a_clean_cluster]
+Mounts, forwarded services, the merged kubeconfig and what charts expect:
+  test_first_day.py: [all]
 Checking a driver:
   test_driver_check.py:
     - test_our_driver_passes_and_the_cluster_is_as_before[quick]
@@ -84,6 +90,7 @@ Several nodes, and adding and removing one:
   test_nodes.py: [TestLinks, test_a_node_is_added_with_its_devices_and_removed]
 Topologies and every kind of device:
   test_topology.py:
+    - test_a_node_has_the_labels_of_the_file_as_they_were_typed
     - test_pods_drive_every_kind_after_a_warm_start
     - test_sysfs_and_the_slices_show_each_device_where_the_file_put_it
 Newer DRA features:

@@ -139,7 +139,8 @@ class TestConsumer:
         folder = volume["spec"]["local"]["path"]
         assert (volume["spec"]["storageClassName"], cluster.ssh(f"cat {folder}/file")) == ("local", "kept")
         cluster.tidy()
-        kube.until("all ten volumes to be available", lambda: [item["status"]["phase"] for item in kube.get("pv")["items"]] == ["Available"] * 10)
+        kube.until("the ten volumes of each class to be available",
+                   lambda: [item["status"]["phase"] for item in kube.get("pv")["items"]] == ["Available"] * 20)
         assert cluster.ssh(f"ls -A {folder}") == ""
 
     def test_the_node_has_what_kubevirts_tests_expect(self, cluster, kube):

@@ -46,6 +46,8 @@ def test_scp_knows_homes_users_wildcards_and_folders(cluster, kube, make):
     write_files(cluster.scratch, {"f": "sent", "tree/a.txt": "a", "tree/deep/b c.txt": "b"})
     cluster.kci("scp", "f", "node01:~")
     cluster.kci("scp", "-r", "f", "tree", "cloud-user@node01:")
+    assert cluster.kci("ssh", "cat f").stdout == "sent"
+    cluster.kci("scp", "f", "root@node01:~")
     assert cluster.ssh("cat /root/f; test ! -e /root/'~'; cd ~cloud-user; stat -c ' %U' tree/deep/'b c.txt'") == "sent cloud-user"
     (cluster.scratch / "back").mkdir()
     cluster.kci("scp", "-r", "node01:~cloud-user/tr*", "node01:~/f", "back")

@@ -226,3 +226,8 @@ class TestChurn:
             assert all("memory=ok" in said for said in kube.results(*names))
             cluster.tidy()
             assert mediated_devices(cluster) == []
+
+
+def test_a_node_has_the_labels_of_the_file_as_they_were_typed(kube):
+    labels = {name: node["metadata"]["labels"] for name, node in kube.named("nodes").items()}
+    assert (labels["node02"]["example.test/gpu.present"], labels["node02"]["tier"], "tier" in labels["node01"]) == ("true", "1.10", False)

@@ -11,6 +11,7 @@ nodes:
       - {kind: vgpu}
   - numa: 2
     memory: 2560M
+    labels: {example.test/gpu.present: true, tier: 1.10}
     devices:
       - {kind: nic, vfs: 1}
       - {kind: gpu, count: 14}

@@ -62,7 +62,7 @@ void check_dropins(const std::string& input) {
 
 void check_lane_file(const std::string& input) {
     const Lanes lanes = parse_lanes(input, "input");
-    must_hold([&] { return lanes.size() <= max_lanes && !select_lanes(lanes, lanes.at(0).name).empty(); });
+    must_hold([&] { return lanes.size() <= max_lanes && !select_lanes(lanes, {lanes.at(0).name}).empty(); });
 }
 
 void check_topology_file(const std::string& input) {

@@ -103,7 +103,7 @@ CORRECTED_PLANS = {
     "dra-1.34": [("MutatingAdmissionPolicy=true,", ""), ("MutatingAdmissionPolicy=true ", ""),
                  ("admissionregistration.k8s.io/v1beta1=true,", "")],
     # The digest covers kci's own flags and files, which are corrected below.
-    "own-dropins": [("content d56735438affb95c", "content a1680c7400334e09"), ("kube-scheduler1013", "kube-scheduler1009")],
+    "own-dropins": [("content a923a57f317f0403", "content a1680c7400334e09"), ("kube-scheduler1013", "kube-scheduler1009")],
     "dra-off": [
         # With IPv6 alone, pods could resolve no outside name.
         (DNS_RELAY, ""),
@@ -115,13 +115,14 @@ CORRECTED_PLANS = {
         ("HTTP_PROXY=http://10.0.2.2:3128 HTTPS_PROXY=http://10.0.2.2:3128", "HTTP_PROXY=http://127.0.0.1:3128 HTTPS_PROXY=http://127.0.0.1:3128"),
     ],
 }
-# Nothing enforced a NetworkPolicy, the AC97 card was missing, and the components' heaps had no limit.
+# Nothing enforced a NetworkPolicy or served a LoadBalancer, the AC97 card was missing, and the components' heaps had no limit.
 ADDED_FILES = ["/etc/kci/boot.d/network-policy", "/etc/systemd/system/kci-network-policy.service",
+               "/etc/kci/boot.d/load-balancer", "/etc/systemd/system/kci-load-balancer.service", "/usr/local/sbin/kci-load-balancer",
                "/etc/kci/boot.d/sound-card", "/etc/modprobe.d/kci-sound.conf", "/etc/udev/rules.d/90-kci-vfio.rules",
                "/provision/kubeadm-patches/etcd0009.yaml", "/provision/kubeadm-patches/kube-apiserver0010.yaml",
                "/provision/kubeadm-patches/kube-controller-manager0011.yaml", "/provision/kubeadm-patches/kube-scheduler0012.yaml"]
-# Refused by the release, for want of the add-on.
-NOW_ACCEPTED = ["plan --enable-istio"]
+# Refused by the release, for want of the add-on and of a node. Each has its new status.
+NOW_ACCEPTED = {"plan --enable-istio": 0, "ssh": 1}
 ADDED_PROVIDERS = ["k8s-1.37"]
 
 
@@ -267,6 +268,6 @@ def test_exit_statuses_are_as_released(kci, state):
     prepare(kci, state)
     table = "".join(f"{run(kci, command)[0]} kci {command}".strip() + "\n" for command in COMMANDS[state])
     released = golden(f"statuses-{state}.txt", table)
-    for command in NOW_ACCEPTED:
-        released = released.replace(f"2 kci {command}\n", f"0 kci {command}\n")
+    for command, status in NOW_ACCEPTED.items():
+        released = released.replace(f"2 kci {command}\n", f"{status} kci {command}\n")
     assert table == released

@@ -86,7 +86,7 @@ def test_the_exports_carry_optional_lanes_and_time_for_setup_and_retries(project
     text = "{command: 'true', timeout: 10m, lanes: [{name: one, optional: true, setup: 'true', retries: 2}, {name: other}]}"
     job = yaml.safe_load(project.lane(text, "export", "--format", "github"))["jobs"]["lane"]
     assert [(cell["optional"], cell["minutes"]) for cell in job["strategy"]["matrix"]["include"]] == [(True, 120), (False, 70)]
-    assert job["continue-on-error"] == "${{ matrix.optional }}" and job["steps"][3]["run"].endswith(" --strict")
+    assert job["continue-on-error"] == "${{ matrix.optional }}" and job["strategy"]["matrix"]["include"][0]["flags"] == "--strict"
     one, other = yaml.safe_load(project.lane(text, "export", "--format", "prow"))["presubmits"]
     assert (one["optional"], one["spec"]["containers"][0]["command"][-1], "optional" in other) == (True, "--strict", False)
 

@@ -299,7 +299,8 @@ def test_each_cell_of_the_workflow_runs_one_lane(project):
     assert any(step.get("uses", "").startswith("actions/cache") for step in job["steps"])
     step, = [step for step in job["steps"] if "LANE" in step.get("env", {})]
     for cell in job["strategy"]["matrix"]["include"]:
-        run_exported(project, ["sh", "-ec", step["run"]], **{name: value.replace("${{ matrix.lane }}", cell["lane"]) for name, value in step["env"].items()})
+        script = step["run"].replace("${{ matrix.flags }}", cell["flags"])
+        run_exported(project, ["sh", "-ec", script], **{name: value.replace("${{ matrix.lane }}", cell["lane"]) for name, value in step["env"].items()})
     assert project.lines("selected") == MATRIX_NAMES
 
 
@@ -364,4 +365,4 @@ def test_an_export_starts_warm_from_the_shared_cache(project, engine):
 
     shared = {"KUBEVIRTCI_WARM": "true", "KUBEVIRTCI_CACHE_FROM": "registry.example/ci/kci"}
     assert variables("--cache-from=registry.example/ci/kci") == variables() | shared
-    assert "KUBEVIRTCI_CACHE_FROM" not in variables()
+    assert variables().get("KUBEVIRTCI_CACHE_FROM") == ("/var/cache/kci-shared" if engine == "github" else None)

@@ -50,7 +50,7 @@ def test_the_man_page_has_every_command_and_flag(output):
 
 @pytest.mark.parametrize("words, expected", [
     (["sna"], ["snapshot"]),
-    (["--prefix", "up", "lane", ""], ["run", "list", "export"]),
+    (["--prefix", "up", "lane", ""], ["run", "list", "image", "export"]),
     (["up", "--nv"], ["--nvme"]),
     (["down", "--nv"], []),
     (["up", "--accel", ""], ["auto", "kvm", "tcg"]),

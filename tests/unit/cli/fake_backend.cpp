@@ -249,7 +249,7 @@ class FakeApiServer final : public ApiTransport {
     static Json served() {
         Json resources;
         for (const auto& kind :
-             split("Namespace ServiceAccount Service ConfigMap Secret PersistentVolume Deployment "
+             split("Namespace Node ServiceAccount Service ConfigMap Secret PersistentVolume Deployment "
                    "DaemonSet ClusterRole ClusterRoleBinding StorageClass DeviceClass MutatingAdmissionPolicy "
                    "MutatingAdmissionPolicyBinding Role RoleBinding",
                    ' '))

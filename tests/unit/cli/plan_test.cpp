@@ -315,6 +315,8 @@ TEST_CASE("the warm key changes with every setting that shapes the guest") {
     const Strings later{"--nvme",
                         "VFS_COUNT",
                         "KUBEVIRT_DNS_HOST_PORT",
+                        "KUBEVIRTCI_PORTS",
+                        "KUBEVIRTCI_MOUNTS",
                         "KUBEVIRTCI_DRA_DRIVER_VALUES",
                         "KUBEVIRTCI_DRA_DRIVER_SET",
                         "KUBEVIRTCI_DRA_DRIVER_NAMESPACE",
@@ -334,6 +336,8 @@ TEST_CASE("the warm key changes with every setting that shapes the guest") {
                                                    {ValueType::switches, "A=true"},
                                                    {ValueType::url, "http://proxy"},
                                                    {ValueType::assignments, "a=b"},
+                                                   {ValueType::port_mappings, "30080"},
+                                                   {ValueType::mounts, "data:/data"},
                                                    {ValueType::cpu_list, "0"},
                                                    {ValueType::pci_address, "65:00.0"},
                                                    {ValueType::names_or_paths, "kwok"}};

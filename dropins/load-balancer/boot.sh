@@ -1,0 +1,2 @@
+#!/bin/sh
+[ "$(cat /etc/hostname)" != node01 ] || systemctl start --no-block kci-load-balancer
