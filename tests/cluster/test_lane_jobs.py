@@ -77,7 +77,7 @@ def test_a_lane_outlasts_a_deleted_pod_and_a_lost_connection(cluster, kube):
         kube.delete("pod", running_pod(kube))
         read_until(runner, "the lane begins again")
         read_until(runner, "[slow] began")
-        cluster.ssh("ss --kill dst 10.0.2.2 sport = 6443; ss --kill dst '[::ffff:10.0.2.2]' sport = 6443")
+        assert ":6443" in cluster.ssh("ss --kill --tcp --numeric dst 10.0.2.2 sport = 6443"), "no connection was cut"
         kube.exec(running_pod(kube), "touch /tmp/go", "lane")
         rest = runner.stdout.read()
         assert (runner.wait(), "began" in rest, rest.count("[slow] ended")) == (0, False, 1), rest
