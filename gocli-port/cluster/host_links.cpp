@@ -10,7 +10,7 @@ namespace {
 /// A node must boot even if it fails, since only a node that runs can be told of a change.
 void run_now_and_at_boot(const Guest& guest, const std::string& name, const Strings& arguments) {
     const std::string script = script_command(embedded("templates/host-links/" + name + ".sh"), arguments);
-    // Before the features' scripts, of which the NFS server's may need a mount.
+    // Before the features' scripts, which may need a mount.
     guest.run(
         fmt::format("install /dev/stdin {0}00-{1} && sync {0}00-{1} && (\n{2})", boot_script_folder, name, script),
         fmt::format("#!/bin/bash\n(\n{}) || true\n", script));
@@ -31,10 +31,6 @@ void apply_mounts(const Cluster& cluster, int node) {
     for (const auto& mount : cluster.record.mounts)
         append(arguments, {mount.id, mount.node, mount.read_only ? "ro" : "rw"});
     run_now_and_at_boot(cluster.guest(node), "mount", arguments);
-    if (!cluster.record.is_control_plane(node) || !cluster.record.request.contains("--nfs-data")) return;
-    // The folders of templates/addons/nfs/, which the user's may have no room or right for.
-    cluster.guest(node).run(
-        fmt::format("cd {} && {{ mkdir -p -m 777 disk{{1..10}} extraDisk{{1,2}}; exportfs -f; }}", nfs_export_folder));
 }
 
 void relay_services(const Cluster& cluster) {

@@ -93,6 +93,7 @@ class Start {
     void hand_over() {
         write_client_files(rest());
         attach_host_links(rest());
+        add_nfs_data(rest(), plan_.nfs_data);
         finish_creating(cluster_);
     }
 
@@ -157,8 +158,8 @@ Cluster create_cluster(const Request& request, const ClusterLocation& location, 
                          .host_ports = plan.host_ports,
                          .extra_ports = plan.extra_ports,
                          .mounts = plan.mounts,
+                         .nfs_data = plan.nfs_data,
                          .qemu = request.host.qemu};
-    if (!plan.nfs_data.empty()) fs::create_directories(plan.nfs_data);
     record.adopt_mounts();
     record.own_driver = plan.own_driver;
     record.own_driver_missing = plan.own_driver.is_given();

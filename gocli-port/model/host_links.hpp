@@ -20,9 +20,6 @@ struct Mount {
 inline constexpr const char* folder_server_address = "10.0.2.4";
 inline constexpr int folder_server_port = 2049;
 
-/// As in templates/addons/nfs/.
-inline constexpr const char* nfs_export_folder = "/var/lib/kci/nfs";
-
 /// A forwarded port of the control plane's node. The host's number is kept under `name`, like the others'.
 struct ExtraPort {
     std::string name;

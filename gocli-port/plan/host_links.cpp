@@ -46,7 +46,6 @@ void add_mount(std::vector<Mount>& mounts, const std::string& text, const std::s
 }
 
 void plan_mounts(const Settings& settings, Plan& plan) {
-    if (!plan.nfs_data.empty()) plan.mounts.push_back({plan.nfs_data, nfs_export_folder});
     for (const std::string text : settings["KUBEVIRTCI_MOUNTS"]) {
         add_mount(plan.mounts, text, settings.quote("KUBEVIRTCI_MOUNTS"));
         // Add-ons come before the mounts, so that no warm entry holds the user's files.

@@ -36,11 +36,6 @@ void ClusterRecord::adopt_mounts() {
     }
 }
 
-bool ClusterRecord::exports_host_folder() const {
-    return std::any_of(mounts.begin(), mounts.end(),
-                       [](const Mount& mount) { return mount.node == nfs_export_folder; });
-}
-
 NodeRecord& ClusterRecord::node(int number) {
     for (auto& entry : nodes) {
         if (entry.number == number) return entry;

@@ -64,7 +64,7 @@ class TestLinks:
         ports = cluster.report("ports")
         assert {"ssh", "k8s", "registry", "http", "https", "console", "ocp", "prometheus", "grafana", "uploadproxy", "uploadproxy-lowerband",
                 "dns", "ssh-worker"} <= set(ports)
-        assert f"6443/tcp -> 127.0.0.1:{ports['k8s']}" in cluster.kci("ports").stdout.splitlines()
+        assert ["6443/tcp", "->", f"127.0.0.1:{ports['k8s']}", "k8s"] in map(str.split, cluster.kci("ports").stdout.splitlines())
         assert page_at(int(cluster.kci("ports", "registry").stdout), "/v2/") == "{}"
         assert "nonsense" in cluster.kci("ports", "nonsense", status=2).stderr
 
