@@ -103,5 +103,5 @@ def test_the_exported_job_meets_the_baseline_pod_security_level(cluster, kube):
     kube.run("create", "--namespace=lanes", "--warnings-as-errors", "--filename=-", input=exported)
     kube.until("the Job's pods to be admitted", lambda: len(kube.named("pods", "--namespace=lanes")) == 3)
 
-    privileged = {**yaml.safe_load(exported)["spec"]["template"]["spec"], "hostPID": True}
+    privileged = {**yaml.safe_load(exported)["spec"]["template"]["spec"], "hostIPC": True}
     assert 'violates PodSecurity "baseline' in admit(privileged, status=1).stderr
