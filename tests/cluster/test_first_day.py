@@ -3,7 +3,6 @@
 import os
 import re
 import socket
-import urllib.request
 
 import pytest
 import yaml
@@ -11,6 +10,7 @@ import yaml
 from harness import waiting
 from harness.cluster import BINARY, CHECKOUT, DRA
 from harness.host import free_ports, write_files
+from harness.loopback import page_at
 from harness.manifests import SERVE_HOSTNAME, core, fetching, service
 
 OWN_KUBECONFIG = {"apiVersion": "v1", "kind": "Config", "current-context": "kubernetes-admin@kubernetes",
@@ -23,14 +23,8 @@ def entries(config):
     return {key: config[key] for key in ("clusters", "users", "contexts")}
 
 
-def page_at(address):
-    def fetched():
-        try:
-            return urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"http://{address}/", timeout=20).read().decode()
-        except OSError:
-            return None
-
-    return waiting.until(f"{address} to answer", fetched)
+def awaited_page(port):
+    return waiting.until(f"port {port} to answer", lambda: page_at(port))
 
 
 def assert_shared(cluster, folder, at, word):
@@ -101,9 +95,9 @@ class TestLinksWithTheHost:
     def test_a_service_is_reached_from_the_host_and_at_its_address(self, cluster, kube, make):
         web = service("web", type="LoadBalancer", ports=[{"port": 80, "targetPort": 8080, "nodePort": 30080}])
         kube.start(make.pod("web", SERVE_HOSTNAME), web, service("other", type="LoadBalancer", loadBalancerClass="example.test/own"))
-        assert page_at("127.0.0.1:" + cluster.environment["KUBEVIRTCI_PORTS"].partition(":")[0]) == "web\n"
-        address = cluster.report("forward", "web")["address"]
-        assert page_at(address) == "web\n" and cluster.report("forward", "default/web:80")["address"] == address
+        assert awaited_page(int(cluster.environment["KUBEVIRTCI_PORTS"].partition(":")[0])) == "web"
+        port = cluster.report("forward", "web")["port"]
+        assert awaited_page(port) == "web" and cluster.report("forward", "default/web:80")["port"] == port
         [ingress] = kube.until("an address", lambda: kube.get("service", "web")["status"]["loadBalancer"].get("ingress"))
         assert kube.complete(make.pod("client", fetching(f"http://{ingress['ip']}/"))) == ["web\n"]
         assert kube.get("service", "other")["status"]["loadBalancer"] == {}
@@ -127,11 +121,11 @@ class TestLinksWithTheHost:
         assert_shared(cluster, data, "/my data", "restored")
 
     def test_a_reset_keeps_the_mounts_and_the_forwarded_service(self, cluster, kube, make, data):
-        address = f"127.0.0.1:{cluster.report('ports')['default/web:80']}"
+        port = cluster.report("ports")["default/web:80"]
         cluster.kci("reset")
         assert_shared(cluster, data, "/my data", "reset")
         kube.start(make.pod("web", SERVE_HOSTNAME), service("web"))
-        assert page_at(address) == "web\n"
+        assert awaited_page(port) == "web"
 
     def test_a_node_mounts_before_its_kubelet_starts_and_the_merged_context_follows(self, cluster, data):
         own = {"KUBECONFIG": str(write_files(cluster.scratch, {"own": yaml.safe_dump(OWN_KUBECONFIG)}) / "own")}

@@ -191,6 +191,13 @@ class TestSingleStackCluster:
         for name in ("numaNode", "resource.kubernetes.io/numaNode"):
             assert [attributes[name] for attributes in slice_devices(published).values()] == [0, 1]
 
+    def test_a_service_is_forwarded_and_a_folder_mounted(self, cluster, kube, make):
+        kube.start(make.pod("forwarded", SERVE_HOSTNAME), service("forwarded"))
+        port = cluster.report("forward", "forwarded")["port"]
+        assert waiting.until("the service to answer", lambda: page_at(port)) == "forwarded"
+        cluster.kci("mount", f"{host.write_files(cluster.scratch / 'shared', {'file': 'mounted'})}:/shared")
+        assert cluster.ssh("cat /shared/file") == "mounted"
+
     def test_pods_and_services_have_only_ipv6(self, kube, make):
         [server] = kube.start(service("web"), make.pod("web", SERVE_HOSTNAME))
         assert [address["ip"][:8] for address in server["status"]["podIPs"]] == ["fd10:244"]
