@@ -42,6 +42,13 @@ std::string Invocation::operand(std::size_t index) const {
     return index < arguments.operands.size() ? arguments.operands[index] : "";
 }
 
+fs::path Invocation::output_file(const std::string& example) const {
+    fs::path file = fs::absolute(operand(0));
+    if (fs::is_directory(file) || !fs::is_directory(file.parent_path()))
+        refuse("{} is not a file in a folder that exists. Give one, such as {}.", file.string(), example);
+    return file;
+}
+
 RunSettings Invocation::run_settings() const {
     RunSettings asked;
     if (settings.is_set("KUBEVIRTCI_TIMEOUT")) asked.timeout = settings.number("KUBEVIRTCI_TIMEOUT") * 1s;

@@ -20,6 +20,8 @@ class Invocation {
 
     /// Empty where an optional operand is absent.
     [[nodiscard]] std::string operand(std::size_t index) const;
+    /// The first operand, as a file that the command is to write.
+    [[nodiscard]] fs::path output_file(const std::string& example) const;
     [[nodiscard]] RunSettings run_settings() const;
     /// The folder of `artifacts_option`. It need not exist, but can be written.
     [[nodiscard]] fs::path artifacts_folder() const;

@@ -117,9 +117,7 @@ int load(Invocation& call) {
 }
 
 int export_file(Invocation& call) {
-    const fs::path file = fs::absolute(call.operand(0));
-    if (fs::is_directory(file) || !fs::is_directory(file.parent_path()))
-        refuse("{} is not a file in a folder that exists. Give one, such as node-image.tar.zst.", file.string());
+    const fs::path file = call.output_file("node-image.tar.zst");
     const NodeImage image = built_image(call);
     in_phase("Exporting the node image", [&] { export_image(image, file); });
     return 0;

@@ -233,9 +233,7 @@ int lane_export(Invocation& call) {
 }
 
 int lane_image(Invocation& call) {
-    const fs::path file = fs::absolute(call.operand(0));
-    if (fs::is_directory(file) || !fs::is_directory(file.parent_path()))
-        refuse("{} is not a file in a folder that exists. Give one, such as runner.tar.", file.string());
+    const fs::path file = call.output_file("runner.tar");
     const std::string name = ImageName::parse(image_flag(call)).value().on_nodes();
     Strings programs;
     for (const auto& [flag, value] : call.arguments.options) {

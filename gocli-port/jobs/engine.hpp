@@ -1,7 +1,8 @@
 #pragma once
 
-#include <future>
+#include <mutex>
 #include <semaphore>
+#include <thread>
 
 #include "base/json.hpp"
 #include "system/process.hpp"

@@ -1,5 +1,7 @@
 #include "jobs/job_executor.hpp"
 
+#include <future>
+
 #include <boost/algorithm/string/replace.hpp>
 
 #include "base/digest.hpp"
@@ -62,25 +64,25 @@ Environment variables_for(const Lane& cell, const JobOptions& options, const Tra
 /// Kubernetes would expand $(NAME).
 std::string as_text(const std::string& word) { return boost::replace_all_copy(word, "$", "$$"); }
 
-Json pod_for(const Lane& cell, const JobOptions& options, const TravellingFiles& travelling) {
+Json pod_for(const Lane& cell, const Grant& grant, const JobOptions& options, const TravellingFiles& travelling) {
     Strings command{"kci", job_command, "run"};
     append(command, cell.shard_flag());
     if (cell.repeat > 0) command.push_back(fmt::format("--repeat={}", cell.repeat));
-    const fs::path file = fs::absolute(options.lane_file).lexically_normal().lexically_relative(fs::current_path());
-    append(command, {"--", as_text(file), cell.name});
-    Json pod = pod_spec(grant_of(cell), cell.ci, options.image, command);
+    append(command, {"--", as_text(from_here(options.lane_file)), cell.name});
+    Json pod = pod_spec(grant, cell.ci, options.image, command);
     for (const auto& [name, value] : variables_for(cell, options, travelling))
         pod["containers"][0]["env"].push_back({{"name", name}, {"value", as_text(value)}});
     return pod;
 }
 
 /// `all_seconds` is the longest that it may have to wait for room.
-Json job_for(const Lane& cell, const Engine& engine, std::size_t number, Json pod, std::int64_t all_seconds) {
+Json job_for(const Lane& cell, const Grant& grant, const Engine& engine, std::size_t number, Json pod,
+             std::int64_t all_seconds) {
     constexpr int restarts = 3;
     const Json variables{{"name", engine.job_name(number)},
                          {"lane", cell_name(cell)},
                          {"restarts", restarts},
-                         {"allSeconds", all_seconds + restarts * grant_of(cell).minutes * 60}};
+                         {"allSeconds", all_seconds + restarts * grant.minutes * 60}};
     if (!engine.kvm_resource().empty()) pod["containers"][0]["resources"]["limits"][engine.kvm_resource()] = "1";
     Json job = render_template("lanes/sent-job.yaml", variables).front();
     job["spec"]["template"]["spec"].update(pod);
@@ -122,14 +124,17 @@ std::vector<LaneResult> run_lanes_as_jobs(const Lanes& lanes, const JobOptions& 
     }
     const Lanes cells = cells_of(lanes);
     std::int64_t all_seconds = 0;
-    for (const auto& cell : cells) all_seconds += grant_of(cell).minutes * 60;
+    std::vector<Grant> grants;
+    for (const auto& cell : cells) all_seconds += grants.emplace_back(grant_of(cell)).minutes * 60;
 
     Engine engine(options.context, dig(lanes.front().ci, "/nodeSelector"), scratch.path());
     std::vector<JobTask> tasks;
     for (const auto& cell : cells) {
         const auto& [travelling, archive] = *files.at(cell.name);
+        const Grant& grant = grants[tasks.size()];
         tasks.push_back(
-            {cell, archive, job_for(cell, engine, tasks.size() + 1, pod_for(cell, options, travelling), all_seconds)});
+            {cell, archive,
+             job_for(cell, grant, engine, tasks.size() + 1, pod_for(cell, grant, options, travelling), all_seconds)});
     }
     for (const auto& lane : lanes) remove_earlier_reports(lane, options.artifacts / lane.name);
     JobExecutor executor(engine, tasks, options.at_once.value_or(lanes.front().ci.value("concurrency", max_lanes)),

@@ -37,10 +37,6 @@ bool stays_below(const fs::path& path) {
     return !path.empty() && path.is_relative() && std::count(path.begin(), path.end(), "..") == 0;
 }
 
-fs::path from_here(const fs::path& path) {
-    return (fs::absolute(path) / "").lexically_normal().parent_path().lexically_relative(fs::current_path());
-}
-
 /// Those of a script's words that are files here, and those with a slash that are folders.
 Strings paths_among_words(std::string script) {
     std::replace_if(
@@ -93,6 +89,10 @@ std::optional<fs::path> unpack_below(const fs::path& parcel, const fs::path& fol
 }
 
 }  // namespace
+
+fs::path from_here(const fs::path& path) {
+    return (fs::absolute(path) / "").lexically_normal().parent_path().lexically_relative(fs::current_path());
+}
 
 TravellingFiles files_of(const Lane& lane, const fs::path& lane_file, const fs::path& artifacts) {
     Strings named = lane.files;

@@ -10,6 +10,9 @@ namespace kci {
 
 inline constexpr std::uint64_t max_parcel = GiB;
 
+/// Relative to the current folder, which is how a pod knows it.
+fs::path from_here(const fs::path& path);
+
 /// By their paths from the current folder.
 struct TravellingFiles {
     std::set<fs::path> files, folders;

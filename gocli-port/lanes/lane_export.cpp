@@ -72,10 +72,9 @@ Json github_triggers(const Json& ci) {
 }
 
 Json github_workflow(const LaneExport& source, const Lanes& cells) {
-    constexpr std::size_t largest_matrix = 256;
-    if (cells.size() > largest_matrix)
+    if (cells.size() > max_lanes)
         refuse("the lanes and their shards make {} cells, and GitHub takes {}. Export fewer lanes to each workflow.",
-               cells.size(), largest_matrix);
+               cells.size(), max_lanes);
     const Json& ci = cells.front().ci;
     Json matrix = Json::array();
     for (const auto& cell : cells)
