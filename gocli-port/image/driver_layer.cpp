@@ -15,8 +15,11 @@ const std::string driver_path = "/usr/bin/kci-dra-driver";
 
 std::map<std::string, fs::path> with_libraries(const fs::path& program, const std::string& in_image) {
     std::map<std::string, fs::path> files{{in_image, program}};
-    // It fails for a script or a static program, which needs none.
-    for (const auto& line : split(run({.argv = {"ldd", program}, .environment = {{"LD_PRELOAD", ""}}}).out, '\n')) {
+    const Outcome listed = run({.argv = {"ldd", program}, .environment = {{"LD_PRELOAD", ""}, {"LC_ALL", "C"}}});
+    // A script or a static program needs none.
+    if (listed.status != 0 && !contains(listed.out + listed.err, "not a dynamic executable"))
+        fail("ldd cannot list the libraries of {}: {}", program.string(), trim(listed.out + listed.err));
+    for (const auto& line : split(listed.out, '\n')) {
         if (contains(line, "not found"))
             fail("{} lacks a library: {}. Install it, or build kci again.", program.string(), line);
         const auto start = line.find('/');
