@@ -71,7 +71,7 @@ int status(Invocation& call) {
 int list(Invocation& call) {
     Json clusters = Json::array();
     std::vector<Strings> rows{{"NAME", "STATE", "PROVIDER", "NODES", "SCOPE", "DISK"}};
-    for (const auto& paths : all_clusters(call.folders)) {
+    for (const auto& paths : all_clusters(call.folders.clusters())) {
         const std::uint64_t bytes = paths.own_bytes();
         ClusterRecord record{.name = paths.name()};
         std::string state = name_of(ClusterStatus::State::broken);

@@ -84,7 +84,7 @@ int down(Invocation& call) {
     if (call.arguments.value("prefix") || call.arguments.value("provider"))
         refuse("--all removes every cluster that `kci list` shows. Leave it out to remove one.");
     int status = 0;
-    for (const auto& paths : all_clusters(call.folders)) {
+    for (const auto& paths : all_clusters(call.folders.clusters())) {
         ClusterLocation location{paths.name(), "", paths};
         breakage_of([&] { location.config_path = read_record(paths.record()).config_path; });
         if (const auto problem = breakage_of([&] { take_down(location); })) {

@@ -124,12 +124,12 @@ void merge_kubeconfig(const ClusterPaths& paths, const Json& fresh, const Enviro
         !users.entry("clusters").is_null() || !users.entry("users").is_null() || !users.entry("contexts").is_null();
     if (is_taken && !users.server_name().starts_with("kci-"))
         fail("{} has a {} that kci did not put there. Rename or remove it.", files, merged.name);
-    for (const auto& folder : list_directory(paths.root.parent_path())) {
-        if (is_taken && folder != paths.root && merged_context_of({folder}).server_name == users.server_name())
+    for (const auto& other : all_clusters(paths.root.parent_path())) {
+        if (is_taken && other.root != paths.root && merged_context_of(other).server_name == users.server_name())
             fail(
                 "{} in {} leads to the cluster of another scope, in {}. Take that one down, or make this cluster with "
                 "--prefix.",
-                merged.name, files, folder.string());
+                merged.name, files, other.root.string());
     }
     merged.places = merged_context_of(paths).places;
     merged.places.insert(files);

@@ -7,6 +7,7 @@
 #include "cluster/host_links.hpp"
 #include "cluster/identity.hpp"
 #include "devices/kinds.hpp"
+#include "lifecycle/addons.hpp"
 #include "lifecycle/lab.hpp"
 #include "lifecycle/power.hpp"
 #include "lifecycle/reconciler.hpp"
@@ -25,7 +26,20 @@ void require_free(const ClusterLocation& place) {
         fail("the cluster {0} exists. Choose another name, or run `kci --prefix {0} down`.", place.name);
 }
 
+/// Both clusters would own the same folder of the host, and a claim that is deleted in one would empty it for both.
+void require_no_shared_volumes(const Cluster& parent) {
+    if (!parent.record.exports_host_folder() || find_addon(parent.record, "nfs-csi") == nullptr) return;
+    if (parent.record.stage == Stage::stopped)
+        fail("the cluster may have volumes of the class nfs-csi in a folder of the host. Run `kci start` first.");
+    for (const auto& volume : parent.api().list("/api/v1/persistentvolumes")) {
+        if (text_at(volume, "/spec/csi/driver") == "nfs.csi.k8s.io")
+            fail("the volume {} lies in a folder of the host, where the copy could delete it. Delete its claim first.",
+                 text_at(volume, "/metadata/name"));
+    }
+}
+
 void require_forkable(const Cluster& parent) {
+    require_no_shared_volumes(parent);
     require_own_disks(parent.record);
     require_host_folders(parent.record);
     check_layers(parent.paths);  // the copy would get a new checksum for a damaged one

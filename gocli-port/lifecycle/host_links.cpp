@@ -81,7 +81,7 @@ void mount_folder(const Cluster& cluster, const std::string& text) {
     require_uplinks(cluster);
     require_host_folders(cluster.record);
     const MountWish wish = split_mount(text);
-    require_shareable(wish.host, printable(wish.host));
+    require_shareable(wish.host, "kci mount");
     const bool is_new = std::none_of(mounts.begin(), mounts.end(), [&](const Mount& one) {
         return one.host == fs::canonical(wish.host) && one.node == wish.node && one.read_only == wish.read_only;
     });

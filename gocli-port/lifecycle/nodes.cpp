@@ -62,7 +62,7 @@ int add_node(const Cluster& cluster, const PulledImages& images) {
         const Cluster joining = cluster.timed_for(Work::start);
         in_phase("Joining it", [&] {
             save_record(joining);
-            attach_host_links(joining);  // before a pod can look for them
+            if (!cluster.record.mounts.empty()) apply_mounts(joining, node);  // before a pod can look for them
             join_workers(joining, {node});
             register_nodes(joining, {node});
         });

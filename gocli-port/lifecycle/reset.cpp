@@ -19,17 +19,18 @@ std::string only_in_origin(const ClusterRecord& made) {
     return made.addons.empty() ? "" : "its add-ons";
 }
 
-/// A fork's origin holds what its parent had put there.
-std::string nfs_data_of(const ClusterRecord& made) { return made.forked_from.empty() ? made.nfs_data : ""; }
+/// An earlier kci copied the folder of --nfs-data into node01, where a reset drops it.
+void mount_copied_nfs_data(ClusterRecord& record, const ClusterRecord& made) {
+    const auto folder = record.request.find("--nfs-data");
+    if (record.exports_host_folder() || made.exports_host_folder() || !record.forked_from.empty() ||
+        folder == record.request.end() || !fs::is_directory(folder->second))
+        return;
+    record.mounts.push_back({folder->second, nfs_export_folder});
+    record.adopt_mounts();
+}
 
 void require_resettable(const Cluster& cluster, const ClusterRecord& made) {
     require_host_folders(cluster.record);
-    if (const std::string folder = nfs_data_of(made); !folder.empty() && !fs::is_directory(folder)) {
-        fail(
-            "cannot reset {}: its NFS export was filled from {}, which is gone. Nothing was changed. Put the folder "
-            "back, or make an empty one there.",
-            made.name, folder);
-    }
     if (made.forked_from.empty() && made.own_driver.is_given()) read_driver(made.own_driver, cluster);
     const auto origin = SavedImage::lease(cluster.paths.origin());
     if (const std::string irreplaceable = only_in_origin(made); !irreplaceable.empty()) {
@@ -98,6 +99,7 @@ void start_from_origin(const Cluster& cluster, const std::optional<Rewind>& back
 void reset_cluster(const Cluster& cluster) {
     const ClusterRecord made = record_as_made(cluster);
     require_resettable(cluster, made);
+    mount_copied_nfs_data(cluster.record, made);
     Rewind back{made, {Operation::Kind::reset}};
     back.contents.own_driver_missing = made.forked_from.empty() && made.own_driver.is_given();
     try {
@@ -110,7 +112,6 @@ void reset_cluster(const Cluster& cluster) {
     }
     write_client_files(cluster);
     attach_host_links(cluster);
-    add_nfs_data(cluster, nfs_data_of(made));
     set_pending(cluster, std::nullopt);
     install_recorded_driver(cluster, OnFailure::undo);
 }

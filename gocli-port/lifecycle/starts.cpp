@@ -7,7 +7,6 @@
 #include "cluster/offer.hpp"
 #include "cluster/readiness.hpp"
 #include "devices/kinds.hpp"
-#include "install/nfs_data.hpp"
 #include "lifecycle/driver_reload.hpp"
 #include "lifecycle/reconciler.hpp"
 #include "system/progress.hpp"
@@ -59,10 +58,6 @@ void make_own(const Cluster& cluster, Keys keys) {
 
 void check_restored(const Cluster& cluster) {
     in_phase("Checking nodes and DNS", [&] { await_workloads(cluster); });
-}
-
-void add_nfs_data(const Cluster& cluster, const std::string& folder) {
-    if (!folder.empty()) in_phase("Filling the NFS export", [&] { copy_nfs_data(cluster, folder); });
 }
 
 }  // namespace kci

@@ -12,7 +12,5 @@ void start_cold(const Cluster& cluster, const Strings& container_images, FileTre
 void make_own(const Cluster& cluster, Keys keys);
 /// Whether restored nodes and their DNS still work.
 void check_restored(const Cluster& cluster);
-/// No saved image holds it. It does nothing without a folder.
-void add_nfs_data(const Cluster& cluster, const std::string& folder);
 
 }  // namespace kci

@@ -78,6 +78,7 @@ class Start {
     void install_the_addons() {
         if (!has_addons()) return;
         discard_directory(cluster_.paths.origin());  // it lacks them
+        if (plan_.addons_need_mounts()) attach_host_links(cluster_);
         work_on_addons([&] { put_addons(cluster_, supplies_.addons()); });
     }
 
@@ -93,7 +94,6 @@ class Start {
     void hand_over() {
         write_client_files(rest());
         attach_host_links(rest());
-        add_nfs_data(rest(), plan_.nfs_data);
         finish_creating(cluster_);
     }
 
@@ -158,8 +158,8 @@ Cluster create_cluster(const Request& request, const ClusterLocation& location, 
                          .host_ports = plan.host_ports,
                          .extra_ports = plan.extra_ports,
                          .mounts = plan.mounts,
-                         .nfs_data = plan.nfs_data,
                          .qemu = request.host.qemu};
+    if (!plan.nfs_data.empty()) fs::create_directories(plan.nfs_data);
     record.adopt_mounts();
     record.own_driver = plan.own_driver;
     record.own_driver_missing = plan.own_driver.is_given();

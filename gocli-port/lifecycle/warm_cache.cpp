@@ -68,7 +68,9 @@ std::optional<WarmEntry> WarmEntry::of(const Request& request, const NodeImage& 
 }
 
 WarmEntry WarmEntry::with_addons() const {
-    const std::string key = warm_key_with_addons(folder_.filename(), request_.plan.addons);
+    const std::string bare_key =
+        folder_.filename().string() + (request_.plan.addons_need_mounts() ? " with mounts" : "");
+    const std::string key = warm_key_with_addons(bare_key, request_.plan.addons);
     return {request_, folder_.parent_path() / (request_.plan.guest.provider.name + "-addons-" + key), traits_};
 }
 
@@ -130,7 +132,7 @@ void WarmEntry::check_addons(const AddonSupplier& supplier) {
 }
 
 bool WarmEntry::start(const Cluster& cluster, Plugging plugging, const std::function<void(const Cluster&)>& use) {
-    if (outdated_) return false;
+    if (outdated_ || is_only_for_reset()) return false;
     if (!exists() && holds_addons(folder_)) note("No warm entry has these add-ons yet, so they are installed.");
     if (!exists() && !holds_addons(folder_) && !nearest())
         note(fmt::format("Starting cold, because {}.",
@@ -158,6 +160,8 @@ bool WarmEntry::start_from_nearest(const Cluster& cluster) {
                kci::start_from_nearest(cluster, image, other->second, traits_, request_.host);
            });
 }
+
+bool WarmEntry::is_only_for_reset() const { return holds_addons(folder_) && request_.plan.addons_need_mounts(); }
 
 std::uint64_t WarmEntry::limit() const {
     const Settings& settings = request_.settings;
@@ -194,7 +198,7 @@ void WarmEntry::save(const Cluster& cluster, const WarmEntry& made_from) const {
             cluster.at_once({resume_nodes, [&](const Cluster&) {
                                  draft.commit(MemoryHost::of(request_.host), made_from.created_.value_or(unix_time()));
                              }});
-            publish(origin);
+            if (!is_only_for_reset()) publish(origin);
         });
     });
     if (!problem) return;

@@ -39,6 +39,8 @@ class WarmEntry {
         : request_(request), folder_(std::move(folder)), traits_(std::move(traits)) {}
 
     bool try_entry(const Cluster& cluster, const fs::path& entry, const std::function<void(const SavedImage&)>& start);
+    /// The cache gets no entry that may hold what an add-on has read in the user's folders.
+    [[nodiscard]] bool is_only_for_reset() const;
     [[nodiscard]] std::uint64_t limit() const;
     void publish(const fs::path& origin) const;
 

@@ -7,12 +7,16 @@ namespace kci {
 
 inline constexpr std::size_t max_mounts = 32, max_extra_ports = 128;
 
+/// As in templates/addons/nfs/.
+inline constexpr const char* nfs_export_folder = "/var/lib/kci/nfs";
+
 /// A folder of the host that every node mounts.
 struct Mount {
     std::string host, node;
     bool read_only = false;
     std::string id;  // random, since whoever knows it can ask the uplink for the files
 
+    [[nodiscard]] bool is_nfs_export() const { return node == nfs_export_folder; }
     [[nodiscard]] std::string text() const { return host + ":" + node + (read_only ? ":ro" : ""); }
 };
 

@@ -25,12 +25,6 @@ void require_spare_folder(const std::string& folder, const std::string& origin) 
     }
 }
 
-bool uses_folder(const Json& tree, const std::string& folder) {
-    if (!tree.is_structured()) return false;
-    if (tree.is_object() && tree.contains("hostPath") && lies_in(text_at(tree, "/hostPath/path"), folder)) return true;
-    return std::any_of(tree.begin(), tree.end(), [&](const Json& part) { return uses_folder(part, folder); });
-}
-
 }  // namespace
 
 void add_mount(std::vector<Mount>& mounts, const std::string& text, const std::string& origin) {
@@ -46,17 +40,9 @@ void add_mount(std::vector<Mount>& mounts, const std::string& text, const std::s
 }
 
 void plan_mounts(const Settings& settings, Plan& plan) {
-    for (const std::string text : settings["KUBEVIRTCI_MOUNTS"]) {
+    if (!plan.nfs_data.empty()) plan.mounts.push_back({plan.nfs_data, nfs_export_folder});
+    for (const std::string text : settings["KUBEVIRTCI_MOUNTS"])
         add_mount(plan.mounts, text, settings.quote("KUBEVIRTCI_MOUNTS"));
-        // Add-ons come before the mounts, so that no warm entry holds the user's files.
-        for (const auto& addon : plan.addons) {
-            if (uses_folder(addon.resources, plan.mounts.back().node))
-                refuse(
-                    "{}: the add-on {} uses {}, but would start before it is mounted. Install it after `up`, with `kci "
-                    "addon`.",
-                    settings.quote("KUBEVIRTCI_MOUNTS"), addon.name, printable(plan.mounts.back().node));
-        }
-    }
 }
 
 void plan_ports(const Settings& settings, Plan& plan) {

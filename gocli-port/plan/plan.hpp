@@ -24,13 +24,20 @@ struct Plan {
     std::string dropins_digest;
     std::vector<int> host_ports;
     std::vector<ExtraPort> extra_ports;
-    std::vector<Mount> mounts;
-    Strings own_files;       // the nodes' files that come from the user's
-    Strings secret_sources;  // the user's files and settings that may put a secret in the nodes
+    std::vector<Mount> mounts;  // that of the NFS export too
+    Strings own_files;          // the nodes' files that come from the user's
+    Strings secret_sources;     // the user's files and settings that may put a secret in the nodes
     /// `guest` as templates/warm-family.yaml changes it. Warm entries are of one family if this agrees.
     GuestSpec lasting;
     Strings for_devices;  // the nodes' files and kernel arguments that only a topology brings
     Strings notes, warnings;
+
+    /// Whether the user's add-ons may start a pod that reads a mounted folder.
+    [[nodiscard]] bool addons_need_mounts() const {
+        return !mounts.empty() && std::ranges::any_of(addons, [](const Addon& addon) {
+            return addon.own && !(addon.sources.empty() && addon.resources.empty());
+        });
+    }
 };
 
 /// Refuses with every problem that it finds, those of the settings included.

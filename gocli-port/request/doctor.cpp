@@ -203,11 +203,10 @@ std::vector<Check> check_abilities(const Request& request) {
 
 RunningClusters running_clusters(const fs::path& clusters, const fs::path& except) {
     RunningClusters found;
-    for (const auto& folder : list_directory(clusters)) {
-        if (folder == except || !fs::is_directory(folder)) continue;
+    for (const auto& paths : all_clusters(clusters)) {
+        if (paths.root == except) continue;
         // One that cannot be read is just coming or going.
         breakage_of([&] {
-            const ClusterPaths paths{folder};
             const ClusterRecord record = read_record(paths.record());
             std::vector<int> nodes = record.node_numbers();
             std::erase_if(nodes, [&](int node) { return !QemuVm(paths.node(node)).running(); });

@@ -7,7 +7,7 @@ namespace kci {
 
 void require_shareable(const fs::path& folder, const std::string& origin);
 
-/// Those of the mounts and of the NFS export. As in kubevirtci, the latter need not exist.
+/// Of the plan's mounts. As in kubevirtci, the folder for the NFS export need not exist yet.
 void check_host_folders(const Settings& settings, Plan& plan);
 
 }  // namespace kci

@@ -167,7 +167,7 @@ inline constexpr Setting table[] = {
     {"KUBEVIRT_STORAGE", "", text, "none", "`rook-ceph-default` installs Rook Ceph. Other values, such as `hpp`, leave the `local` storage class."},
     addon_switch("", "enable-ceph", "The same as KUBEVIRT_STORAGE=rook-ceph-default."),
     addon_switch("KUBEVIRT_DEPLOY_NFS_CSI", "enable-nfs-csi", "Installs the NFS server, its CSI driver and the storage class `nfs-csi`."),
-    {"", "nfs-data", path, "", "Installs the NFS server, and copies this folder into its export.", run},
+    {"", "nfs-data", path, "", "Installs the NFS server, which exports this folder of the host.", run},
     {"KUBEVIRT_NFS_DIR", "", path, "", "As --nfs-data, if KUBEVIRT_DEPLOY_NFS_CSI is true.", run},
     {"WINDOWS_SYSPREP_NFS_DIR", "", path, "", "As --nfs-data, if TARGET holds `windows_sysprep`.", run},
     {"WINDOWS_NFS_DIR", "", path, "", "As --nfs-data, if TARGET holds `windows`.", run},

@@ -9,13 +9,6 @@ namespace {
 
 constexpr std::uint32_t last_fragment = 1U << 31;
 
-std::string answer_mount(XdrReader arguments, const NfsExports& exports) {
-    constexpr std::uint32_t auth_unix = 1;
-    const auto found = exports.find(arguments.bytes().substr(1));
-    if (found == exports.end()) return XdrWriter().word(ENOENT).message;
-    return XdrWriter().word(0).bytes(nfs_handle(found->second->mount, {})).word(1).word(auth_unix).message;
-}
-
 std::string receive_exactly(const Fd& connection, std::size_t size) {
     std::string data(size, '\0');
     if (::recv(connection.get(), data.data(), size, MSG_WAITALL) != std::ssize(data)) fail("the connection has ended");
@@ -27,7 +20,7 @@ std::string receive_record(const Fd& connection) {
     for (std::uint32_t mark = 0; (mark & last_fragment) == 0;) {
         mark = XdrReader(receive_exactly(connection, sizeof mark)).word();
         const std::size_t size = mark & ~last_fragment;
-        if (record.size() + size > nfs_block + 4 * KiB) fail("the call is too long");
+        if (record.size() + size > longest_nfs_message) fail("the call is too long");
         record += receive_exactly(connection, size);
     }
     return record;
@@ -40,12 +33,15 @@ void FolderServer::share(const std::vector<Mount>& mounts) {
     NfsExports wanted;
     for (const auto& mount : mounts)
         wanted[mount.id] = exports_.contains(mount.id) ? exports_.at(mount.id) : std::make_shared<NfsExport>(mount);
+    for (const auto& [id, was] : exports_) {
+        if (!wanted.contains(id)) clients_.forget_mount(id);
+    }
     exports_ = std::move(wanted);
 }
 
 std::string FolderServer::answer(std::string_view call) {
-    constexpr std::uint32_t nfs_program = 100003, mount_program = 100005, mount_procedure = 1, reply = 1;
-    constexpr std::uint32_t success = 0, no_such_program = 1, no_such_procedure = 3;
+    constexpr std::uint32_t nfs_program = 100003, nfs_version = 4, compound = 1, reply = 1;
+    constexpr std::uint32_t success = 0, no_such_program = 1, other_version = 2, no_such_procedure = 3;
     XdrReader in(call);
     XdrWriter out;
     out.word(in.word()).word(reply).word(0).word(0).bytes("");  // accepted, with an empty verifier
@@ -55,16 +51,11 @@ std::string FolderServer::answer(std::string_view call) {
         in.word();
         in.bytes();
     }
-    if ((program != nfs_program && program != mount_program) || version != 3) return out.word(no_such_program).message;
-    if (procedure == 0) return out.word(success).message;
-    if (program == nfs_program ? procedure >= nfs_procedure_count : procedure != mount_procedure)
-        return out.word(no_such_procedure).message;
-    const NfsExports exports = [&] {
-        const std::scoped_lock lock(guard_);
-        return exports_;
-    }();
-    return out.word(success).message +
-           (program == nfs_program ? answer_nfs(procedure, in, exports) : answer_mount(in, exports));
+    if (program != nfs_program) return out.word(no_such_program).message;
+    if (version != nfs_version) return out.word(other_version).word(nfs_version).word(nfs_version).message;
+    if (procedure != compound) return out.word(procedure == 0 ? success : no_such_procedure).message;
+    const std::scoped_lock lock(guard_);
+    return out.word(success).message + answer_nfs(in, exports_, clients_);
 }
 
 void FolderServer::serve(const Fd& connection) {

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <mutex>
+
 #include "sharing/nfs.hpp"
 
 namespace kci {
 
-/// Serves the host's folders to one node, with the RPC of RFC 5531 and its programs MOUNT and NFS.
+/// Serves the host's folders to one node, with the RPC of RFC 5531.
 class FolderServer {
   public:
     /// Those that it no longer names are closed at once, also for files that are open.
@@ -17,6 +19,7 @@ class FolderServer {
   private:
     std::mutex guard_;
     NfsExports exports_;
+    NfsClients clients_;
 };
 
 }  // namespace kci

@@ -97,9 +97,6 @@ void record_from_version_2(Json& record) {
     if (const Json port = dig(record, "/fixed_ports/vnc"); !port.is_null() && !dig(record, "/nodes/0/ports").empty())
         record["nodes"][0]["ports"]["vnc"] = port;
     for (auto& node : record.at("nodes")) node["role"] = node.at("number") == 1 ? "control-plane" : "worker";
-    // The setting may name a folder that never existed, and then nothing was copied.
-    if (const std::string folder = request.value("--nfs-data", ""); fs::is_directory(folder))
-        record["nfs_data"] = folder;
     // A cluster that was made at version 1 has these two only as settings.
     Json& addons = record["addons"] = record.value("addons", Json::array());
     for (const auto& [setting, name] : {std::pair{"KUBEVIRT_DEPLOY_CDI", "cdi"}, {"KUBEVIRT_WITH_MULTUS", "multus"}}) {

@@ -43,9 +43,9 @@ std::uint64_t ClusterPaths::own_bytes() const {
     return bytes;
 }
 
-std::vector<ClusterPaths> all_clusters(const Folders& folders) {
+std::vector<ClusterPaths> all_clusters(const fs::path& clusters_folder) {
     std::vector<ClusterPaths> clusters;
-    for (const auto& folder : list_directory(folders.clusters())) {
+    for (const auto& folder : list_directory(clusters_folder)) {
         if (folder.extension() != StagedDirectory::suffix && fs::is_directory(folder) &&
             fs::exists(ClusterPaths{folder}.record()))
             clusters.push_back({folder});

@@ -63,7 +63,7 @@ struct ClusterPaths {
 };
 
 /// Of every scope.
-std::vector<ClusterPaths> all_clusters(const Folders& folders);
+std::vector<ClusterPaths> all_clusters(const fs::path& clusters_folder);
 
 /// Which cluster a command means.
 struct ClusterLocation {

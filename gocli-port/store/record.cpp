@@ -36,6 +36,10 @@ void ClusterRecord::adopt_mounts() {
     }
 }
 
+bool ClusterRecord::exports_host_folder() const {
+    return std::any_of(mounts.begin(), mounts.end(), [](const Mount& mount) { return mount.is_nfs_export(); });
+}
+
 NodeRecord& ClusterRecord::node(int number) {
     for (auto& entry : nodes) {
         if (entry.number == number) return entry;

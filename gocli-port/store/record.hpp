@@ -105,7 +105,6 @@ struct ClusterRecord : ClusterContents {
     std::vector<ExtraPort> extra_ports;
     std::vector<Mount> mounts;
     bool has_had_mounts = false;  // so the nodes of a snapshot may have some that are gone since
-    std::string nfs_data;         // the folder that the NFS export was filled from
     std::string qemu;
     std::string forked_from;  // a cluster's name
 
@@ -120,6 +119,7 @@ struct ClusterRecord : ClusterContents {
     [[nodiscard]] std::vector<int> reachable_host_ports() const;
     /// Gives each new mount its id, and a path without links.
     void adopt_mounts();
+    [[nodiscard]] bool exports_host_folder() const;
     NodeRecord& node(int number);
     [[nodiscard]] const NodeRecord& node(int number) const { return const_cast<ClusterRecord&>(*this).node(number); }
     [[nodiscard]] bool is_control_plane(int number) const {

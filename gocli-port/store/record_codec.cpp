@@ -182,7 +182,6 @@ void fields(Codec& codec, ClusterRecord& value) {
     codec.optional("extra_ports", value.extra_ports);
     codec.optional("mounts", value.mounts);
     codec.optional("has_had_mounts", value.has_had_mounts);
-    codec.optional("nfs_data", value.nfs_data);
     codec.optional("qemu", value.qemu);
     codec.optional("forked_from", value.forked_from);
     codec.optional("addons", value.addons);

@@ -154,7 +154,7 @@ class Uplink {
     void share(const Json& wishes) {
         std::vector<Mount> mounts;
         for (const auto& wish : wishes)
-            mounts.push_back({.host = wish.at("host"), .read_only = wish.at("read_only"), .id = wish.at("id")});
+            mounts.push_back({wish.at("host"), wish.at("node"), wish.at("read_only"), wish.at("id")});
         folders_->share(mounts);
         // Also without any, since a restored node waits for ever for a server that does not answer.
         if (reach_.folders) return;

@@ -67,7 +67,8 @@ void set_reach(Monitor& uplink, const Machine& machine, const std::vector<int>& 
 void share_folders(Monitor& uplink, const std::vector<Mount>& mounts) {
     Json wishes = Json::array();
     for (const auto& mount : mounts)
-        wishes.push_back({{"id", mount.id}, {"host", mount.host}, {"read_only", mount.read_only}});
+        wishes.push_back(
+            {{"id", mount.id}, {"host", mount.host}, {"node", mount.node}, {"read_only", mount.read_only}});
     uplink.execute("share", {{"mounts", wishes}});
 }
 

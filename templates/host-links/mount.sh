@@ -1,16 +1,16 @@
 # shellcheck shell=bash
-# Arguments: the server's address and port, and then the id, the folder and `ro` or `rw` of each mount.
+# Arguments: the server's address and port, and then the path on the server, the folder and `ro` or `rw` of each mount.
 server=$1 port=$2
 shift 2
-mapfile -t sources < <(grep -oP "^$server:/\w+(?= )" /proc/mounts)
+mapfile -t sources < <(grep -oP "^$server:/\w*(?= )" /proc/mounts)
 for source in "${sources[@]}"; do
-    [[ " $* " == *" ${source#*/} "* ]] || { sync && umount --internal-only --lazy "$source"; }
+    [[ " $* " == *" ${source#*:} "* ]] || { sync && umount --internal-only --lazy "$source"; }
 done
 while [ $# -gt 0 ]; do
-    if ! grep -q "^$server:/$1 " /proc/mounts; then
+    if ! grep -q "^$server:$1 " /proc/mounts; then
         # A change on the host shows when a file is opened, and otherwise within a second.
-        mkdir -p "$2" && mount --internal-only -t nfs "$server:/$1" "$2" -o "$3,nosuid,nodev,vers=3,nolock,noacl" \
-            -o "actimeo=1,lookupcache=positive,proto=tcp,addr=$server,port=$port,mountproto=tcp,mountport=$port" || failed=1
+        mkdir -p "$2" && mount --internal-only -t nfs "$server:$1" "$2" -o "$3,nosuid,nodev,vers=4.1,sec=sys" \
+            -o "actimeo=1,lookupcache=positive,proto=tcp,addr=$server,port=$port,clientaddr=0.0.0.0" || failed=1
     fi
     shift 3
 done

@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+import os
 import shutil
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -207,16 +209,25 @@ class TestWhatTheNodesOffer:
         finally:
             cluster.ssh("rm -f /etc/cni/{multus/,}net.d/YYY-istio-cni.conf", "node02")
 
-    def test_pods_on_both_nodes_share_the_nfs_export_with_the_hosts_files(self, kube, make):
+    def test_pods_on_both_nodes_share_the_nfs_export_with_the_hosts_files(self, cluster, kube, make):
         def using_nfs(node, script):
             return make.pod(node, script, node=node, mounts=[{"name": "nfs", "mountPath": "/nfs"}],
                             volumes=[{"name": "nfs", "nfs": {"server": "nfs", "path": "/"}}])
 
         kube.complete(using_nfs("node02", "echo shared >/nfs/disk1/file"))
         assert kube.complete(using_nfs("node01", "cat /nfs/disk1/file; tail -c 7 '/nfs/my disks/disk.img'")) == ["shared\nwindows"]
+        assert Path(cluster.environment["WINDOWS_NFS_DIR"], "disk1/file").read_text() == "shared\n"
 
     def test_the_export_mounts_as_the_class_nfs_csi_asks(self, cluster):
-        """And it grants locks, without which QEMU opens no disk."""
-        said = cluster.ssh("mkdir /mnt/try; mount -t nfs -o nfsvers=4.1 nfs:/ /mnt/try; flock /mnt/try/by-root true; stat -c %U /mnt/try/by-root; "
-                           "umount /mnt/try", "node02")
-        assert said == "root"
+        said = cluster.ssh("mkdir /mnt/try; mount -t nfs -o nfsvers=4.1 nfs:/ /mnt/try; cd /mnt/try; "
+                           "flock by-root chown 107 by-root; stat -c %u by-root; cd; umount /mnt/try", "node02")
+        assert said == str(os.getuid())
+
+    def test_a_lock_in_the_export_holds_for_both_nodes(self, cluster):
+        """QEMU opens no disk without one."""
+        mounted = "mkdir -p /mnt/lock; mount -t nfs nfs:/ /mnt/lock; trap 'umount -l /mnt/lock' EXIT; "
+        cluster.ssh(mounted + "exec 3>/mnt/lock/held; flock 3; sleep 600 &>/dev/null & echo $! >/run/holder")
+        try:
+            assert cluster.ssh(mounted + "flock --nonblock /mnt/lock/held true || echo refused", "node02") == "refused"
+        finally:
+            cluster.ssh("kill $(</run/holder)")

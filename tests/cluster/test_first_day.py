@@ -1,5 +1,6 @@
 """What users of kind expect: the host's folders, services on the host, their own kubeconfig, and the class `standard`."""
 
+import fcntl
 import os
 import re
 import socket
@@ -8,10 +9,11 @@ import pytest
 import yaml
 
 from harness import waiting
+from harness.addons import write_addon
 from harness.cluster import BINARY, CHECKOUT, DRA
 from harness.host import free_ports, write_files
 from harness.loopback import page_at
-from harness.manifests import SERVE_HOSTNAME, core, fetching, service
+from harness.manifests import SERVE_HOSTNAME, core, fetching, service, workload
 
 OWN_KUBECONFIG = {"apiVersion": "v1", "kind": "Config", "current-context": "kubernetes-admin@kubernetes",
                   "clusters": [{"name": "kubernetes", "cluster": {"server": "https://127.0.0.1:1"}}],
@@ -46,6 +48,38 @@ def test_the_page_for_users_of_kind_runs(new_cluster):
         left = yaml.safe_load((home / ".kube/config").read_text())
         assert entries(left) == entries(OWN_KUBECONFIG) and not left["current-context"]
         assert cluster.leftovers() == []
+
+
+def test_a_cold_cluster_mounts_a_folder(new_cluster, tmp_path):
+    with new_cluster(DRA, KUBEVIRTCI_WARM="false", KUBEVIRTCI_MOUNTS=f"{tmp_path}:/data") as cluster:
+        assert cluster.up() == "cold"
+        assert_shared(cluster, tmp_path, "/data", "cold")
+
+
+def test_an_addon_reads_a_mount_as_it_is_at_each_up(new_cluster, tmp_path):
+    reader = workload("Deployment", "reader")
+    pod = reader["spec"]["template"]["spec"]
+    pod["volumes"] = [{"name": "data", "hostPath": {"path": "/data"}}]
+    pod["containers"][0].update(command=["sh", "-c", "cp /data/word /tmp/seen; exec sleep 1d"], volumeMounts=[{"name": "data", "mountPath": "/data"}])
+    seen = ["exec", "deployment/reader", "--namespace=kube-system", "--", "cat", "/tmp/seen", "/data/word"]
+    with new_cluster(DRA, KUBEVIRTCI_ADDONS=write_addon(tmp_path / "reader", reader), KUBEVIRTCI_MOUNTS=f"{tmp_path}:/data") as cluster:
+        for word in ("first ", "second "):
+            cluster.down()
+            (tmp_path / "word").write_text(word)
+            cluster.up()
+            assert cluster.kube.run(*seen).stdout == 2 * word
+        (tmp_path / "word").write_text("third")
+        cluster.kci("reset")
+        assert cluster.kube.run(*seen).stdout == "second third"
+
+
+def is_locked(file):
+    with file.open("a") as opened:
+        try:
+            fcntl.lockf(opened, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+    return False
 
 
 class TestLinksWithTheHost:
@@ -119,6 +153,18 @@ class TestLinksWithTheHost:
         cluster.kci("snapshot", "restore", "both")
         assert cluster.ssh("ls /fixed") == ""
         assert_shared(cluster, data, "/my data", "restored")
+
+    def test_a_lock_holds_on_both_sides_and_outlasts_a_restore(self, cluster, data):
+        with (data / "lock").open("w") as held:
+            fcntl.lockf(held, fcntl.LOCK_EX)
+            assert cluster.ssh("flock --nonblock '/my data/lock' true || echo refused") == "refused"
+        cluster.ssh("systemd-run -u locker flock '/my data/lock' sleep 1d")
+        waiting.until("the node's lock", lambda: is_locked(data / "lock"))
+        cluster.kci("snapshot", "save", "locked")
+        cluster.kci("snapshot", "restore", "locked")
+        assert is_locked(data / "lock")
+        cluster.ssh("systemctl stop locker")
+        waiting.until("the lock to go", lambda: not is_locked(data / "lock"))
 
     def test_a_reset_keeps_the_mounts_and_the_forwarded_service(self, cluster, kube, make, data):
         port = cluster.report("ports")["default/web:80"]

@@ -1,27 +1,15 @@
 """kci under KVM, inside an emulated machine, so that no host needs KVM of its own. Each test goes on from the one before."""
 
 import pytest
-import yaml
 
 from harness import host, kvm_host
-from harness.cluster import BINARY, CHECKOUT
+from harness.cluster import BINARY
 from harness.kube import serials
 
 pytestmark = pytest.mark.kvm
 
-PATIENCE = 2 * 3600
 SETTINGS = {"KUBEVIRTCI_ACCEL": "auto", "KUBEVIRTCI_DRA": "true", "KUBEVIRTCI_OFFLINE": "true", "KUBEVIRT_MEMORY_SIZE": "3G",
-            "KUBEVIRTCI_CACHE_DIR": "/work/cache", "KUBEVIRTCI_DROPINS": "/work/dropins", "KUBEVIRTCI_TIMEOUT": PATIENCE}
-
-
-def write_slow_machine_dropin(folder):
-    """This KVM is no faster than the emulator below it, so its guests need the tuning that emulated ones get."""
-    feature = yaml.safe_load((CHECKOUT / "dropins/emulation/feature.yaml").read_text())
-    del feature["when"]
-    feature["node"]["kernelArguments"].append("nr_cpus=1")  # as many as its host has
-    unit = (CHECKOUT / "dropins/emulation/files/etc/systemd/system/kubelet.service.d/emulation.conf").read_text()
-    host.write_files(folder, {"feature.yaml": yaml.safe_dump(feature),
-                              **{f"files/etc/systemd/system/{name}.service.d/slow.conf": unit for name in ("kubelet", "containerd")}})
+            "KUBEVIRTCI_CACHE_DIR": "/work/cache", "KUBEVIRTCI_DROPINS": "/work/dropins", "KUBEVIRTCI_TIMEOUT": kvm_host.PATIENCE}
 
 
 @pytest.fixture(scope="module")
@@ -30,10 +18,10 @@ def machine(new_cluster):
     folder = outside.scratch
     outside.kci("image", "export", "node.image", timeout=3600)
     outside.kci("image", "import", "node.image", variables={"KUBEVIRTCI_CACHE_DIR": str(folder / "work/cache")})
-    write_slow_machine_dropin(folder / "work/dropins")
+    kvm_host.write_slow_machine_dropin(folder / "work/dropins")
     host.run("cpack", "--config", BINARY.parent / "CPackConfig.cmake", "-B", folder)
     kvm_host.build_system(folder, *folder.glob("kci_*.deb"))
-    with kvm_host.booted(folder, SETTINGS, PATIENCE + 600) as machine:
+    with kvm_host.booted(folder, SETTINGS, kvm_host.PATIENCE + 600) as machine:
         yield machine
 
 

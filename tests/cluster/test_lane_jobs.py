@@ -92,6 +92,13 @@ def test_ctrl_c_removes_the_jobs(cluster, kube):
     kube.until("the Job and its pod to go", lambda: not kube.named("jobs") and not kube.named("pods"))
 
 
+def test_the_job_of_a_killed_runner_goes(cluster, kube):
+    with cluster.in_background("lane", "run", "lanes.yaml", "slow", *cluster.on) as runner:
+        read_until(runner, "[slow] began")
+    kube.exec(running_pod(kube), "touch -d '-290 seconds' /scratch/heard", "lane")  # in place of most of the five minutes
+    kube.until("the Job and its pod to go", lambda: not kube.named("jobs") and not kube.named("pods"), 300)
+
+
 # The server is real, but no node could run so many pods. The test marks them as running, and this answers in their place.
 COUNTING_KUBECTL = """#!/bin/sh
 case " $* " in

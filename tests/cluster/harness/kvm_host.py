@@ -10,12 +10,25 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+import yaml
 
 from . import host, waiting
+from .cluster import CHECKOUT
 
+PATIENCE = 2 * 3600
 CPU = "Opteron_G3,+ssse3,+sse4.1,+sse4.2,+pdpe1gb,+rdrand,+svm,+npt"
 QEMU = os.environ.get("KUBEVIRTCI_QEMU") or "qemu-system-x86_64"
 INIT = Path(__file__).with_name("kvm_host_init.sh")
+
+
+def write_slow_machine_dropin(folder):
+    """This KVM is no faster than the emulator below it, so its guests need the tuning that emulated ones get."""
+    feature = yaml.safe_load((CHECKOUT / "dropins/emulation/feature.yaml").read_text())
+    del feature["when"]
+    feature["node"]["kernelArguments"].append("nr_cpus=1")  # as many as its host has
+    unit = (CHECKOUT / "dropins/emulation/files/etc/systemd/system/kubelet.service.d/emulation.conf").read_text()
+    host.write_files(folder, {"feature.yaml": yaml.safe_dump(feature),
+                              **{f"files/etc/systemd/system/{name}.service.d/slow.conf": unit for name in ("kubelet", "containerd")}})
 
 
 def build_system(folder, package):

@@ -161,15 +161,6 @@ TEST_CASE_METHOD(RunningLab, "a stopped cluster keeps its disks if the host lack
     CHECK(cluster().running_nodes() == 0);
 }
 
-TEST_CASE_METHOD(RunningLab, "a reset that could not fill the NFS export again changes nothing") {
-    ClusterRecord made = record_as_made(cluster());
-    made.nfs_data = path / "gone";
-    write_record(paths.first_record(), made);
-    CHECK_THROWS_WITH(reset_cluster(cluster()), has_text(made.nfs_data) && has_text("Put the folder back"));
-    require_whole();
-    CHECK(marks() == Strings(3, "first"));
-}
-
 TEST_CASE_METHOD(RunningLab, "a reset that could not mount a folder again changes nothing") {
     ClusterRecord record = cluster().record;
     record.mounts.push_back({path / "gone", "/data"});
