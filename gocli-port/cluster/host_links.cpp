@@ -28,7 +28,7 @@ void require_host_folders(const ClusterRecord& record) {
 
 void apply_mounts(const Cluster& cluster, int node) {
     const ClusterRecord& record = cluster.record;
-    const bool has_the_server = record.is_control_plane(node) && record.request.contains("--nfs-data");
+    const bool has_the_server = node == cluster.control_plane() && record.request.contains("--nfs-data");
     Strings arguments{folder_server_address, std::to_string(folder_server_port)};
     const std::string uplink = join(arguments, ":");
     for (const auto& mount : record.mounts)

@@ -20,13 +20,18 @@ std::string only_in_origin(const ClusterRecord& made) {
 }
 
 /// An earlier kci copied the folder of --nfs-data into node01, where a reset drops it.
-void mount_copied_nfs_data(ClusterRecord& record, const ClusterRecord& made) {
+void mount_copied_nfs_data(const Cluster& cluster, ClusterRecord made) {
+    ClusterRecord& record = cluster.record;
     const auto folder = record.request.find("--nfs-data");
     if (record.exports_host_folder() || made.exports_host_folder() || !record.forked_from.empty() ||
         folder == record.request.end() || !fs::is_directory(folder->second))
         return;
     record.mounts.push_back({folder->second, nfs_export_folder});
     record.adopt_mounts();
+    note(fmt::format("From now on the cluster writes to {}, and not to a copy of it.", printable(folder->second)));
+    save_record(cluster);
+    made.mounts = record.mounts;  // so that an `unmount` lasts
+    write_record(cluster.paths.first_record(), made);
 }
 
 void require_resettable(const Cluster& cluster, const ClusterRecord& made) {
@@ -99,7 +104,7 @@ void start_from_origin(const Cluster& cluster, const std::optional<Rewind>& back
 void reset_cluster(const Cluster& cluster) {
     const ClusterRecord made = record_as_made(cluster);
     require_resettable(cluster, made);
-    mount_copied_nfs_data(cluster.record, made);
+    mount_copied_nfs_data(cluster, made);
     Rewind back{made, {Operation::Kind::reset}};
     back.contents.own_driver_missing = made.forked_from.empty() && made.own_driver.is_given();
     try {

@@ -15,7 +15,7 @@ void require_spare_folder(const std::string& folder, const std::string& origin) 
     static const Strings needed = split(
         "/bin /dev /etc/kci /etc/kubernetes/manifests /etc/kubernetes/pki /mnt/local-storage/local /etc/ssh "
         "/etc/systemd /lib /opt/cni/bin /proc /run /sbin /sys /usr/bin "
-        "/usr/lib /usr/local/sbin /usr/sbin /var/lib/containerd /var/lib/containers /var/lib/etcd /var/lib/kci "
+        "/usr/lib /usr/local/sbin /usr/sbin /var/lib/containerd /var/lib/containers /var/lib/etcd /var/lib/kci/nfs "
         "/var/lib/kubelet /var/log /var/run",
         ' ');
     for (const auto& own : needed) {

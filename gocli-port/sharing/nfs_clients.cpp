@@ -40,6 +40,11 @@ StateId NfsClient::reduce_open(const std::string& handle, const StateId& named, 
     return changed;
 }
 
+bool NfsClient::has_open(const std::string& handle) {
+    const auto [first, end] = of_file(opens_, handle);
+    return first != end;
+}
+
 void NfsClient::forget_opens(const std::string& handle) {
     const auto [first, end] = of_file(opens_, handle);
     opens_.erase(first, end);
@@ -94,7 +99,9 @@ void NfsClients::forget_mount(std::string_view id) {
 NfsClient& NfsClients::hear(std::uint64_t number, NfsStatus otherwise) {
     if (!clients_.contains(number)) throw FileError{otherwise};
     const auto now = clients_.at(number).heard = std::chrono::steady_clock::now();
-    std::erase_if(clients_, [&](const auto& one) { return now - one.second.heard > nfs_lease_seconds * 3s; });
+    std::erase_if(clients_, [&](const auto& one) {
+        return now - one.second.heard > std::chrono::seconds(3 * nfs_lease_seconds);
+    });
     return clients_.at(number);
 }
 

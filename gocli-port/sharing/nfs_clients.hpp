@@ -41,6 +41,7 @@ class NfsClient {
     StateId open(const Holder& holder);
     /// Counts a change. Unless it `stays_open`, that is the last.
     StateId reduce_open(const std::string& handle, const StateId& named, bool stays_open);
+    [[nodiscard]] bool has_open(const std::string& handle);
     /// A client cannot close a file that is gone.
     void forget_opens(const std::string& handle);
 

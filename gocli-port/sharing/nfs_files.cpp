@@ -2,6 +2,8 @@
 
 #include <climits>
 
+#include "system/waiting.hpp"
+
 namespace kci {
 namespace {
 
@@ -55,7 +57,7 @@ NfsExport& NfsFiles::shared() const {
 
 SharedFile& NfsFiles::file(bool is_open) {
     try {
-        if (!file_) file_ = shared().folder.reach(file_id_in(handle()), is_open);
+        if (!file_) file_ = shared().folder.reach(file_id_in(handle()), is_open || client_.has_open(current_));
         return *file_;
     } catch (const FileError& error) {
         if (error.number == ESTALE) client_.forget_opens(current_);
@@ -89,7 +91,8 @@ void NfsFiles::put_root() {
 
 void NfsFiles::put_handle() {
     const std::string given(in_.bytes());
-    go_to(nfs_handle(mount_id_in(given), file_id_in(given)));
+    // Such as one from the node's own server, whose place we have taken.
+    if (breakage_of([&] { go_to(nfs_handle(mount_id_in(given), file_id_in(given))); })) throw FileError{ESTALE};
 }
 
 void NfsFiles::lookup() {

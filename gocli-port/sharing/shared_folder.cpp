@@ -101,7 +101,11 @@ SharedFile SharedFolder::reach(const FileId& id, bool is_open) {
         // With the folder above it mended, it may be where it was.
         if (!at_known_place(was.folder) && places_.contains(was.folder) && was.folder != id) {
             places_.erase(known);
-            reach(was.folder);
+            try {
+                reach(was.folder);
+            } catch (const FileError&) {
+                // The file may have left it before it went.
+            }
         }
         seek_in(was.folder, 1, was.is_folder);
         if (was.is_folder || was.has_twin || is_open) seek_in({}, max_depth, was.is_folder);

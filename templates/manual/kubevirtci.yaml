@@ -18,7 +18,7 @@ different:
   KUBEVIRT_DEPLOY_CDI: "`up` waits until it is available."
   KUBEVIRT_WITH_MULTUS: it is the thick plugin of version 4. kubevirtci installs the thin one of 3.8.
   KUBEVIRT_DEPLOY_NFS_CSI: it works without KUBEVIRT_NFS_DIR too.
-  --nfs-data: the export is a copy, so what the cluster writes does not reach the host.
+  --nfs-data: every file is yours on the host, and `chown` has no effect.
   KUBEVIRT_WITH_MULTUS_V3: as KUBEVIRT_WITH_MULTUS.
   KUBEVIRT_DNS_HOST_PORT: if it is unset, kci takes a free port, not 31111. `kci ports dns` prints it.
   --ocp-port: if it is unset, kci takes a free port, not 8443.

@@ -231,3 +231,12 @@ class TestWhatTheNodesOffer:
             assert cluster.ssh(mounted + "flock --nonblock /mnt/lock/held true || echo refused", "node02") == "refused"
         finally:
             cluster.ssh("kill $(</run/holder)")
+
+    def test_without_the_hosts_folder_node01_serves_its_own(self, cluster):
+        cluster.kci("unmount", "/var/lib/kci/nfs")
+        try:
+            said = cluster.ssh("mkdir /mnt/own; mount -t nfs nfs:/ /mnt/own; flock /mnt/own/disk1/own chown 107 /mnt/own/disk1/own; "
+                               "umount /mnt/own", "node02") + cluster.ssh("stat -c %u /var/lib/kci/nfs/disk1/own")
+        finally:
+            cluster.down()  # the next group expects the mount
+        assert said == "107" and not Path(cluster.environment["WINDOWS_NFS_DIR"], "disk1/own").exists()

@@ -6,7 +6,7 @@ import pytest
 @pytest.mark.parametrize("value, message", [
     ("data", "Give HOST:NODE"), ("data:relative", "NODE is an absolute path"), ("absent:/data", "is not a folder that you can read"),
     ("data/file:/data", "Name the folder that holds it"), ("data:/usr", "would hide the node's own /usr/bin"), ("data:/x/..", "would hide"),
-    ("data:/mnt", "would hide"), ("data:/a,data:/a/b", "overlaps the mount")])
+    ("data:/mnt", "would hide"), ("data:/var/lib/kci/nfs", "would hide"), ("data:/a,data:/a/b", "overlaps the mount")])
 def test_a_wrong_mount_is_refused(kci, value, message):
     kci.write("data/file", "")
     assert message in kci.refusal("up", KUBEVIRTCI_MOUNTS=value)

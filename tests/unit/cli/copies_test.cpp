@@ -2,6 +2,7 @@
 #include "cluster/readiness.hpp"
 #include "fake_lab.hpp"
 #include "lifecycle/fork.hpp"
+#include "lifecycle/host_links.hpp"
 #include "lifecycle/lab.hpp"
 #include "lifecycle/nodes.hpp"
 #include "lifecycle/power.hpp"
@@ -159,6 +160,17 @@ TEST_CASE_METHOD(RunningLab, "a stopped cluster keeps its disks if the host lack
     CHECK_THROWS_WITH(reset_cluster(huge), has_text("the nodes need"));
     CHECK(marks() == Strings(3, "later"));
     CHECK(cluster().running_nodes() == 0);
+}
+
+TEST_CASE_METHOD(RunningLab, "a folder that an earlier kci copied into the NFS export is mounted by the next reset") {
+    ClusterRecord record = cluster().record;
+    record.request["--nfs-data"] = path;
+    write_record(paths.record(), record);
+    reset_cluster(cluster());
+    CHECK(cluster().record.exports_host_folder());
+    unmount_folder(cluster(), nfs_export_folder);
+    reset_cluster(cluster());
+    CHECK(cluster().record.mounts.empty());
 }
 
 TEST_CASE_METHOD(RunningLab, "a reset that could not mount a folder again changes nothing") {

@@ -1,3 +1,5 @@
+#include <fstream>
+
 #include "helpers.hpp"
 #include "sharing/folder_server.hpp"
 
@@ -36,7 +38,7 @@ struct NfsNode {
         all.word(sequence).wide(client).wide(0).word(++serial).wide(0).flag(true).word(putfh).bytes(file);
         all.message += operations.message;
         const std::uint32_t status = send(count + 2, all);
-        for (int word = 0; word < 15 && status != nfs_bad_session; ++word) rest.word();
+        for (int word = 0; word < 15 && (status == 0 || status == nfs_denied); ++word) rest.word();
         return status;
     }
     static XdrWriter op(Operation operation) { return XdrWriter().word(operation); }
@@ -126,6 +128,13 @@ TEST_CASE_METHOD(MountingNode, "a handle follows its file inside the folder, and
     SECTION("into another uplink") { share_anew(); }
     SECTION("when the host renames it") { fs::rename(path / "shared/deep/file", path / "shared/deep/other"); }
     SECTION("when the host moves its folder") { fs::rename(path / "shared/deep", path / "shared/moved"); }
+    SECTION("when the host moves it while it is open") {
+        REQUIRE(try_create(deep, "file") == 0);
+        std::ofstream(path / "shared/deep/file") << "inside";
+        fs::rename(path / "shared/deep/file", path / "shared/file");
+        fs::remove(path / "shared/deep");
+        CHECK(try_stat(file) == 0);
+    }
     SECTION("when the name by which it was last found is removed") {
         fs::create_hard_link(path / "shared/deep/file", path / "shared/twin");
         CHECK(find(root, "twin") == file);
@@ -193,6 +202,7 @@ TEST_CASE_METHOD(MountingNode, "a request that is sent again is done once, and a
     --serial;
     CHECK(call(deep, op(remove).bytes("file")) == 0);
     CHECK(call(deep, op(remove).bytes("file")) == ENOENT);
+    CHECK(try_stat("\1 a handle of another server") == stale);
     ++client;
     CHECK(try_stat(root) == nfs_bad_session);
 }
