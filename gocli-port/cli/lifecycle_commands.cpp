@@ -139,24 +139,40 @@ int reset(Invocation& call) {
     return 0;
 }
 
-int fork_copy(Invocation& call) {
-    const auto began = Clock::now();
-    const std::string name = parse_value(setting_named("KUBEVIRTCI_PREFIX"), call.operand(0), "NAME");
-    const ClusterLocation place = sibling_of(call.location, name);
+ForkPlace place_of_fork(const Invocation& call, const std::string& typed) {
+    const std::string name = parse_value(setting_named("KUBEVIRTCI_PREFIX"), typed, "NAME");
+    ForkPlace place{sibling_of(call.location, name)};
     // Where no scope is set, --prefix finds a cluster without one first.
     if (!call.settings.is_set("KUBEVIRTCI_CONFIG_PATH") && !place.config_path.empty() &&
         fs::exists(call.folders.clusters() / name))
         fail("the cluster {0} exists. Choose another name, or run `kci --prefix {0} down`.", name);
+    return place;
+}
+
+int fork_copy(Invocation& call) {
+    const auto began = Clock::now();
+    std::vector places{place_of_fork(call, call.operand(0))};
+    const std::string stem = places.front().name;
+    const auto count = call.arguments.value("count");
+    if (count) {
+        places.clear();
+        const int last = parse_value({.type = ValueType::integer, .least = 1, .most = most_forks}, *count, "--count");
+        for (int number = 1; number <= last; ++number)
+            places.push_back(place_of_fork(call, fmt::format("{}-{}", stem, number)));
+    }
     const Cluster found = call.finished_cluster();
-    fork_cluster(found.record.stage == Stage::stopped ? found : call.whole_cluster(), place,
+    fork_cluster(found.record.stage == Stage::stopped ? found : call.whole_cluster(), places,
                  call.arguments.flag("boot") ? ForkFrom::disks : ForkFrom::memory);
     const double seconds = seconds_since(began);
-    note(fmt::format("The copy is ready ({:.1f} s). Try `kci --prefix {} kubectl get pods -A`.", seconds, name));
-    call.report({{"name", name},
-                 {"parent", call.location.name},
-                 {"seconds", seconds},
-                 {"kubeconfig", place.paths.kubeconfig()}},
-                "");
+    note(fmt::format("The {} ready ({:.1f} s). Try `kci --prefix {} kubectl get pods -A`.",
+                     places.size() == 1 ? "copy is" : "copies are", seconds, places.front().name));
+    Json reports = Json::array();
+    for (const auto& place : places)
+        reports.push_back({{"name", place.name},
+                           {"parent", call.location.name},
+                           {"seconds", seconds},
+                           {"kubeconfig", place.paths.kubeconfig()}});
+    call.report(count ? reports : reports.front(), "");
     return 0;
 }
 
@@ -183,6 +199,7 @@ Subcommands lifecycle_commands() {
              "Make an independent copy of the cluster, workloads included.",
              fork_copy,
              {{"boot", "", "Copy only the disks, and boot from them. This works while pods hold devices."},
+              {"count", "N", "Make the copies NAME-1 to NAME-N, in one pause."},
               output_option}}};
 }
 

@@ -18,7 +18,7 @@ namespace kci {
 namespace {
 
 constexpr std::chrono::seconds housekeeping_limit = 30min;
-const std::string copy_prefix = "copy-", retained_marker = "retained";
+const std::string copy_prefix = "copy", retained_marker = "retained";
 constexpr int no_such_cluster = 4;
 
 /// A command may have deleted the folder, closed it, or put something else in its place, which is moved aside.
@@ -228,13 +228,11 @@ class LaneRun {
     /// Each cluster takes the next shard when it is free, after a reset. One that cannot be reset takes no more.
     void run_shards() {
         std::vector<Environment> clusters{environment_};
-        for (int number = 2; number <= clusters_; ++number) {
-            const std::string name = copy_prefix + std::to_string(number);
-            copies_.push_back(name);
-            if (!passes({fmt::format("fork-{}", number), {places_.kci, "fork", name}}))
-                return conclude("up-failed", lane_not_provisioned);
-            clusters.push_back(of_copy(name));
-        }
+        for (int number = 1; number < clusters_; ++number)
+            clusters.push_back(of_copy(copies_.emplace_back(fmt::format("{}-{}", copy_prefix, number))));
+        if (clusters_ > 1 &&
+            !passes({"fork", {places_.kci, "fork", copy_prefix, "--count", std::to_string(clusters_ - 1)}}))
+            return conclude("up-failed", lane_not_provisioned);
         std::atomic<int> taken = std::max(lane_.only_shard - 1, 0);
         const int last = lane_.only_shard > 0 ? lane_.only_shard : lane_.shards;
         const auto serve = [&](Environment environment) {

@@ -1,6 +1,7 @@
 #include "lifecycle/fork.hpp"
 
 #include <future>
+#include <list>
 
 #include "base/digest.hpp"
 #include "cluster/client_files.hpp"
@@ -13,13 +14,21 @@
 #include "lifecycle/reconciler.hpp"
 #include "lifecycle/reset.hpp"
 #include "lifecycle/saving.hpp"
+#include "lifecycle/start_turn.hpp"
 #include "model/ports.hpp"
 #include "request/doctor.hpp"
 #include "store/seal.hpp"
 #include "system/progress.hpp"
+#include "system/sparse_file.hpp"
+#include "vm/allowance.hpp"
 
 namespace kci {
 namespace {
+
+/// As the user has typed them.
+std::string operands_for(const std::string& first_name, std::size_t count) {
+    return count == 1 ? first_name : fmt::format("{} --count {}", first_name.substr(0, first_name.rfind('-')), count);
+}
 
 void require_free(const ClusterLocation& place) {
     if (fs::exists(place.paths.record()) && read_record(place.paths.record()).stage != Stage::creating)
@@ -84,21 +93,51 @@ void create_copy(const Cluster& parent, const Cluster& copy) {
 
 /// The parent must be paused or stopped.
 void save_parent(const Cluster& parent, SavedImageDraft& draft, bool with_memory) {
+    std::optional<SavedImage> origin;
+    breakage_of([&] {
+        if (auto found = SavedImage::lease(parent.paths.origin())) origin.emplace(std::move(*found));
+    });
     in_phase("Copying " + parent.record.name, [&] {
         // QEMU writes the disks' last changes out when it pauses.
         parent.at_once({[&](const Cluster& job) { save_disks(job, draft, SavedForm::mapped, Disks::all); },
                         [&](const Cluster& job) {
-                            if (with_memory) save_memories(job, draft, SavedForm::mapped);
+                            if (with_memory) save_memories(job, draft, SavedForm::mapped, origin);
                         }});
     });
+    if (origin) draft.add_checksums_of(*origin);
 }
 
-void start_copy(const Cluster& copy, SavedImageDraft& draft, const std::optional<MemoryHost>& memory) {
+using Copies = std::vector<Cluster>;
+
+/// They share the files of one origin.
+void start_copies(const Copies& copies, SavedImageDraft& draft, const std::optional<MemoryHost>& memory) {
     draft.commit(memory);
-    start_from_origin(copy.timed_for(Work::start));
+    for (auto copy = copies.begin() + 1; copy != copies.end(); ++copy)
+        link_whole_tree(copies.front().paths.origin(), copy->paths.origin());
+    const auto at_once =
+        std::min<std::size_t>(copies.size(), starts_at_once(copies.front().spec, own_allowance().cpus));
+    // An emulated node is busy long after it has woken, and would starve those that start later.
+    const std::size_t waiting = copies.size() - at_once;
+    std::atomic<std::size_t> taken = 0;
+    const auto take_turns = [&](const Deadline& shared) {
+        for (std::size_t index = 0; (index = taken++) < copies.size();) {
+            Cluster copy = copies[index].timed_for(Work::start);
+            copy.deadline = copy.deadline.unless(shared.tick({"the other copies"}));
+            if (copies.size() > 1) note(fmt::format("Starting {}.", copy.record.name));
+            start_from_origin(copy);
+            if (index < waiting) stand_still(copy);
+        }
+    };
+    // Each start has its own deadline.
+    in_parallel(Deadline(24h), {at_once, take_turns});
+    std::vector<std::function<void(const Deadline&)>> resumptions;
+    for (std::size_t index = 0; index < waiting; ++index)
+        resumptions.emplace_back([&, index](const Deadline&) { resume_nodes(copies[index].timed_for(Work::start)); });
+    in_parallel(Deadline(24h), resumptions);
 }
 
-void copy_and_start(const Cluster& parent, const Cluster& copy, ForkFrom from) {
+void copy_and_start(const Cluster& parent, const Copies& copies, ForkFrom from) {
+    const Cluster& copy = copies.front();
     SavedImageDraft draft(copy.paths.origin(), Lock(lock_of(copy.paths.origin()), "the copy"));
     const ClusterPaths origin{draft.folder()};
     make_private_directory(origin.secrets());
@@ -106,16 +145,18 @@ void copy_and_start(const Cluster& parent, const Cluster& copy, ForkFrom from) {
     if (parent.record.stage == Stage::stopped) {
         stop_cluster(parent);  // finishes a `stop` that was killed
         save_parent(parent, draft, false);
-        return start_copy(copy, draft, std::nullopt);
+        return start_copies(copies, draft, std::nullopt);
     }
     std::optional<MemoryHost> memory;
     // The copy starts while the parent gets its devices back.
     std::future<void> started;
     const auto save = [&] {
         // The saved nodes must let the copy in, and the parent's must not.
-        pause_for_saving(parent, command_to_admit(copy.paths));
+        Strings admissions;
+        for (const auto& one : copies) admissions.push_back(command_to_admit(one.paths));
+        pause_for_saving(parent, join(admissions, " && "));
         save_parent(parent, draft, memory.has_value());
-        started = std::async(std::launch::async, [&] { start_copy(copy, draft, memory); });
+        started = std::async(std::launch::async, [&] { start_copies(copies, draft, memory); });
         resume_nodes(parent);
         shut_out_forks(parent);
     };
@@ -128,33 +169,42 @@ void copy_and_start(const Cluster& parent, const Cluster& copy, ForkFrom from) {
         without_devices(parent, Operation::Kind::fork, "fork a running cluster", save);
     } catch (const DeviceHeld& held) {
         fail("{}\nOr run `kci fork --boot {}` for a copy that boots from the disks, and starts its pods again.",
-             held.what(), copy.record.name);
+             held.what(), operands_for(copy.record.name, copies.size()));
     }
     started.get();
 }
 
 }  // namespace
 
-void fork_cluster(const Cluster& parent, const ClusterLocation& place, ForkFrom from, Backend& backend) {
-    require_free(place);  // before its lock, which may be the parent's
+void fork_cluster(const Cluster& parent, const std::vector<ForkPlace>& places, ForkFrom from) {
+    for (const auto& place : places) require_free(place);  // before its lock, which may be the parent's
     require_forkable(parent);
-    const Lock lock(lock_of(place.paths.root), "the cluster " + place.name);
-    require_free(place);
     // A balloon, for one, would punch holes in the memory that the copy is reset to.
     if (from == ForkFrom::memory && parent.record.stage != Stage::stopped &&
         !parent.spec.machine.qemu_arguments.empty())
-        fail("with --qemu-args a VM may depend on things that kci cannot copy. Run `kci fork --boot {}`.", place.name);
-    remove_cluster(place, backend);
-    const Cluster copy(place.paths, record_of_copy(parent.record, place), parent.asked, backend);
-    require_memory(copy.spec, copy.paths, copy.record.node_numbers());
+        fail("with --qemu-args a VM may depend on things that kci cannot copy. Run `kci fork --boot {}`.",
+             operands_for(places.front().name, places.size()));
+    std::list<Lock> locks;
+    Copies copies;
+    std::vector<int> all_nodes;
+    for (const auto& place : places) {
+        locks.emplace_back(lock_of(place.paths.root), "the cluster " + place.name);
+        require_free(place);
+        remove_cluster(place, *place.backend);
+        copies.emplace_back(place.paths, record_of_copy(parent.record, place), parent.asked, *place.backend);
+        for (const int node : parent.record.node_numbers()) all_nodes.push_back(node);
+    }
+    require_memory(parent.spec, places.front().paths, all_nodes);
     try {
-        create_copy(parent, copy);
-        copy_and_start(parent, copy, from);
-        write_client_files(copy);
-        finish_creating(copy);
+        for (const auto& copy : copies) create_copy(parent, copy);
+        copy_and_start(parent, copies, from);
+        for (const auto& copy : copies) {
+            write_client_files(copy);
+            finish_creating(copy);
+        }
     } catch (const std::exception&) {
         const Uninterruptible finish_first("removing the unfinished copy");
-        remove_cluster(place, backend);
+        for (const auto& place : places) remove_cluster(place, *place.backend);
         throw;
     }
 }

@@ -6,6 +6,7 @@
 #include "lifecycle/reconciler.hpp"
 #include "model/addressing.hpp"
 #include "system/progress.hpp"
+#include "system/sparse_file.hpp"
 #include "vm/memory.hpp"
 
 namespace kci {
@@ -19,19 +20,32 @@ Devices all_devices(const ClusterRecord& record) {
 
 }  // namespace
 
+void stand_still(const Cluster& cluster) {
+    for (const int node : cluster.record.node_numbers()) cluster.vm(node).monitor(cluster.deadline)->execute("stop");
+}
+
 void pause_for_saving(const Cluster& cluster, const std::string& last_command) {
     cluster.on_each_node([&](const Cluster& job, int node) {
         job.guest(node).run(fmt::format("kci-run-hooks flush && {} && sync", last_command));
     });
-    for (const int node : cluster.record.node_numbers()) cluster.vm(node).monitor(cluster.deadline)->execute("stop");
+    stand_still(cluster);
 }
 
-void save_memories(const Cluster& cluster, const SavedImageDraft& draft, SavedForm form) {
+void save_memories(const Cluster& cluster, const SavedImageDraft& draft, SavedForm form,
+                   const std::optional<SavedImage>& base) {
     cluster.on_each_node([&](const Cluster& job, int node) {
         const auto monitor = job.vm(node).monitor(job.deadline);
         const fs::path file = memory_file(draft.folder(), node);
         if (form == SavedForm::packed) return save_memory(*monitor, file, job.deadline);
-        save_mappable_memory(*monitor, file, ClusterPaths{draft.folder()}.node(node), job.deadline);
+        const fs::path ram_folder = ClusterPaths{draft.folder()}.node(node);
+        std::map<fs::path, PageSet> changes;
+        for (const auto& ram : base ? base->ram_files(node) : std::vector<fs::path>()) {
+            auto written = written_pages(job.vm(node).pid().value_or(0), ram);
+            if (!written) continue;
+            link_sparse_file(ram, ram_folder / ram.filename());
+            changes[ram_folder / ram.filename()] = std::move(*written);
+        }
+        save_mappable_memory(*monitor, file, ram_folder, changes, job.deadline);
     });
 }
 

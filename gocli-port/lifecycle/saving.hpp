@@ -6,10 +6,14 @@
 /// The one way from a cluster to a saved image.
 namespace kci {
 
-/// Pauses all nodes at one moment, with nothing unwritten, so that their disks also boot without their memory.
+/// Pauses all nodes at one moment.
+void stand_still(const Cluster& cluster);
+/// The same with nothing unwritten, so that their disks also boot without their memory.
 void pause_for_saving(const Cluster& cluster, const std::string& last_command = ":");
-/// The nodes must be paused, and stay so. No device may be hot-plugged.
-void save_memories(const Cluster& cluster, const SavedImageDraft& draft, SavedForm form);
+/// The nodes must be paused, and stay so. No device may be hot-plugged. Of a node that maps the RAM of
+/// `base`, only the pages that it has written are copied.
+void save_memories(const Cluster& cluster, const SavedImageDraft& draft, SavedForm form,
+                   const std::optional<SavedImage>& base = {});
 
 enum class Disks { all, without_hot_plugged };
 /// The nodes must be paused or stopped.

@@ -1,15 +1,20 @@
 #include "lifecycle/start_turn.hpp"
 
+#include <climits>
 #include <thread>
 
 #include "system/progress.hpp"
 
 namespace kci {
 
+int starts_at_once(const GuestSpec& guest, int host_cpus) {
+    return guest.machine.accel == Accel::kvm ? INT_MAX : std::max(1, host_cpus / guest.total(&Machine::cpus));
+}
+
 std::optional<Lock> await_turn(const Request& request, Duration patience) {
     const GuestSpec& guest = request.plan.guest;
     if (guest.machine.accel == Accel::kvm) return std::nullopt;
-    const int turns = std::max(1, request.host.cpus / guest.total(&Machine::cpus));
+    const int turns = starts_at_once(guest, request.host.cpus);
     bool said = false;
     for (const auto start = Clock::now();; std::this_thread::sleep_for(20ms)) {
         for (int turn = 1; turn <= turns; ++turn) {

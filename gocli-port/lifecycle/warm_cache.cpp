@@ -34,12 +34,6 @@ void require_current(const SavedContents& saved) {
     if (has_expired(saved.created)) fail<Damaged>("it was saved at {}, and has expired", time_text(saved.created));
 }
 
-void link_image(const fs::path& from, const fs::path& to) {
-    StagedDirectory staged(to);
-    link_tree(from, staged.path());
-    staged.commit();
-}
-
 void undo_start(const Cluster& cluster) {
     kill_machines(cluster);
     for (const auto& node : cluster.record.nodes) {
@@ -141,7 +135,7 @@ bool WarmEntry::start(const Cluster& cluster, Plugging plugging, const std::func
         const auto turn = await_turn(request_, cluster.asked.timeout.value_or(4min) / 4);
         in_phase("Restoring a warm cluster", [&] {
             // From another file system it is a copy, for which there may be no room.
-            if (const auto problem = breakage_of([&] { link_image(folder_, cluster.paths.origin()); }))
+            if (const auto problem = breakage_of([&] { link_whole_tree(folder_, cluster.paths.origin()); }))
                 warn("`kci reset` will have to start cold: " + *problem);
             restore(cluster.timed_for(Work::start), image, {.host = request_.host, .plugging = plugging});
         });

@@ -1,6 +1,7 @@
 #include "store/record.hpp"
 
 #include "base/digest.hpp"
+#include "base/error.hpp"
 #include "model/addressing.hpp"
 
 namespace kci {

@@ -123,8 +123,16 @@ void SavedImageDraft::add_root_layer(const ClusterPaths& cluster, int node) {
     copy_sparse_file(cluster.node(node) / "root.qcow2", layers / name);
 }
 
+void SavedImageDraft::add_checksums_of(const SavedImage& base) {
+    for (const auto& [name, checksum] : base.contents.mapped) {
+        if (std::error_code absent; fs::equivalent(base.folder / name, folder() / name, absent))
+            contents_.mapped[name] = checksum;
+    }
+}
+
 void SavedImageDraft::commit(const std::optional<MemoryHost>& memory, std::int64_t created) {
     for (const fs::path name : files_under(folder())) {
+        if (contents_.mapped.contains(name)) continue;
         if (is_ram_file(name) || folder() / name.parent_path() == ClusterPaths{folder()}.layers())
             contents_.mapped[name] = quick_checksum(folder() / name);
     }

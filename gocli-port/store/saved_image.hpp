@@ -82,6 +82,8 @@ class SavedImageDraft {
     void add_disk(const fs::path& root, const fs::path& disk);
     /// Makes a layer of the node's root disk, and links those that it lies on.
     void add_root_layer(const ClusterPaths& cluster, int node);
+    /// The files that it shares with `base` keep their checksums.
+    void add_checksums_of(const SavedImage& base);
     /// `created` is the time of the oldest image that it was made from.
     void commit(const std::optional<MemoryHost>& memory, std::int64_t created = unix_time());
 

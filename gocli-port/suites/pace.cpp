@@ -1,5 +1,7 @@
 #include "suites/pace.hpp"
 
+#include <fmt/format.h>
+
 #include <cmath>
 
 #include "base/text.hpp"

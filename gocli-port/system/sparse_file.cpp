@@ -80,4 +80,10 @@ void link_tree(const fs::path& from, const fs::path& to) {
     for (const auto& name : files_under(from)) link_sparse_file(from / name, to / name);
 }
 
+void link_whole_tree(const fs::path& from, const fs::path& to) {
+    StagedDirectory staged(to);
+    link_tree(from, staged.path());
+    staged.commit();
+}
+
 }  // namespace kci

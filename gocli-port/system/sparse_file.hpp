@@ -21,5 +21,7 @@ void link_sparse_file(const fs::path& from, const fs::path& to);
 std::vector<std::string> files_under(const fs::path& tree);
 /// Links each of them.
 void link_tree(const fs::path& from, const fs::path& to);
+/// The same into a new folder, which appears only when it is whole.
+void link_whole_tree(const fs::path& from, const fs::path& to);
 
 }  // namespace kci

@@ -21,26 +21,35 @@ std::size_t checked(std::size_t result, const fs::path& file) {
 
 }  // namespace
 
+Compressor::Compressor(const fs::path& file, Effort effort)
+    : file_(file),
+      target_(open_file(file, O_WRONLY | O_CREAT | O_TRUNC)),
+      context_(ZSTD_createCCtx(), ZSTD_freeCCtx),
+      packed_(chunk, '\0') {
+    // Negative levels skip entropy coding: at -1 a third larger, and twice as fast in both directions.
+    ZSTD_CCtx_setParameter(context_.get(), ZSTD_c_compressionLevel, effort == Effort::quick ? -1 : -1000);
+    ZSTD_CCtx_setParameter(context_.get(), ZSTD_c_checksumFlag, 1);
+    if (effort == Effort::quick) ZSTD_CCtx_setParameter(context_.get(), ZSTD_c_nbWorkers, 2);
+}
+
+void Compressor::write(std::string_view data, bool last) {
+    throw_if_interrupted();
+    ZSTD_inBuffer in{data.data(), data.size(), 0};
+    std::size_t unflushed = 0;
+    do {
+        ZSTD_outBuffer out{packed_.data(), packed_.size(), 0};
+        unflushed =
+            checked(ZSTD_compressStream2(context_.get(), &out, &in, last ? ZSTD_e_end : ZSTD_e_continue), file_);
+        write_all(target_.get(), {packed_.data(), out.pos}, file_);
+    } while (last ? unflushed != 0 : in.pos < in.size);
+}
+
 void compress_stream(int source, const fs::path& file) {
-    const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(), ZSTD_freeCCtx);
-    // Negative levels skip entropy coding: a third larger, and twice as fast in both directions.
-    ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, -1);
-    ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, 1);
-    ZSTD_CCtx_setParameter(context.get(), ZSTD_c_nbWorkers, 2);
-    const Fd target = open_file(file, O_WRONLY | O_CREAT | O_TRUNC);
-    std::string plain(chunk, '\0'), packed(chunk, '\0');
-    for (bool last = false; !last;) {
-        throw_if_interrupted();
-        ZSTD_inBuffer in{plain.data(), read_some(source, plain.data(), chunk, "the VM's memory"), 0};
-        last = in.size == 0;
-        std::size_t unflushed = 0;
-        do {
-            ZSTD_outBuffer out{packed.data(), chunk, 0};
-            unflushed =
-                checked(ZSTD_compressStream2(context.get(), &out, &in, last ? ZSTD_e_end : ZSTD_e_continue), file);
-            write_all(target.get(), {packed.data(), out.pos}, file);
-        } while (last ? unflushed != 0 : in.pos < in.size);
-    }
+    Compressor compressor(file, Compressor::Effort::quick);
+    std::string plain(chunk, '\0');
+    while (const auto got = read_some(source, plain.data(), chunk, "the VM's memory"))
+        compressor.add({plain.data(), got});
+    compressor.finish();
 }
 
 void decompress_stream(const fs::path& file, int sink) {

@@ -1,6 +1,5 @@
 #include "vm/memory.hpp"
 
-#include <sys/mman.h>
 #include <sys/socket.h>
 
 #include <array>
@@ -53,21 +52,23 @@ void save_memory(Monitor& monitor, const fs::path& file, const Deadline& deadlin
 }
 
 void save_mappable_memory(Monitor& monitor, const fs::path& file, const fs::path& ram_folder,
-                          const Deadline& deadline) {
+                          const std::map<fs::path, PageSet>& changes, const Deadline& deadline) {
     make_private_directory(ram_folder);
-    const Fd channel = begin_saving(monitor), rest(::memfd_create("devices", MFD_CLOEXEC));
-    const auto file_for = [&](const std::string& block) {
-        return is_guest_ram(block) ? ram_folder / ram_file(block) : fs::path();
+    const Fd channel = begin_saving(monitor);
+    Compressor rest(file, Compressor::Effort::hardly);
+    const auto place_of = [&](const std::string& block) -> BlockPlace {
+        const fs::path ram = ram_folder / ram_file(block);
+        if (changes.contains(ram)) return {.written = &changes.at(ram)};
+        return {is_guest_ram(block) ? ram : fs::path()};
     };
     try {
-        write_all(rest.get(), split_memory(channel.get(), file_for), file);
+        split_memory(channel.get(), place_of, [&](std::string_view data) { rest.add(data); });
     } catch (const TransportError&) {
         await_migration(monitor, deadline);  // QEMU knows why
         throw;
     }
     await_migration(monitor, deadline);
-    ::lseek(rest.get(), 0, SEEK_SET);
-    compress_stream(rest.get(), file);
+    rest.finish();
 }
 
 void load_memory(Monitor& monitor, const fs::path& file, const Deadline& deadline) {

@@ -49,10 +49,11 @@ class RamFile {
 
 class StreamSplitter {
   public:
-    StreamSplitter(int stream, std::function<fs::path(const std::string&)> file_for)
-        : stream_(stream), file_for_(std::move(file_for)) {}
+    StreamSplitter(int stream, std::function<BlockPlace(const std::string&)> place_of,
+                   std::function<void(std::string_view)> pass_on)
+        : stream_(stream), place_of_(std::move(place_of)), pass_on_(std::move(pass_on)) {}
 
-    std::string split() {
+    void split() {
         if (keep(4) != "QEVM" || number(keep(4)) != 3) unknown("its header");
         while (section()) {
         }
@@ -61,7 +62,7 @@ class StreamSplitter {
         do {
             keep(unread_.size());
         } while (read_more());
-        return std::move(rest_);
+        pass_on_(rest_);
     }
 
   private:
@@ -98,6 +99,10 @@ class StreamSplitter {
     }
 
     std::string_view keep(std::size_t size) {
+        if (rest_.size() >= MiB / 4) {
+            pass_on_(rest_);
+            rest_.clear();
+        }
         const std::string_view taken = take(size);
         rest_ += taken;
         return taken;
@@ -151,7 +156,7 @@ class StreamSplitter {
         for (std::uint64_t listed = 0; listed < total;) {
             const std::string name(keep(number(keep(1))));
             const std::uint64_t bytes = number(keep(8));
-            if (const fs::path path = file_for_(name); !path.empty()) files_.try_emplace(name, path, bytes);
+            if (const fs::path path = place_of_(name).new_file; !path.empty()) files_.try_emplace(name, path, bytes);
             listed += bytes;
         }
     }
@@ -159,10 +164,13 @@ class StreamSplitter {
     void choose_block() {
         block_ = take(number(take(1)));
         file_ = files_.contains(block_) ? &files_.at(block_) : nullptr;
+        written_ = place_of_(block_).written;
     }
 
     void move_page(std::uint64_t offset, std::uint64_t kind) {
-        if (file_ == nullptr) {
+        if (written_ != nullptr && !written_->at(offset / guest_page)) {
+            take(kind == page ? guest_page : 1);
+        } else if (file_ == nullptr) {
             // It names its block, since the page before it may be gone.
             keep_number(offset | kind);
             rest_ += static_cast<char>(block_.size()) + block_;
@@ -176,17 +184,20 @@ class StreamSplitter {
     }
 
     int stream_;
-    std::function<fs::path(const std::string&)> file_for_;
+    std::function<BlockPlace(const std::string&)> place_of_;
+    std::function<void(std::string_view)> pass_on_;
     std::string buffer_ = std::string(MiB, '\0'), rest_, block_;
     std::string_view unread_;
     std::map<std::string, RamFile> files_;
-    RamFile* file_ = nullptr;  // that of `block_`
+    RamFile* file_ = nullptr;           // that of `block_`
+    const PageSet* written_ = nullptr;  // likewise
 };
 
 }  // namespace
 
-std::string split_memory(int stream, const std::function<fs::path(const std::string&)>& file_for) {
-    return StreamSplitter(stream, file_for).split();
+void split_memory(int stream, const std::function<BlockPlace(const std::string&)>& place_of,
+                  const std::function<void(std::string_view)>& keep) {
+    StreamSplitter(stream, place_of, keep).split();
 }
 
 }  // namespace kci

@@ -2,14 +2,21 @@
 
 #include <functional>
 
-#include "base/files.hpp"
+#include "vm/written_pages.hpp"
 
 namespace kci {
 
-/// Reads QEMU's migration stream to its end. The pages of each RAM block for which `file_for` names a file go there,
-/// each at its own offset. What remains is returned: a small stream that QEMU loads once it has mapped those files.
+/// What becomes of a RAM block's pages. Without either member, they all stay in the stream.
+struct BlockPlace {
+    fs::path new_file;                 // each goes there, at its own offset
+    const PageSet* written = nullptr;  // only these stay, since a file has the others already
+};
+
+/// Reads QEMU's migration stream to its end, and hands what remains of it to `keep`. That is a stream that QEMU loads
+/// once it has mapped the blocks' files.
 ///
 /// QEMU can leave RAM out of a stream by itself only if the VM has a shared mapping, which a restored VM does not.
-std::string split_memory(int stream, const std::function<fs::path(const std::string& block)>& file_for);
+void split_memory(int stream, const std::function<BlockPlace(const std::string& block)>& place_of,
+                  const std::function<void(std::string_view)>& keep);
 
 }  // namespace kci

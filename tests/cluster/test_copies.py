@@ -146,6 +146,20 @@ def test_a_damaged_layer_is_named_and_the_cluster_starts_all_the_same(parent):
     assert f"{layer} is damaged" in said and "Copy out what you need" in said
 
 
+def test_copies_from_one_pause_are_independent(parent):
+    parent.ssh(f"echo before >{IN_MEMORY}")
+    with parent.sibling("many-1") as first, parent.sibling("many-2") as second:
+        assert [copy["name"] for copy in parent.report("fork", "many", "--count", 2)] == ["many-1", "many-2"]
+        parent.kci("pause")
+        assert (first.folder / "origin/node01/pc.ram.map").samefile(parent.folder / "origin/node01/pc.ram.map")
+        first.ssh(f"echo first >{IN_MEMORY}")
+        assert first.kube.offered() == BOTH_DEVICES and second.ssh("wc -l </etc/ssh/authorized_keys") == "1"
+        first.down()
+        assert second.ssh(f"cat {IN_MEMORY}; echo second >{IN_MEMORY}") == "before"
+        second.kci("reset")
+        assert second.ssh(f"cat {IN_MEMORY}") == "before"
+
+
 def test_a_paused_cluster_uses_no_cpu_and_goes_on(parent):
     boot = parent.boot_id()
     parent.kci("pause")
@@ -198,5 +212,5 @@ def test_shards_of_a_lane_start_once_and_each_get_a_clean_cluster(new_cluster, t
         command: kubectl create configmap only-once && kci status
         lanes: [{name: split, shards: 3, settings: {KUBEVIRTCI_DRA: true}}]"""})
     [result] = runner.report("lane", "run", "lanes.yaml", "--jobs=2", timeout=3600)
-    assert sorted(result["stages"]) == ["down", "fork-2", "reset-3", "test-1", "test-2", "test-3", "up"]
+    assert sorted(result["stages"]) == ["down", "fork", "reset-3", "test-1", "test-2", "test-3", "up"]
     assert runner.leftovers() == []

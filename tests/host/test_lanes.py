@@ -340,7 +340,7 @@ def test_shards_share_one_start_and_are_reset_in_between(project):
 
 
 def test_shards_that_fit_run_on_forks_and_one_failure_stops_no_other(project):
-    waiting = SHARDED.replace("  touch", "  until grep -q copy-2 shards && grep -q first shards; do sleep 0.05; done\n  touch")
+    waiting = SHARDED.replace("  touch", "  until grep -q copy-1 shards && grep -q first shards; do sleep 0.05; done\n  touch")
     project.lane(waiting, "run", "--jobs=2", status=7, FAILING="2")
     assert sorted(project.lines("calls")) == ["split down", "split down", "split fork", "split logs", "split reset", "split up"]
     assert sorted(line[0] for line in project.lines("shards")) == ["1", "2", "3"]

@@ -22,7 +22,7 @@ struct ForkingLab : RunningLab {
         };
     }
 
-    void fork(ForkFrom from = ForkFrom::memory) { fork_cluster(cluster(), place, from, copy_backend); }
+    void fork(ForkFrom from = ForkFrom::memory) { fork_cluster(cluster(), {{place, &copy_backend}}, from); }
     Cluster copy() { return {place.paths, read_record(place.paths.record()), {60s}, copy_backend}; }
     [[nodiscard]] Strings copied() const {
         return {read_file(place.paths.node(1) / "root.qcow2"), read_file(place.paths.node(1) / "nvme-0.raw")};
@@ -71,6 +71,28 @@ TEST_CASE_METHOD(ForkingLab,
     CHECK(copy_backend.world.machines.at("node01").boots == 0);
 }
 
+TEST_CASE_METHOD(ForkingLab, "several forks take one pause, and none is left if one fails") {
+    FakeBackend second;
+    const std::vector<ForkPlace> places{{place, &copy_backend}, {sibling_of(location, "second"), &second}};
+    second.before_step = [](const std::string& step) {
+        if (contains(step, "launch")) fail("no QEMU today");
+    };
+    CHECK_THROWS_WITH(fork_cluster(cluster(), places, ForkFrom::memory), has_text("no QEMU today"));
+    for (const auto& one : places) CHECK_FALSE(fs::exists(one.paths.root));
+    require_whole();
+
+    second.before_step = {};
+    int pauses = 0;
+    copy_backend.before_step = {};
+    backend.before_step = [&](const std::string& step) { pauses += step.starts_with("QMP stop") ? 1 : 0; };
+    fork_cluster(cluster(), places, ForkFrom::memory);
+    CHECK(pauses == 1);
+    CHECK(fs::hard_link_count(place.paths.origin() / "node01/pc.ram.map") == 2);
+    write_file(places.back().paths.node(1) / "nvme-0.raw", "only the second's");
+    CHECK(copied() == parents_data);
+    CHECK(read_file(place.paths.client_key()) != read_file(places.back().paths.client_key()));
+}
+
 TEST_CASE_METHOD(ForkingLab, "while a device is held, a fork names the holder and offers to boot") {
     give_to_a_pod("nvme-1");
     CHECK_THROWS_WITH(fork(), has_text("lab/late") && has_text("kci fork --boot copy"));
@@ -96,7 +118,7 @@ TEST_CASE_METHOD(ForkingLab, "a damaged layer of a root disk is neither forked n
     save_snapshot(copy(), "early");
     write_file(list_directory(place.paths.layers()).at(0), "other");
     FakeBackend third;
-    CHECK_THROWS_AS(fork_cluster(copy(), sibling_of(location, "third"), ForkFrom::memory, third), Damaged);
+    CHECK_THROWS_AS(fork_cluster(copy(), {{sibling_of(location, "third"), &third}}, ForkFrom::memory), Damaged);
     CHECK_THROWS_AS(restore_snapshot(copy(), "early"), Damaged);
     CHECK(copy_backend.world.machines.at("node01").state == "running");
 }
@@ -199,7 +221,7 @@ TEST_CASE_METHOD(FakeLab, "other nodes, disks or drivers start from the nearest 
     const std::string change = GENERATE("nodes", "disk", "driver");
     if (change == "driver") {
         const fs::path layer = list_directory(folders.images()).at(0);
-        write_file(layer / "driver.tar", "rebuilt");
+        write_oci_archive(layer / "driver.tar", {{"rebuilt"}});
         seal_folder(layer);
     }
     const Request wanted = request("2", {}, change == "disk" ? "2M" : "1M");

@@ -3,6 +3,7 @@
 #include "devices/kinds.hpp"
 #include "fake_backend.hpp"
 #include "helpers.hpp"
+#include "image/oci.hpp"
 #include "image/provider_layer.hpp"
 #include "lifecycle/reconciler.hpp"
 #include "lifecycle/up.hpp"
@@ -19,7 +20,7 @@ struct FakeLab : ScratchFolder {
     FakeLab() {
         const fs::path layer = imported_layer(folders.images(), "k8s-1.34", "1.34");
         for (const auto& name : provider_layer_files) write_file(layer / name, name);
-        for (const char* name : {"driver.tar", "tools.tar"}) write_file(layer / name, name);
+        for (const char* name : {"driver.tar", "tools.tar"}) write_oci_archive(layer / name, {{name}});
         Json facts = Json::parse(read_file(released_files / "image.json"));
         facts["gates"]["MutatingAdmissionPolicy"] = facts["gates"]["ResourceHealthStatus"];
         write_file(layer / "image.json", facts.dump());

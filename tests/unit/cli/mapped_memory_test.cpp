@@ -26,24 +26,39 @@ TEST_CASE_METHOD(ScratchFolder, "the real QEMU maps the memory that it has saved
                      ' ')
             .back();
     };
-    QemuVm saved(path / "saved"), restored(path / "restored");
+    QemuVm saved(path / "saved"), restored(path / "restored"), copy(path / "copy");
     const std::shared_ptr<void> end_both(nullptr, [&](void*) {
         saved.kill();
         restored.kill();
+        copy.kill();
     });
     const auto before = start(saved, {"-device", "loader,addr=0x2000004,data=0xfeedface,data-len=4"});
-    save_mappable_memory(*before, path / "rest.zst", path, deadline);
+    save_mappable_memory(*before, path / "rest.zst", path, {}, deadline);
     CHECK(fs::file_size(path / "pc.ram.map") == 64 * MiB);
     CHECK(disk_usage(path / "pc.ram.map") < MiB);
     const std::string checksum = quick_checksum(path / "pc.ram.map");
 
-    const auto after =
-        start(restored, {"-object", "memory-backend-file,id=pc.ram,size=64M,share=off,mem-path=pc.ram.map", "-machine",
-                         "memory-backend=pc.ram", "-incoming", "defer"});
+    const Strings mapping{"-object",   "memory-backend-file,id=pc.ram,size=64M,share=off,mem-path=pc.ram.map",
+                          "-machine",  "memory-backend=pc.ram",
+                          "-incoming", "defer"};
+    const auto after = start(restored, mapping);
     load_memory(*after, path / "rest.zst", deadline);
     CHECK(word_at(*after, "0x2000004") == "0xfeedface");
     after->execute("cont");
     deadline.until({"the firmware's first interrupt vector"}, [&] { return word_at(*after, "0") != "0x00000000"; });
+
+    // A second save holds only what the firmware has written.
+    after->execute("stop");
+    const PageSet written = written_pages(restored.pid().value(), path / "pc.ram.map").value();
+    CHECK((written.front() && !written.at(0x2000)));
+    save_mappable_memory(*after, path / "changes.zst", path, {{path / "pc.ram.map", written}}, deadline);
+    const auto third = start(copy, mapping);
+    load_memory(*third, path / "changes.zst", deadline);
+    const auto whole_memory = [&](Monitor& monitor) {
+        monitor.execute("pmemsave", {{"val", 0}, {"size", 64 * MiB}, {"filename", "dump"}});
+        return quick_checksum(path / "dump");
+    };
+    CHECK(whole_memory(*third) == whole_memory(*after));
     CHECK(quick_checksum(path / "pc.ram.map") == checksum);
 }
 
