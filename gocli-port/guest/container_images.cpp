@@ -1,7 +1,7 @@
 #include "guest/container_images.hpp"
 
+#include "guest/bulk_input.hpp"
 #include "model/image_name.hpp"
-#include "system/archive.hpp"
 #include "system/progress.hpp"
 
 namespace kci {
@@ -9,20 +9,9 @@ namespace kci {
 Strings load_image_archive(const Guest& guest, const ContainerRuntime& runtime, const fs::path& archive,
                            const std::string& name, std::string title) {
     if (title.empty()) title = archive;
-    Decompressor plain(archive);
-    const std::uint64_t size = fs::file_size(archive);
-    std::uint64_t sent = 0;
-    const auto next = [&] {
-        const std::string_view piece = plain.next();
-        sent += piece.size();
-        Phase::detail(piece.empty() ? guest.vm.name() + " unpacks the layers"
-                                    : fmt::format("{} of {} sent to {}", rounded_size_text(sent),
-                                                  rounded_size_text(std::max(sent, size)), guest.vm.name()));
-        return piece;
-    };
-    const Outcome outcome =
-        guest.try_run(script_command(runtime.load_image, {name}), {.more_input = next},
-                      guest.deadline.tick({fmt::format("{} to import {}", guest.vm.name(), title)}));
+    Phase::detail(fmt::format("{} imports {}", guest.vm.name(), rounded_size_text(fs::file_size(archive))));
+    const Outcome outcome = run_on_files(guest, script_command(runtime.load_image, {name}), {archive},
+                                         fmt::format("{} to import {}", guest.vm.name(), title));
     if (outcome.status != 0)
         fail("{} could not import {}:\n{}", guest.vm.name(), title, indent(last_lines(outcome.err, 5)));
     Strings names = split(outcome.out, '\n');

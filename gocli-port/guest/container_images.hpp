@@ -5,7 +5,7 @@
 
 namespace kci {
 
-/// Imports an archive, compressed or not, into a node's runtime. `name` is for an archive that holds none, and
+/// Imports a plain tar archive into a node's runtime. `name` is for an archive that holds none, and
 /// `title` is what messages call the archive. Returns the names of its images.
 Strings load_image_archive(const Guest& guest, const ContainerRuntime& runtime, const fs::path& archive,
                            const std::string& name = {}, std::string title = {});

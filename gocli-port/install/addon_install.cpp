@@ -2,7 +2,7 @@
 
 #include "base/shell.hpp"
 #include "cluster/readiness.hpp"
-#include "guest/container_images.hpp"
+#include "install/image_delivery.hpp"
 #include "install/workloads.hpp"
 #include "system/progress.hpp"
 
@@ -40,20 +40,17 @@ std::string names_of_unready(const std::vector<Installation>& all) {
 
 }  // namespace
 
-void equip_node(const Cluster& cluster, int node, const AddonRecord& addon, const std::vector<PulledImage>& images) {
+void equip_nodes(const Cluster& cluster, const std::vector<int>& nodes, const AddonRecord& addon,
+                 const std::vector<PulledImage>& images) {
     for_addon(addon.name, [&] {
-        if (!addon.modules.empty()) {
-            cluster.timed_for(Work::start)
-                .guest(node)
-                .run(fmt::format("modprobe --all -- {} && cat >{}", shell_join(addon.modules),
-                                 shell_quote("/etc/modules-load.d/kci-addon-" + addon.name + ".conf")),
-                     join(addon.modules, "\n") + "\n");
-        }
-        for (const auto& image : images) {
-            Phase::detail(image.name);
-            load_image_archive(cluster.timed_for(Work::addons).guest(node), runtime_called(cluster.spec.runtime),
-                               image.archive);
-        }
+        cluster.timed_for(Work::start).on_each_node([&](const Cluster& job, int node) {
+            if (addon.modules.empty() || !includes(nodes, node)) return;
+            job.guest(node).run(fmt::format("modprobe --all -- {} && cat >{}", shell_join(addon.modules),
+                                            shell_quote("/etc/modules-load.d/kci-addon-" + addon.name + ".conf")),
+                                join(addon.modules, "\n") + "\n");
+        });
+        for (const auto& image : images)
+            deliver_images(cluster.timed_for(Work::addons), nodes, image.archive, image.name);
     });
 }
 

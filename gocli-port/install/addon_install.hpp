@@ -6,8 +6,9 @@
 
 namespace kci {
 
-/// Gives a node the add-on's kernel modules and these of its images.
-void equip_node(const Cluster& cluster, int node, const AddonRecord& addon, const std::vector<PulledImage>& images);
+/// Gives the nodes the add-on's kernel modules and these of its images.
+void equip_nodes(const Cluster& cluster, const std::vector<int>& nodes, const AddonRecord& addon,
+                 const std::vector<PulledImage>& images);
 
 /// Starts each add-on once those before it are ready, so that all others come up side by side.
 /// `on_ready` hears of each as it becomes ready. The time allowed starts again then.

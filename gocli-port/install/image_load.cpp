@@ -1,9 +1,8 @@
 #include "install/image_load.hpp"
 
 #include "base/digest.hpp"
-#include "guest/container_images.hpp"
+#include "install/image_delivery.hpp"
 #include "model/image_name.hpp"
-#include "supply/image_layout.hpp"
 #include "system/progress.hpp"
 
 namespace kci {
@@ -45,7 +44,7 @@ Strings superseded_names(const Cluster& cluster, const std::vector<int>& nodes, 
 
 struct Load {
     std::string source;
-    ImageLayout layout;
+    std::unique_ptr<ImageDelivery> images;
 };
 
 /// In the order of loading, in which the newest archive wins among the unasked, and the asked win over those.
@@ -70,9 +69,10 @@ std::vector<Load> prepare_loads(const Cluster& cluster, Strings sources, const s
             if (!names.empty() && std::all_of(names.begin(), names.end(), is_superseded)) continue;
         }
         if (includes(unasked, source)) note(fmt::format("Loading {} with the driver.", source));
-        const fs::path folder = scratch / std::to_string(loads.size()),
-                       archive = archive_of(source, folder.string() + ".tar");
-        ImageLayout& layout = loads.emplace_back(Load{source, {archive, folder}}).layout;
+        const fs::path archive = archive_of(source, scratch / fmt::format("{}.tar", loads.size()));
+        loads.push_back({source, std::make_unique<ImageDelivery>(
+                                     cluster, archive, source == standard_input ? "standard input" : source)});
+        ImageLayout& layout = loads.back().images->layout;
         layout.leave_out(superseded);
         // A pod that gives the same short name means another image than Podman does.
         if (const auto given = ImageName::parse(source); given && archive != source)
@@ -86,23 +86,17 @@ std::vector<Load> prepare_loads(const Cluster& cluster, Strings sources, const s
 Strings load_images(const Cluster& cluster, const Strings& sources, const std::vector<int>& nodes,
                     const FurtherNames& further, const Strings& unasked) {
     const std::int64_t now = milliseconds_of(std::chrono::system_clock::now());
-    // Images can be too large for /tmp, and what a kill leaves here goes with the cluster.
     const StagedDirectory scratch(cluster.paths.root / ("images-" + random_hex(8)));
     std::vector<Load> loads = prepare_loads(cluster, sources, nodes, unasked, scratch.path());
     Strings for_one_reload;
     for (const auto& name : further.second) for_one_reload.push_back(name.second);
-    for (auto& load : loads) load.layout.add_names(further.second);
-    const ContainerRuntime runtime = runtime_called(cluster.spec.runtime);
+    for (auto& load : loads) load.images->layout.add_names(further.second);
     Strings names;
     cluster.on_each_node([&](const Cluster& job, int node) {
         if (!includes(nodes, node)) return;
         const Guest guest = job.guest(node);
-        for (const auto& [source, layout] : loads) {
-            const Strings known = split(guest.run(script_command(runtime.list_layers, {})), '\n');
-            const fs::path archive = scratch.path() / (guest.vm.name() + ".tar");
-            const auto [written, left_out] = layout.write_without({known.begin(), known.end()}, archive);
-            const std::string title = source == standard_input ? "standard input" : source;
-            const Strings loaded = load_image_archive(guest, runtime, archive, further.for_unnamed, title);
+        for (const auto& [source, images] : loads) {
+            const auto [loaded, written, left_out] = images->deliver(guest, further.for_unnamed);
             note(fmt::format("Sent {} of {} to {}, which had {} already.", rounded_size_text(written), loaded.front(),
                              guest.vm.name(), rounded_size_text(left_out)));
             std::string noting = "mkdir -p " + loads_folder;

@@ -132,10 +132,9 @@ void put_addons(const Cluster& cluster, std::vector<SuppliedAddon> addons) {
     save_record(cluster);
     if (nodes_need_something) {
         in_phase("Loading the add-ons' images and modules", [&] {
-            cluster.on_each_node([&](const Cluster& job, int node) {
-                for (const auto& supplied : addons)
-                    equip_node(job, node, *find_addon(job.record, supplied.addon.name), supplied.images);
-            });
+            for (const auto& supplied : addons)
+                equip_nodes(cluster, cluster.record.node_numbers(), *find_addon(cluster.record, supplied.addon.name),
+                            supplied.images);
         });
     }
     in_phase("Installing " + join(titles, ", "), [&] {
@@ -169,7 +168,7 @@ void equip_new_node(const Cluster& cluster, int node, const PulledImages& images
                                  name, addon.name));
             }
         }
-        equip_node(cluster, node, addon, cached);
+        equip_nodes(cluster, {node}, addon, cached);
     }
 }
 

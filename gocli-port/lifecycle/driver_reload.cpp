@@ -4,9 +4,9 @@
 #include "cluster/offer.hpp"
 #include "cluster/readiness.hpp"
 #include "documents/placeholders.hpp"
-#include "guest/container_images.hpp"
 #include "image/driver_layer.hpp"
 #include "image/image_store.hpp"
+#include "install/image_delivery.hpp"
 #include "install/image_load.hpp"
 #include "lifecycle/reconciler.hpp"
 #include "lifecycle/reset.hpp"
@@ -114,13 +114,12 @@ void put_own_manifests(const Cluster& cluster) {
 }
 
 void load_builtin_driver(const Cluster& cluster, const std::vector<int>& except) {
-    cluster.on_each_node([&](const Cluster& job, int node) {
-        for (const auto& name : driver_layer_files) {
-            if (!includes(except, node) && (job.spec.builtin_driver || name != "driver.tar"))
-                load_image_archive(job.guest(node), runtime_called(job.spec.runtime),
-                                   job.paths.driver_file(job.record.driver_build, name));
-        }
-    });
+    std::vector<int> nodes = cluster.record.node_numbers();
+    std::erase_if(nodes, [&](int node) { return includes(except, node); });
+    for (const auto& name : driver_layer_files) {
+        if (cluster.spec.builtin_driver || name != "driver.tar")
+            deliver_images(cluster, nodes, cluster.paths.driver_file(cluster.record.driver_build, name), name);
+    }
 }
 
 void install_recorded_driver(const Cluster& cluster, OnFailure on_failure, const std::optional<DriverPackage>& read) {

@@ -24,6 +24,11 @@ struct Mount {
 inline constexpr const char* folder_server_address = "10.0.2.4";
 inline constexpr int folder_server_port = 2049;
 
+/// At this port of that address, a node gives a random token and gets the files that kci has left for it.
+inline constexpr int outbox_port = 2050;
+inline constexpr std::size_t outbox_token_digits = 32;
+inline std::string outbox_folder(const std::string& token) { return "outbox-" + token; }
+
 /// A forwarded port of the control plane's node. The host's number is kept under `name`, like the others'.
 struct ExtraPort {
     std::string name;

@@ -14,6 +14,7 @@ ContainerRuntime runtime_called(const std::string& name) {
     const std::string folder = "templates/runtimes/" + name;
     const Json facts = render_template("runtimes/" + name + "/runtime.yaml").front();
     const Json& variables = facts.at("variables");
+    FileTree own = embedded_tree(folder);
     return {.name = name,
             .unit = variables.at("RUNTIME_UNIT"),
             .socket = variables.at("RUNTIME_SOCKET"),
@@ -26,7 +27,10 @@ ContainerRuntime runtime_called(const std::string& name) {
             .list_layers = embedded(folder + "/list-layers.sh"),
             .load_image = embedded(folder + "/load-image.sh"),
             .name_image = embedded(folder + "/name-image.sh"),
-            .check_cdi = embedded(folder + "/check-cdi.sh")};
+            .check_cdi = embedded(folder + "/check-cdi.sh"),
+            .list_unpacked = own["list-unpacked.sh"],
+            .unpack_layer = own["unpack-layer.sh"],
+            .release_layers = own["release-layers.sh"]};
 }
 
 }  // namespace kci

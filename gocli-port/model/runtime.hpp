@@ -18,6 +18,8 @@ struct ContainerRuntime {
     bool in_debian = false;
     /// Shell scripts that run in a node. Each says what it takes and prints.
     std::string list_images, list_layers, load_image, name_image, check_cdi;
+    /// Likewise. They are empty for a runtime that cannot take a layer that the host has prepared.
+    std::string list_unpacked, unpack_layer, release_layers;
 };
 
 Strings runtime_names();

@@ -34,6 +34,11 @@ Strings names_of(const Json& image) {
     return names;
 }
 
+std::string hex_of(const Json& descriptor) {
+    const std::string digest = text_at(descriptor, "/digest");
+    return digest.substr(digest.find(':') + 1);
+}
+
 }  // namespace
 
 Strings image_names_in(const fs::path& archive) {
@@ -131,6 +136,37 @@ void ImageLayout::leave_out(const Strings& names) {
         return std::find_first_of(own.begin(), own.end(), names.begin(), names.end()) != own.end();
     });
     members_["index.json"] = store(index.dump());
+}
+
+/// Null if it is absent or no JSON, which is for the runtime to report.
+Json ImageLayout::document(const std::string& member) const {
+    if (!members_.contains(member) || fs::file_size(members_.at(member)) > largest_catalogue) return {};
+    Json parsed = Json::parse(read_file(members_.at(member)), nullptr, false);
+    return parsed.is_object() ? parsed : Json();
+}
+
+void ImageLayout::find_images(const Json& index, int depth, std::vector<ImageLayers>& found) const {
+    constexpr int deepest = 2;
+    for (const auto& descriptor : dig(index, "/manifests")) {
+        const Json manifest = document(blob_folder + hex_of(descriptor));
+        if (depth < deepest) find_images(manifest, depth + 1, found);
+        const Json config = document(blob_folder + hex_of(dig(manifest, "/config")));
+        if (text_at(config, "/os") != "linux" || text_at(config, "/architecture") != "amd64") continue;
+        ImageLayers& layers = found.emplace_back();
+        for (const auto& layer : dig(manifest, "/layers")) {
+            const std::string diff_id = text_at(config, fmt::format("/rootfs/diff_ids/{}", layers.size()));
+            const auto file = members_.find(blob_folder + hex_of(layer));
+            if (file == members_.end()) break;
+            layers.push_back({file->second, fs::file_size(file->second), hex_of(layer), diff_id,
+                              layers.empty() ? diff_id : "sha256:" + sha256(layers.back().chain_id + " " + diff_id)});
+        }
+    }
+}
+
+std::vector<ImageLayers> ImageLayout::images() const {
+    std::vector<ImageLayers> found;
+    find_images(document("index.json"), 0, found);
+    return found;
 }
 
 ImageLayout::Amount ImageLayout::write_without(const std::set<std::string>& known, const fs::path& archive) const {

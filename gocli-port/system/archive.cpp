@@ -22,8 +22,8 @@ long check_read(long result, archive* reader, const fs::path& file) {
     return result;
 }
 
-void for_each_file(const fs::path& file,
-                   const std::function<void(const std::string&, archive*, archive_entry*)>& visit) {
+/// Returns where the last one ends.
+std::uint64_t for_each_entry(const fs::path& file, const std::function<void(archive*, archive_entry*)>& visit) {
     const Fd input = open_file(file, O_RDONLY);
     const std::unique_ptr<archive, int (*)(archive*)> reader(archive_read_new(), archive_read_free);
     archive_read_support_filter_all(reader.get());
@@ -32,10 +32,18 @@ void for_each_file(const fs::path& file,
     archive_entry* entry = nullptr;
     while (check_read(archive_read_next_header(reader.get(), &entry), reader.get(), file) != ARCHIVE_EOF) {
         throw_if_interrupted();
+        visit(reader.get(), entry);
+    }
+    return archive_read_header_position(reader.get());
+}
+
+void for_each_file(const fs::path& file,
+                   const std::function<void(const std::string&, archive*, archive_entry*)>& visit) {
+    for_each_entry(file, [&](archive* reader, archive_entry* entry) {
         const char* name = archive_entry_pathname(entry);
         if (archive_entry_filetype(entry) == AE_IFREG && name != nullptr)
-            visit(fs::path(name).lexically_normal().string(), reader.get(), entry);
-    }
+            visit(fs::path(name).lexically_normal().string(), reader, entry);
+    });
 }
 
 }  // namespace
@@ -45,7 +53,7 @@ ArchiveWriter::ArchiveWriter(const fs::path& file, Format format)
       output_(open_file(file, O_WRONLY | O_CREAT | O_TRUNC)),
       archive_(archive_write_new(), archive_write_free) {
     const bool sparse = format == Format::sparse_zstd_tar;
-    const int tar = sparse ? ARCHIVE_FORMAT_TAR_PAX_RESTRICTED : ARCHIVE_FORMAT_TAR_GNUTAR;
+    const int tar = sparse || format == Format::pax ? ARCHIVE_FORMAT_TAR_PAX_RESTRICTED : ARCHIVE_FORMAT_TAR_GNUTAR;
     check(archive_write_set_format(archive_.get(), format == Format::cpio ? ARCHIVE_FORMAT_CPIO_SVR4_NOCRC : tar));
     if (sparse || format == Format::zstd_tar) check(archive_write_add_filter_zstd(archive_.get()));
     check(archive_write_set_bytes_in_last_block(archive_.get(), 1));
@@ -115,6 +123,18 @@ void ArchiveWriter::add_symlink(const std::string& name, const std::string& targ
     begin(name, AE_IFLNK | 0777, 0, target);
 }
 
+void ArchiveWriter::add_empty(const ArchiveEntry& described) {
+    const std::unique_ptr<archive_entry, void (*)(archive_entry*)> entry(archive_entry_new(), archive_entry_free);
+    archive_entry_set_pathname(entry.get(), described.name.c_str());
+    archive_entry_set_mode(entry.get(), described.mode);
+    archive_entry_set_uid(entry.get(), described.owner);
+    archive_entry_set_gid(entry.get(), described.group);
+    archive_entry_set_mtime(entry.get(), described.modified, 0);
+    for (const auto& [name, value] : described.attributes)
+        archive_entry_xattr_add_entry(entry.get(), name.c_str(), value.data(), value.size());
+    check(archive_write_header(archive_.get(), entry.get()));
+}
+
 void ArchiveWriter::close() { check(archive_write_close(archive_.get())); }
 
 Decompressor::Decompressor(const fs::path& file)
@@ -131,6 +151,24 @@ std::string_view Decompressor::next() {
     const auto got = empty_ ? 0 : archive_read_data(reader_.get(), buffer_.data(), buffer_.size());
     if (got < 0) fail("cannot unpack {}: {}", file_.string(), problem(reader_.get()));
     return {buffer_.data(), static_cast<std::size_t>(got)};
+}
+
+std::uint64_t list_archive(const fs::path& file, const std::function<void(ArchiveEntry)>& visit) {
+    return for_each_entry(file, [&](archive*, archive_entry* entry) {
+        const char *name = archive_entry_pathname(entry), *twin = archive_entry_hardlink(entry);
+        if (name == nullptr) fail("cannot read a name in {}", file.string());
+        ArchiveEntry found{name,
+                           archive_entry_mode(entry),
+                           archive_entry_uid(entry),
+                           archive_entry_gid(entry),
+                           archive_entry_mtime(entry),
+                           twin != nullptr ? twin : ""};
+        const void* value = nullptr;
+        std::size_t size = 0;
+        for (archive_entry_xattr_reset(entry); archive_entry_xattr_next(entry, &name, &value, &size) == ARCHIVE_OK;)
+            found.attributes[name].assign(static_cast<const char*>(value), size);
+        visit(std::move(found));
+    });
 }
 
 std::map<std::string, std::string> read_archived(const fs::path& file, const Strings& names, std::uint64_t most) {

@@ -12,10 +12,19 @@ struct archive;
 
 namespace kci {
 
+/// What an archive says of one file.
+struct ArchiveEntry {
+    std::string name;
+    unsigned mode = 0;  // with its type
+    std::int64_t owner = 0, group = 0, modified = 0;
+    std::string twin;                               // the file that it is a hard link to
+    std::map<std::string, std::string> attributes;  // the extended ones
+};
+
 /// Writes archives that depend on their content alone: owner root, time zero.
 class ArchiveWriter {
   public:
-    enum class Format { tar, zstd_tar, sparse_zstd_tar, cpio };
+    enum class Format { tar, pax, zstd_tar, sparse_zstd_tar, cpio };
 
     explicit ArchiveWriter(const fs::path& file, Format format = Format::tar);
     void add(const std::string& name, std::string_view content, int mode = 0644);
@@ -29,6 +38,8 @@ class ArchiveWriter {
     void add_sparse_file(const std::string& name, const fs::path& source);
     void add_directory(const std::string& name, int mode = 0755);
     void add_symlink(const std::string& name, const std::string& target);
+    /// A folder, a device or an empty file, just as described. Only `pax` holds the attributes.
+    void add_empty(const ArchiveEntry& described);
     void close();
 
   private:
@@ -58,6 +69,9 @@ class Decompressor {
     std::string buffer_;
     bool empty_ = false;
 };
+
+/// Returns where the last entry ends.
+std::uint64_t list_archive(const fs::path& file, const std::function<void(ArchiveEntry)>& visit);
 
 /// The contents of those of an archive's files that have one of `names`. A file that is larger than `most` is left out.
 std::map<std::string, std::string> read_archived(const fs::path& file, const Strings& names, std::uint64_t most);

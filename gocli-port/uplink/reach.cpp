@@ -39,7 +39,7 @@ bool Reach::allows(const Packet& packet) const {
     if (packet.protocol == IPPROTO_UDP) return packet.first_fragment ? open : to_gateway || to_resolver;
     // Those of TCP could change the flags that were judged.
     if (packet.protocol != IPPROTO_TCP || !packet.first_fragment || !packet.last_fragment) return false;
-    if (packet.destination == address_bytes(folder_server_address)) return folders && port == folder_server_port;
+    if (packet.destination == address_bytes(folder_server_address)) return includes(own_ports, port);
     // The forwarded ports' connections come from the gateway.
     return open || (to_gateway && !packet.opens_connection());
 }

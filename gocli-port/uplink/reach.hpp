@@ -10,7 +10,7 @@ namespace kci {
 struct Reach {
     bool outside = false;
     std::vector<int> host_ports;  // of the loopback, at the gateway's address
-    bool folders = false;         // whether the uplink's file server listens
+    std::vector<int> own_ports;   // on which the uplink itself serves
 
     [[nodiscard]] bool allows(const Packet& packet) const;
 };

@@ -11,6 +11,7 @@
 #include "model/ports.hpp"
 #include "sharing/folder_server.hpp"
 #include "system/process.hpp"
+#include "uplink/outbox.hpp"
 #include "uplink/owner_port.hpp"
 #include "uplink/reach.hpp"
 #include "uplink/user_network.hpp"
@@ -37,11 +38,13 @@ Fd listen_on(const fs::path& path) {
     return socket;
 }
 
-void serve_folders(const Fd& listener, const std::shared_ptr<FolderServer>& server) {
+using Service = std::function<void(const Fd& connection)>;
+
+void serve_callers(const Fd& listener, const Service& service) {
     while (true) {
         Fd caller(::accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC));
         // Without a descriptor or a thread to spare, the node tries again.
-        if (!caller || breakage_of([&] { std::thread(&FolderServer::serve, server, std::move(caller)).detach(); }))
+        if (!caller || breakage_of([&] { std::thread(service, std::move(caller)).detach(); }))
             std::this_thread::sleep_for(1s);
     }
 }
@@ -146,9 +149,11 @@ class Uplink {
         const Json& arguments = order.at("arguments");
         if (order.at("execute") == "forward") return forward(arguments).port.number();
         if (order.at("execute") == "allow")
-            reach_ = {arguments.at("outside"), arguments.at("host_ports"), reach_.folders};
+            reach_ = {arguments.at("outside"), arguments.at("host_ports"), reach_.own_ports};
         if (order.at("execute") == "share") share(arguments.at("mounts"));
-        return {};
+        if (order.at("execute") != "open-outbox") return {};
+        offer(outbox_port, [own = folder()](const Fd& connection) { send_from_outbox(own, connection); });
+        return true;
     }
 
     void share(const Json& wishes) {
@@ -157,13 +162,17 @@ class Uplink {
             mounts.push_back({wish.at("host"), wish.at("node"), wish.at("read_only"), wish.at("id")});
         folders_->share(mounts);
         // Also without any, since a restored node waits for ever for a server that does not answer.
-        if (reach_.folders) return;
-        const fs::path socket = folder() / "folders.sock";
+        offer(folder_server_port, [server = folders_](const Fd& connection) { server->serve(connection); });
+    }
+
+    void offer(int port, const Service& service) {
+        if (includes(reach_.own_ports, port)) return;
+        const fs::path socket = folder() / fmt::format("service-{}.sock", port);
         fs::remove(socket);
         // In threads, so that a slow disk does not hold up the node's network.
-        std::thread(serve_folders, listen_on(socket), folders_).detach();
-        network_.offer(socket, folder_server_address, folder_server_port);
-        reach_.folders = true;
+        std::thread(serve_callers, listen_on(socket), service).detach();
+        network_.offer(socket, folder_server_address, port);
+        reach_.own_ports.push_back(port);
     }
 
     /// One that exists under that name stays as it is.

@@ -109,6 +109,7 @@ Add-ons from mirrors:
     - test_an_addon_that_needs_a_disk_is_refused_in_a_cluster_without_it
 kubevirtci's scripts, the registry, loading images and local volumes:
   test_consumer.py: [all]
+  test_image_layers.py: [all]
 
 DRA unset, and DRA off:
   test_gate.py: [TestUnset]

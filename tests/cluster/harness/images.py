@@ -1,5 +1,6 @@
 """Container images for tests, made from those that a cluster brings along."""
 
+import gzip
 import hashlib
 import io
 import json
@@ -33,8 +34,8 @@ def _layers_of(path):
         return [blob(layer) for layer in json.loads(blob(manifest))["layers"]]
 
 
-def write_oci_archive(path, name, bases, files, absent_platforms=()):
-    """An image with the layers of the `bases` archives, and `files` on top.
+def write_oci_archive(path, name, bases, files, absent_platforms=(), layers=()):
+    """An image with the layers of the `bases` archives, then `layers`, which may be compressed, and `files` on top.
 
     As from `docker save`, its index may also list platforms whose blobs are not in the archive.
     """
@@ -46,9 +47,11 @@ def write_oci_archive(path, name, bases, files, absent_platforms=()):
         blobs[f"blobs/sha256/{digest}"] = content
         return {"mediaType": MEDIA + kind, "digest": f"sha256:{digest}", "size": len(content)}
 
-    layers = [store("layer.v1.tar", layer) for layer in [*(layer for base in bases for layer in _layers_of(base)), _tar(files)]]
+    contents = [*(layer for base in bases for layer in _layers_of(base)), *layers, _tar(files)]
+    plain = [gzip.decompress(layer) if layer.startswith(b"\x1f\x8b") else layer for layer in contents]
+    layers = [store("layer.v1.tar" + ("" if layer == tar else "+gzip"), layer) for layer, tar in zip(contents, plain)]
     config = store("config.v1+json", {"architecture": "amd64", "os": "linux", "config": {"Env": ["PATH=/usr/bin:/bin"]},
-                                      "rootfs": {"type": "layers", "diff_ids": [layer["digest"] for layer in layers]}})
+                                      "rootfs": {"type": "layers", "diff_ids": ["sha256:" + hashlib.sha256(tar).hexdigest() for tar in plain]}})
     manifest = store("manifest.v1+json", {"schemaVersion": 2, "mediaType": MEDIA + "manifest.v1+json", "config": config, "layers": layers})
     if absent_platforms:
         listed = [{**manifest, "platform": {"os": "linux", "architecture": "amd64"}}]
