@@ -1,5 +1,7 @@
 #include "bench.hpp"
 
+#include <thread>
+
 #include "cluster/readiness.hpp"
 #include "lifecycle/power.hpp"
 #include "plan/examples.hpp"
@@ -21,10 +23,26 @@ std::optional<double> proc_mib(int pid, const std::string& file, const std::stri
     return std::nullopt;
 }
 
-std::vector<int> qemus_of(const Cluster& cluster) {
-    std::vector<int> pids{cluster.hub().pid().value()};
-    for (const int node : cluster.record.node_numbers()) pids.push_back(cluster.vm(node).pid().value());
+/// QEMUs and uplinks run in their cluster's folder.
+std::vector<int> processes_of(const Cluster& cluster) {
+    std::vector<int> pids;
+    for (const auto& process : list_directory("/proc")) {
+        const auto pid = to_integer(process.filename().string());
+        if (std::error_code not_ours; pid && fs::equivalent(process / "cwd", cluster.paths.root, not_ours))
+            pids.push_back(static_cast<int>(*pid));
+    }
+    if (pids.empty()) fail("the cluster {} has no process", cluster.record.name);
     return pids;
+}
+
+double cpu_seconds(const Cluster& cluster) {
+    double ticks = 0;
+    for (const int pid : processes_of(cluster)) {
+        const std::string stat = read_file(fmt::format("/proc/{}/stat", pid));
+        const Strings fields = split(stat.substr(stat.rfind(')') + 1), ' ');
+        ticks += std::stod(fields.at(11)) + std::stod(fields.at(12));
+    }
+    return ticks / static_cast<double>(::sysconf(_SC_CLK_TCK));
 }
 
 Environment over(Environment first, Environment second) {
@@ -34,9 +52,11 @@ Environment over(Environment first, Environment second) {
 
 }  // namespace
 
-Bench::Bench(const fs::path& folder)
+Bench::Bench(const fs::path& folder, fs::path programs_folder, Samples& into)
     : scratch(folder),
+      programs(std::move(programs_folder)),
       environment{{"KUBEVIRTCI_DRA", "true"},
+                  {"KUBEVIRT_MEMORY_SIZE", "4G"},  // so that a cluster and four forks fit
                   {"KUBEVIRTCI_OFFLINE", "true"},
                   {"KUBEVIRTCI_WARM", "true"},
                   {"KUBEVIRTCI_WARM_LIMIT", "100G"},
@@ -47,7 +67,8 @@ Bench::Bench(const fs::path& folder)
                   {"KUBEVIRTCI_CACHE_DIR", folder / "cache"}},
       settings(over(environment, process_environment()), {}, Scope::everything),
       folders(user_folders(settings, environment)),
-      location(locate_cluster(settings, folders, {})) {}
+      location(locate_cluster(settings, folders, {})),
+      samples(into) {}
 
 void Bench::clear() const noexcept {
     try {
@@ -59,9 +80,19 @@ void Bench::clear() const noexcept {
     }
 }
 
+void Bench::warm_up() const {
+    const bool is_ready = list_directory(folders.warm()).size() == 1 && !breakage_of([&] { std::ignore = up("warm"); });
+    clear();
+    if (is_ready) return;
+    remove_tree(folders.warm());
+    std::ignore = up("cold");
+    clear();
+}
+
 void Bench::record(const std::string& subject, const std::string& metric, double value) {
-    samples[subject][metric].push_back(value);
-    note(fmt::format("{} {}: {:.2f}", subject, metric, value));
+    const std::string title = (is_released() ? "released " : "") + subject;
+    samples[title][metric].push_back(value);
+    note(fmt::format("{} {}: {:.2f}", title, metric, value));
 }
 
 Bench::Run Bench::run(Command command, const Environment& more) const {
@@ -81,7 +112,7 @@ Bench::Run Bench::run(Command command, const Environment& more) const {
 }
 
 Bench::Run Bench::kci(const Strings& arguments, const Environment& more) const {
-    Command command{.argv = {own_executable().parent_path() / "kci"}};
+    Command command{.argv = {programs / "kci"}};
     append(command.argv, arguments);
     return run(command, more);
 }
@@ -122,30 +153,33 @@ Json driver_manifests(const GuestSpec& guest) {
     return objects;
 }
 
-void run_claiming_pod(const Cluster& cluster) {
-    const Json examples = example_manifests(cluster.spec.provider, DeviceApi::dra);
-    cluster.api().apply(Json::array({examples.at(1), examples.back()}));
-    await_no_gap(cluster, "the claiming pod", [&] {
-        const std::string phase = text_at(cluster.api().get(cluster.api().path_of(examples.back())), "/status/phase");
-        if (phase == "Failed") fail("nvme-probe failed");
+void run_pod(const Cluster& cluster, const Json& objects) {
+    cluster.api().apply(objects);
+    await_no_gap(cluster, "the pod", [&] {
+        const std::string phase = text_at(cluster.api().get(cluster.api().path_of(objects.back())), "/status/phase");
+        if (phase == "Failed") fail("the pod has failed");
         return phase == "Succeeded" ? "" : phase;
     });
 }
 
+void run_claiming_pod(const Cluster& cluster) {
+    const Json examples = example_manifests(cluster.spec.provider, DeviceApi::dra);
+    run_pod(cluster, Json::array({examples.at(1), examples.back()}));
+}
+
+Environment named(int number) { return {{"KUBEVIRTCI_PREFIX", fmt::format("bench-{}", number)}}; }
+
 double pss_mib(const Cluster& cluster) {
     double total = 0;
-    for (const int pid : qemus_of(cluster)) total += proc_mib(pid, "smaps_rollup", "Pss").value();
+    for (const int pid : processes_of(cluster)) total += proc_mib(pid, "smaps_rollup", "Pss").value();
     return total;
 }
 
-double cpu_seconds(const Cluster& cluster) {
-    double ticks = 0;
-    for (const int pid : qemus_of(cluster)) {
-        const std::string stat = read_file(fmt::format("/proc/{}/stat", pid));
-        const Strings fields = split(stat.substr(stat.rfind(')') + 1), ' ');
-        ticks += std::stod(fields.at(11)) + std::stod(fields.at(12));
-    }
-    return ticks / static_cast<double>(::sysconf(_SC_CLK_TCK));
+double idle_cores(const Cluster& cluster) {
+    constexpr auto idling = 60s;  // the longest of Kubernetes' usual periods
+    const double before = cpu_seconds(cluster);
+    std::this_thread::sleep_for(idling);
+    return (cpu_seconds(cluster) - before) / idling.count();
 }
 
 }  // namespace kci::bench

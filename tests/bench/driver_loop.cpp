@@ -1,3 +1,4 @@
+#include "against_release.hpp"
 #include "cluster/readiness.hpp"
 #include "documents/yaml.hpp"
 #include "image/oci.hpp"
@@ -13,25 +14,18 @@ const Environment no_driver{{"KUBEVIRTCI_DRA_DRIVER", "none"}};
 /// Our driver as another author's: a folder with its manifests, and an image whose top layer is small.
 class OwnDriver {
   public:
-    explicit OwnDriver(const Bench& bench) : folder(bench.scratch / "driver"), layers_(bench.scratch / "layers") {
+    /// Its image has at least `bytes`.
+    explicit OwnDriver(const Bench& bench, std::uint64_t bytes = 0)
+        : folder(bench.scratch / "driver"), layers_(bench.scratch / "layers") {
         const Cluster cluster = bench.cluster();
-        unpack_files(cluster.paths.image() / "driver.tar", [&](const std::string& name) { return layers_ / name; });
+        base_ = foreign_layers(cluster.paths.image() / "driver.tar", layers_);
+        for (const auto& layer : base_) bytes -= std::min(bytes, fs::file_size(layer));
+        if (bytes > 0) base_.push_back(write_ballast(layers_ / "ballast.tar", bytes));
         Json objects = driver_manifests(cluster.spec);
         for (Json& object : objects) {
             if (object["kind"] == "DaemonSet") object["spec"]["template"]["spec"]["containers"][0]["image"] = own_image;
         }
         write_file(manifests(), to_yaml_documents(objects));
-
-        const auto blob = [&](const Json& descriptor) {
-            return layers_ / "blobs/sha256" / split(text_at(descriptor, "/digest"), ':').back();
-        };
-        const Json index = Json::parse(read_file(layers_ / "index.json")),
-                   manifest = Json::parse(read_file(blob(dig(index, "/manifests/0"))));
-        // A new node has our driver's layers, and would have none of another author's. Padding changes the digest.
-        constexpr std::size_t tar_block = 512;
-        for (const auto& layer : manifest.at("layers")) {
-            fs::resize_file(base_.emplace_back(blob(layer)), layer.at("size").get<std::size_t>() + tar_block);
-        }
     }
 
     void build(int version) const {
@@ -52,17 +46,20 @@ class OwnDriver {
     std::vector<fs::path> base_;
 };
 
+void await_slice(const Cluster& cluster) {
+    await_no_gap(cluster, "the driver's slice", [&] {
+        return cluster.api().list(dra_path(cluster.spec.provider.dra_api, "resourceslices")).empty() ? "there is none"
+                                                                                                     : "";
+    });
+}
+
 double seconds_by_hand(const Bench& bench, const OwnDriver& driver) {
     const auto began = Clock::now();
     std::ignore = bench.kci({"down"});
     std::ignore = bench.up("warm", no_driver);
     std::ignore = bench.kci({"image", "load", driver.archive()});
     std::ignore = bench.kci({"kubectl", "apply", "--filename", driver.manifests()});
-    const Cluster cluster = bench.cluster();
-    await_no_gap(cluster, "the driver's slice", [&] {
-        return cluster.api().list(dra_path(cluster.spec.provider.dra_api, "resourceslices")).empty() ? "there is none"
-                                                                                                     : "";
-    });
+    await_slice(bench.cluster());
     return seconds_since(began);
 }
 
@@ -72,7 +69,7 @@ void measure_driver_loop(Bench& bench) {
     std::ignore = bench.up("warm");
     const OwnDriver driver(bench);
     bench.clear();
-    std::ignore = bench.up("nearest", no_driver);
+    std::ignore = bench.kci({"up"}, no_driver);
 
     for (int version = 0; version < 3; ++version) {
         driver.build(version);
@@ -84,9 +81,18 @@ void measure_driver_loop(Bench& bench) {
     }
 }
 
-void measure_driver_check(Bench& bench) {
+void measure_start_with_driver(Bench& bench) {
     std::ignore = bench.up("warm");
-    bench.record("check", "seconds", bench.kci({"driver", "check"}).seconds);
+    const OwnDriver driver(bench, 60 * MiB);
+    driver.build(0);
+    const Environment own{{"KUBEVIRTCI_DRA_DRIVER", driver.folder}};
+    bench.clear();
+    std::ignore = bench.kci({"up"}, own);
+    bench.clear();
+    const auto began = Clock::now();
+    std::ignore = bench.up("warm", own);
+    await_slice(bench.cluster());
+    bench.record("own driver", "seconds", seconds_since(began));
 }
 
 }  // namespace kci::bench

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "against_release.hpp"
 #include "base/error.hpp"
 
 namespace kci::bench {
@@ -56,15 +57,29 @@ constexpr Target target_table[] = {
      "/2 nodes/coldSeconds", Target::at_most, 0.6, 0.3},
     {"A topology from the default entry, as a share of its cold start", "/2 devices/nearestSeconds",
      "/2 devices/coldSeconds", Target::at_most, 0.6, 0.3},
-    {"Three warm `up`s at once, in single ones", "/crowd/upSeconds", "/warm/upSeconds", Target::at_most, 3, 1.5},
     {"`reset`, in warm `up`s", "/copies/resetSeconds", "/copies/upSeconds", Target::at_most, 1, 0.5},
-    {"`fork`, in warm `up`s", "/copies/forkSeconds", "/copies/upSeconds", Target::at_most, 2, 1},
     {"Idle CPU, as a share of stock", "/warm/idleCores", "/stock/idleCores", Target::at_most, 0.45, 0.25},
-    {"First `make cluster-up`, as a share of that of a7959a6", "/current/firstRunSeconds", "/released/firstRunSeconds",
-     Target::at_most, 0.65, 0.45},
     {"`driver reload`, as a share of `down`, `up` and installing by hand", "/driver/reloadSeconds",
      "/driver/byHandSeconds", Target::at_most, 0.33, 0.33},
     {"Peak memory of `kci` in a warm `up` (MiB)", "/warm/kciMiB", nullptr, Target::at_most, 100, 100}};
+
+/// A figure as a share of the last release's, which must be no more than `required`.
+struct Share {
+    const char *name, *pointer;
+    double required, aim;
+};
+
+constexpr Share share_table[] = {
+    {"`image load` of 200 MiB, until a pod has run from it (s)", "images/loadSeconds", 0.25, 0.1},
+    {"A second `up` with a driver of 60 MiB, until its slices exist (s)", "own driver/seconds", 0.35, 0.15},
+    {"`fork` (s)", "forks/oneSeconds", 0.45, 0.1},
+    {"Four forks, until all are usable (s)", "forks/fourSeconds", 0.3, 0.1},
+    {"Idle CPU (host cores)", "first pod/idleCores", 0.6, 0.25},
+    {"Three warm `up`s at once (s)", "crowded start/seconds", 0.55, 0.25},
+    {"Warm `up`, until a claiming pod has run (s)", "first pod/seconds", 0.65, 0.35},
+    {"Cold `up` (s)", "cold start/seconds", 0.8, 0.5},
+    {"First `make cluster-up` (s)", "first run/seconds", 0.75, 0.45},
+    {"`driver check` of kci's driver, with every check (s)", "check/seconds", 0.45, 0.2}};
 
 /// Null if it was not measured.
 Json median(const Json& results, const std::string& pointer) { return dig(results, pointer + "/median"); }
@@ -73,20 +88,41 @@ std::string figure(const Json& value, int decimals) {
     return value.is_null() ? "-" : fmt::format("{:.{}f}", value.get<double>(), decimals);
 }
 
+Json verdict_on(const Target& target, const Json& results) {
+    const Json over = median(results, target.over),
+               under = target.under != nullptr ? median(results, target.under) : Json(1);
+    const Json value = over.is_null() || under.is_null() ? Json() : Json(over.get<double>() / under.get<double>());
+    const bool at_least = target.bound == Target::at_least;
+    return {{"name", target.name},
+            {"over", over},
+            {"under", under},
+            {"measured", value},
+            {"required", fmt::format("{} or {}", target.required, at_least ? "more" : "less")},
+            {"aim", target.aim},
+            {"met", !value.is_null() && (at_least ? value >= target.required : value <= target.required)}};
+}
+
 Json targets(const Json& results) {
     Json list = Json::array();
-    for (const Target& target : target_table) {
-        const Json over = median(results, target.over),
-                   under = target.under != nullptr ? median(results, target.under) : Json(1);
-        const Json value = over.is_null() || under.is_null() ? Json() : Json(over.get<double>() / under.get<double>());
-        const bool at_least = target.bound == Target::at_least;
-        list.push_back({{"name", target.name},
-                        {"measured", value},
-                        {"required", fmt::format("{} or {}", target.required, at_least ? "more" : "less")},
-                        {"aim", target.aim},
-                        {"met", !value.is_null() && (at_least ? value >= target.required : value <= target.required)}});
+    for (const Target& target : target_table) list.push_back(verdict_on(target, results));
+    return list;
+}
+
+Json shares(const Json& results) {
+    Json list = Json::array();
+    for (const auto& [name, pointer, required, aim] : share_table) {
+        const std::string now = fmt::format("/{}", pointer), then = fmt::format("/released {}", pointer);
+        list.push_back(verdict_on({name, now.c_str(), then.c_str(), Target::at_most, required, aim}, results));
     }
     return list;
+}
+
+std::string verdict_cells(const Json& target) {
+    return fmt::format("{} | {} | {} | {} |\n", figure(target["measured"], 2), text_at(target, "/required"),
+                       target["aim"].get<double>(),
+                       target["measured"].is_null() ? "-"
+                       : target["met"] == true      ? "yes"
+                                                    : "no");
 }
 
 std::string other_figures(const Json& results) {
@@ -105,19 +141,17 @@ std::string other_figures(const Json& results) {
     text += "\n| Other figure | Median (range) |\n|---|---|\n";
     for (const auto& [title, pointer] :
          {std::pair{"`reset` (s)", "/copies/resetSeconds"},
-          {"`fork` (s)", "/copies/forkSeconds"},
-          {"The warm `up` before those two (s)", "/copies/upSeconds"},
-          {"Three warm `up`s at once (s)", "/crowd/upSeconds"},
+          {"The warm `up` before it (s)", "/copies/upSeconds"},
+          {"`image load` of 2000 MiB, until a pod has run from it (s)", "/images/tenfoldSeconds"},
+          {"Peak memory of `kci` in that load (MiB)", "/images/tenfoldMiB"},
+          {"The same for 200 MiB", "/images/loadMiB"},
           {"Memory of a cold cluster just after `up` (PSS, MiB)", "/cold/freshMiB"},
           {"Memory of each of four warm ones (PSS, MiB)", "/crowd/freshMiB"},
           {"The same after each has run a claiming pod", "/crowd/memoryMiB"},
           {"`cache push` to a registry (s)", "/shared/pushSeconds"},
           {"`up` from that registry (s)", "/shared/upSeconds"},
           {"`driver reload` after a change to one small layer (s)", "/driver/reloadSeconds"},
-          {"`down`, `up` and installing that driver by hand (s)", "/driver/byHandSeconds"},
-          {"`driver check` of kci's driver, with every check (s)", "/check/seconds"},
-          {"First `make cluster-up` (s)", "/current/firstRunSeconds"},
-          {"The same at a7959a6 (s)", "/released/firstRunSeconds"}})
+          {"`down`, `up` and installing that driver by hand (s)", "/driver/byHandSeconds"}})
         text += fmt::format("| {} | {} |\n", title, cell(dig(results, pointer), 1));
     return text;
 }
@@ -135,11 +169,14 @@ std::string markdown(const Json& report) {
         text += "\n";
     }
     text += "\n| Target | Measured | Required | Aim | Met |\n|---|---|---|---|---|\n";
-    for (const auto& target : report["targets"]) {
-        text += fmt::format("| {} | {} | {} | {} | {} |\n", text_at(target, "/name"), figure(target["measured"], 2),
-                            text_at(target, "/required"), target["aim"].get<double>(),
-                            target["met"] == true ? "yes" : "no");
-    }
+    for (const auto& target : report["targets"])
+        text += fmt::format("| {} | {}", text_at(target, "/name"), verdict_cells(target));
+    text += fmt::format(
+        "\n| Against the release | Now | At {} | Share | Required | Aim | Met |\n|---|---|---|---|---|---|---|\n",
+        released_commit);
+    for (const auto& share : report["shares"])
+        text += fmt::format("| {} | {} | {} | {}", text_at(share, "/name"), figure(share["over"], 2),
+                            figure(share["under"], 2), verdict_cells(share));
     text += other_figures(results);
     text += "\n| Condition | Value |\n|---|---|\n";
     for (const auto& condition : report["conditions"].items())
@@ -176,45 +213,23 @@ std::string chart(const Json& results) {
 
 }  // namespace
 
-Samples resume_report(const fs::path& folder, const Strings& again, Json& conditions) {
-    const fs::path file = folder / "results.json";
-    const Json report = parse_json(read_file(file), file.string());
-    const Json now = std::exchange(conditions, report.at("conditions"));
-    for (const auto& condition : now.items()) {
-        const Json& before = dig(conditions, "/" + condition.key());
-        if (before != condition.value() && condition.key() != "Host")
-            refuse("--again cannot add to {}, where \"{}\" is {} and not {}. Run the whole benchmark.", file.string(),
-                   condition.key(), before.dump(), condition.value().dump());
-    }
-    const std::string later = "Scenarios from a later run";
-    Strings names = split(text_at(report, "/conditions/" + later), ' ');
-    for (const auto& name : again) {
-        if (!includes(names, name)) names.push_back(name);
-        // Each of these divides only its own figures, so its ratios hold on another host too.
-        const std::string own_host = "Host of the scenario " + name;
-        conditions.erase(own_host);
-        if (now.at("Host") != conditions.at("Host")) conditions[own_host] = now.at("Host");
-    }
-    conditions[later] = join(names, " ");
-    Samples samples;
-    for (const auto& subject : report.at("results").items()) {
-        for (const auto& metric : subject.value().items())
-            metric.value().at("runs").get_to(samples[subject.key()][metric.key()]);
-    }
-    return samples;
-}
-
-bool write_report(const fs::path& folder, const Samples& samples, const Json& conditions) {
+bool write_report(const fs::path& folder, const Samples& samples, const Json& conditions, bool is_partial) {
     Json results;
     for (const auto& [start, by_metric] : samples) {
         for (const auto& [metric, values] : by_metric) results[start][metric] = summarise(values);
     }
-    const Json report{{"version", 1}, {"conditions", conditions}, {"results", results}, {"targets", targets(results)}};
+    const Json report{{"version", 1},
+                      {"conditions", conditions},
+                      {"results", results},
+                      {"targets", targets(results)},
+                      {"shares", shares(results)}};
     write_file(folder / "results.json", pretty(report), 0644);
     write_file(folder / "results.md", markdown(report), 0644);
     if (results.contains("warm")) write_file(folder / "chart.svg", chart(results), 0644);
-    return std::all_of(report["targets"].begin(), report["targets"].end(),
-                       [](const Json& target) { return target["met"] == true; });
+    const auto holds = [&](const Json& target) {
+        return target["met"] == true || (is_partial && target["measured"].is_null());
+    };
+    return std::ranges::all_of(report["targets"], holds) && std::ranges::all_of(report["shares"], holds);
 }
 
 }  // namespace kci::bench

@@ -1,6 +1,5 @@
 #include "scenarios.hpp"
 
-#include <future>
 #include <thread>
 
 #include "stock.hpp"
@@ -8,12 +7,6 @@
 
 namespace kci::bench {
 namespace {
-
-constexpr auto idling = 20s;
-constexpr int quick_repeats = 3;  // of what takes only seconds
-const std::string released_commit = "a7959a6";
-
-Environment named(int number) { return {{"KUBEVIRTCI_PREFIX", fmt::format("bench-{}", number)}}; }
 
 /// Times the claiming pod of a cluster that has just taken `seconds` to come up.
 void measure_pod(Bench& bench, const std::string& start, double seconds) {
@@ -28,9 +21,7 @@ void measure_at_rest(Bench& bench, const std::string& start) {
     std::this_thread::sleep_for(settling);
     bench.record(start, "memoryMiB", pss_mib(cluster));
     if (start == "cold") return;  // it is as busy as a warm one
-    const double before = cpu_seconds(cluster);
-    std::this_thread::sleep_for(idling);
-    bench.record(start, "idleCores", (cpu_seconds(cluster) - before) / idling.count());
+    bench.record(start, "idleCores", idle_cores(cluster));
     bench.record(start, "diskMiB", static_cast<double>(disk_usage(cluster.paths.node(1))) / MiB);
 }
 
@@ -69,26 +60,7 @@ void measure_size(Bench& bench, const std::string& subject, const Environment& s
 
 }  // namespace
 
-void measure_first_runs(Bench& bench) {
-    for (const std::string tree : {"released", "current"}) {
-        const fs::path checkout = bench.scratch / tree;
-        for (const auto& folder : {checkout, bench.folders.cache}) remove_tree(folder);
-        make_private_directory(checkout);
-        const std::string files = tree == "released" ? "git archive " + released_commit
-                                                     : "git ls-files -z | tar --null --files-from - --create";
-        run_checked({.argv = {"bash", "-o", "pipefail", "-c", files + " | tar --extract -C \"$0\"", checkout},
-                     .directory = KCI_CHECKOUT});
-        const Environment plain{
-            {"KUBEVIRTCI_BINARY", ""}, {"MAKEFLAGS", ""}, {"KCI_CMAKE_ARGS", ""}, {"CCACHE_DISABLE", "1"}};
-        bench.record(tree, "firstRunSeconds",
-                     bench.run({.argv = {"make", "cluster-up"}, .directory = checkout}, plain).seconds);
-        std::ignore = bench.run({.argv = {"make", "cluster-down"}, .directory = checkout}, plain);
-        remove_tree(checkout);
-    }
-}
-
 void measure_starts(Bench& bench, const std::string& stock_kernel_arguments) {
-    std::ignore = bench.kci({"image", "build"});
     const auto began = Clock::now();
     bring_up_stock(make_request(bench.settings, bench.folders), bench.location, stock_kernel_arguments);
     measure_pod(bench, "stock", seconds_since(began));
@@ -100,24 +72,17 @@ void measure_starts(Bench& bench, const std::string& stock_kernel_arguments) {
     measure_at_rest(bench, "warm");
 }
 
-void measure_copies(Bench& bench) {
+void measure_resets(Bench& bench) {
     for (int repeat = 0; repeat < quick_repeats; ++repeat) {
         bench.record("copies", "upSeconds", bench.up("warm").seconds);
         bench.record("copies", "resetSeconds", bench.kci({"reset"}).seconds);
-        bench.record("copies", "forkSeconds", bench.kci({"fork", "copy"}).seconds);
         bench.clear();
     }
 }
 
 void measure_crowds(Bench& bench) {
-    constexpr int at_once = 3, side_by_side = 4;
-    const auto began = Clock::now();
-    std::vector<std::future<Bench::Run>> ups;
-    for (int number = 1; number <= at_once; ++number)
-        ups.push_back(std::async(std::launch::async, [&bench, number] { return bench.up("warm", named(number)); }));
-    for (auto& up : ups) up.get();
-    bench.record("crowd", "upSeconds", seconds_since(began));
-    std::ignore = bench.up("warm", named(side_by_side));
+    constexpr int side_by_side = 4;
+    for (int number = 1; number <= side_by_side; ++number) std::ignore = bench.up("warm", named(number));
     const auto member = [&](int number) { return bench.cluster(named(number).begin()->second); };
     const auto record_memory = [&](const std::string& metric) {
         std::this_thread::sleep_for(settling);
