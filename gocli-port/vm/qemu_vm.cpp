@@ -44,7 +44,10 @@ void QemuVm::start_process(const Strings& argv) {
     Daemon(uplink_identity_).kill();
     for (const char* stale : {"qmp.sock", "status.sock", uplink_frame_socket, uplink_control_socket})
         fs::remove(folder() / stale);
-    child_.emplace(Command{.argv = argv, .directory = folder().parent_path(), .log = folder() / "qemu.log"}, identity_);
+    Command qemu{.argv = argv, .directory = folder().parent_path(), .log = folder() / "qemu.log"};
+    // An emulator looks its translations up in a large table all the time, which is faster in huge pages.
+    if (std::getenv("GLIBC_TUNABLES") == nullptr) qemu.environment["GLIBC_TUNABLES"] = "glibc.malloc.hugetlb=1";
+    child_.emplace(std::move(qemu), identity_);
 }
 
 void QemuVm::kill_process() {

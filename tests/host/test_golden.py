@@ -103,7 +103,7 @@ CORRECTED_PLANS = {
     "dra-1.34": [("MutatingAdmissionPolicy=true,", ""), ("MutatingAdmissionPolicy=true ", ""),
                  ("admissionregistration.k8s.io/v1beta1=true,", "")],
     # The digest covers kci's own flags and files, which are corrected below.
-    "own-dropins": [("content a923a57f317f0403", "content a1680c7400334e09"), ("kube-scheduler1013", "kube-scheduler1009")],
+    "own-dropins": [("content 83dc4c1982576e67", "content a1680c7400334e09"), ("kube-scheduler1013", "kube-scheduler1009")],
     "dra-off": [
         # With IPv6 alone, pods could resolve no outside name.
         (DNS_RELAY, ""),
@@ -119,6 +119,9 @@ CORRECTED_PLANS = {
 ADDED_FILES = ["/etc/kci/boot.d/network-policy", "/etc/systemd/system/kci-network-policy.service",
                "/etc/kci/boot.d/load-balancer", "/etc/systemd/system/kci-load-balancer.service", "/usr/local/sbin/kci-load-balancer",
                "/etc/kci/boot.d/sound-card", "/etc/modprobe.d/kci-sound.conf", "/etc/udev/rules.d/90-kci-vfio.rules",
+               "/etc/systemd/system/containerd.service.d/sealed-runc.conf", "/etc/systemd/system/kci-sealed-runc.service",
+               "/usr/local/sbin/kci-seal-runc", "/etc/kci/flush.d/timer-slack", "/etc/systemd/system/kci-timer-slack.service",
+               "/etc/systemd/system/kci-timer-slack.timer", "/etc/systemd/system/kubelet.service.d/timer-slack.conf",
                "/provision/kubeadm-patches/etcd0009.yaml", "/provision/kubeadm-patches/kube-apiserver0010.yaml",
                "/provision/kubeadm-patches/kube-controller-manager0011.yaml", "/provision/kubeadm-patches/kube-scheduler0012.yaml"]
 # Refused by the release, for want of the add-on and of a node. Each has its new status.
