@@ -85,6 +85,13 @@ class TestDefects:
         spoilt.ssh(f"touch /var/lib/kci/lab/faults/defect-{defect}")
         assert symptom in failure_of(spoilt, check)["detail"]
 
+    def test_a_defect_fails_only_its_own_check_among_those_that_run_side_by_side(self, spoilt):
+        spoilt.ssh("touch /var/lib/kci/lab/faults/defect-wrong-status")
+        done = spoilt.kci("driver", "check", "--only=isolation,claim-status,kubevirt-metadata", "--output=json", status=1, timeout=900)
+        assert "Checking isolation, claim-status, kubevirt-metadata" in done.stderr
+        verdicts = {result["name"]: result["result"] for result in json.loads(done.stdout)["checks"] if result["result"] != "skipped"}
+        assert verdicts == {"isolation": "passed", "claim-status": "failed", "kubevirt-metadata": "passed"}
+
     def test_removal_fails_for_a_slice_that_the_kubelet_does_not_know_as_its_node_s(self, spoilt):
         node = spoilt.kube.get("node", "node01")["metadata"]
         owner = {"apiVersion": "v1", "kind": "Node", "name": "node01", "uid": node["uid"]}

@@ -4,10 +4,14 @@
 
 namespace kci {
 
+/// A check that at most shares the holder's claim disturbs no other such check.
+enum class Company { alone, beside_others };
+
 struct DriverCheck {
     std::string name, rule;
     /// It passes by returning, and throws `Violation` or `Inapplicable` otherwise.
     void (*run)(Trial&);
+    Company company = Company::alone;
 };
 using DriverChecks = std::vector<DriverCheck>;
 

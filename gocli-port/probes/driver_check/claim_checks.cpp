@@ -128,9 +128,9 @@ void expect_sharing(Trial& trial) {
 
 DriverChecks claim_checks() {
     return {{"isolation", "A container gets the device that it has claimed, and nothing of any other.",
-             gets_what_it_claimed},
+             gets_what_it_claimed, Company::beside_others},
             {"sharing", "Two pods that share a claim get the same device, and one keeps it when the other ends.",
-             expect_sharing},
+             expect_sharing, Company::beside_others},
             {"exhaustion", "With every device held, a further pod waits, and runs once a holder has ended.",
              exhaustion_waits},
             {"prepare-idempotent", "Preparing a claim again succeeds, with the same devices.", prepare_is_idempotent},

@@ -73,10 +73,11 @@ Strings health_of(const Json& pod) {
 }
 
 DriverChecks report_checks() {
-    return {{"health", "A pod's status shows a working device as Healthy.", health_is_right},
-            {"claim-status", "A claim's status does not deny that a device in use is Ready.", claim_status_is_right},
+    return {{"health", "A pod's status shows a working device as Healthy.", health_is_right, Company::beside_others},
+            {"claim-status", "A claim's status does not deny that a device in use is Ready.", claim_status_is_right,
+             Company::beside_others},
             {"kubevirt-metadata", "KubeVirt's metadata file lies where KubeVirt looks, and lists the claimed device.",
-             metadata_is_right}};
+             metadata_is_right, Company::beside_others}};
 }
 
 }  // namespace kci

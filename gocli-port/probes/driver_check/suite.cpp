@@ -1,5 +1,7 @@
 #include "probes/driver_check/suite.hpp"
 
+#include <list>
+
 #include "cluster/driver_pods.hpp"
 #include "cluster/offer.hpp"
 #include "cluster/readiness.hpp"
@@ -38,24 +40,67 @@ Strings evidence(const Trial& trial, const Strings& warnings_before) {
     return redact_texts(lines);
 }
 
-CheckResult run_check(Trial& trial, const DriverCheck& check) {
+CheckResult outcome_of(Trial& trial, const DriverCheck& check) {
     CheckResult result{check};
     const auto start = Clock::now();
-    const Strings warnings_before = trial.warnings();
-    Phase phase("Checking " + check.name);
     try {
         check.run(trial);
-        phase.finish();
     } catch (const Inapplicable& reason) {
-        phase.skip();
         result = {check, CheckVerdict::skipped, reason.what()};
     } catch (const Interrupted&) {
         throw;
     } catch (const std::exception& seen) {
-        result = {check, CheckVerdict::failed, redact(seen.what()), evidence(trial, warnings_before)};
+        result = {check, CheckVerdict::failed, redact(seen.what())};
     }
     result.seconds = seconds_since(start);
     return result;
+}
+
+CheckResult run_alone(Trial& trial, const DriverCheck& check) {
+    Phase phase("Checking " + check.name);
+    CheckResult result = outcome_of(trial, check);
+    if (result.verdict == CheckVerdict::passed) phase.finish();
+    if (result.verdict == CheckVerdict::skipped) phase.skip();
+    return result;
+}
+
+bool has_failed(const CheckResult& result) { return result.verdict == CheckVerdict::failed; }
+
+/// If not even their holder runs, that is the first one's failure, and the others have no result yet.
+std::vector<CheckResult> run_side_by_side(const Cluster& cluster, Trial& trial, const DriverChecks& checks) {
+    Strings names;
+    for (const auto& check : checks) names.push_back(check.name);
+    Phase phase("Checking " + join(names, ", "));
+    DriverCheck holding = checks.front();
+    holding.run = [](Trial& own) { own.holder(); };
+    if (const CheckResult held = outcome_of(trial, holding); has_failed(held)) return {held};
+
+    std::list<Cluster> connections;
+    std::vector<std::function<void(const Deadline&)>> jobs;
+    std::vector<CheckResult> results(checks.size());
+    for (std::size_t index = 0; index < checks.size(); ++index) {
+        const Cluster& own = connections.emplace_back(cluster.paths, cluster.record, cluster.asked, cluster.backend);
+        own.watch_running_nodes();
+        jobs.emplace_back([&, index, other = trial.companion(own)](const Deadline&) mutable {
+            results[index] = outcome_of(other, checks[index]);
+        });
+    }
+    in_parallel(cluster.deadline, jobs);
+    if (std::ranges::none_of(results, has_failed)) phase.finish();
+    return results;
+}
+
+/// Runs the first of the checks, and those that can keep it company.
+std::vector<CheckResult> run_next(const Cluster& cluster, Trial& trial, DriverChecks checks) {
+    const DriverCheck first = checks.front();
+    std::erase_if(checks, [](const DriverCheck& check) { return check.company == Company::alone; });
+    const Strings warnings_before = trial.warnings();
+    auto results = first.company == Company::alone || checks.size() == 1 ? std::vector{run_alone(trial, first)}
+                                                                         : run_side_by_side(cluster, trial, checks);
+    for (auto& result : results) {
+        if (has_failed(result)) result.log = evidence(trial, warnings_before);
+    }
+    return results;
 }
 
 /// So that one failure does not cause the next. Returns why the driver is of no use any more, if it is not.
@@ -72,16 +117,22 @@ std::optional<std::string> recover(Trial& trial, const Strings& devices) {
 void run_checks(const Cluster& cluster, const Strings& chosen, CheckReport& report) {
     Trial trial(cluster, report.subject);
     const Strings devices = usable_devices(trial);
+    DriverChecks left = all_checks();
+    std::erase_if(left, [&](const DriverCheck& check) { return !includes(chosen, check.name); });
+    std::map<std::string, CheckResult> done;
     std::optional<std::string> lasting;
+    while (!left.empty() && !lasting) {
+        const auto results = run_next(cluster, trial, left);
+        for (const auto& result : results) done[result.check.name] = result;
+        std::erase_if(left, [&](const DriverCheck& check) { return done.contains(check.name); });
+        if (std::ranges::any_of(results, has_failed)) lasting = recover(trial, devices);
+    }
     for (const auto& check : all_checks()) {
-        if (!includes(chosen, check.name) || lasting) {
-            report.results.push_back(
-                {check, CheckVerdict::skipped,
-                 includes(chosen, check.name) ? "the driver has not recovered: " + *lasting : "it was not chosen"});
-            continue;
-        }
-        if (report.results.emplace_back(run_check(trial, check)).verdict == CheckVerdict::failed)
-            lasting = recover(trial, devices);
+        const std::string reason = includes(chosen, check.name)
+                                       ? "the driver has not recovered: " + lasting.value_or("")
+                                       : "it was not chosen";
+        report.results.push_back(done.contains(check.name) ? done.at(check.name)
+                                                           : CheckResult{check, CheckVerdict::skipped, reason});
     }
     report.hints = slow_probes(trial.cluster());
     if (const auto problem = failure_of([&] { trial.clear(); }))

@@ -21,7 +21,7 @@ struct CheckReport {
     Strings hints;
 };
 
-/// In the order in which they run.
+/// In the order of the report.
 DriverChecks all_checks();
 /// Refuses a name that is no check's. An empty `only` means all.
 Strings chosen_checks(const Strings& only, const Strings& skip);

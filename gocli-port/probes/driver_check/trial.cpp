@@ -31,9 +31,17 @@ Trial::Trial(const Cluster& cluster, Subject found) : subject(std::move(found)),
     traces_at_start_ = traces("no-such-claim");
 }
 
+Trial Trial::companion(const Cluster& cluster) {
+    constexpr int most_pods = 5;
+    Trial other = *this;
+    other.cluster_ = cluster;
+    made_ += most_pods;
+    return other;
+}
+
 Cluster Trial::cluster() const {
-    return cluster_.asked.timeout ? cluster_.allowing_exactly(*cluster_.asked.timeout)
-                                  : cluster_.allowing(usual_patience);
+    return cluster_.get().asked.timeout ? cluster_.get().allowing_exactly(*cluster_.get().asked.timeout)
+                                        : cluster_.get().allowing(usual_patience);
 }
 
 void Trial::expect(const std::function<std::string()>& gap) const {
@@ -73,7 +81,7 @@ std::string Trial::request(std::size_t count) {
           {{"deviceClassName", subject.device_class}, {"count", count}, {"selectors", Json::array({selector})}}}});
     if (!subject.parameters.is_null())
         devices["config"].push_back({{"opaque", {{"driver", subject.driver}, {"parameters", subject.parameters}}}});
-    const Json spec = claiming_pod(cluster_.spec.provider, name, devices, Json()).front().at("spec").at("spec");
+    const Json spec = claiming_pod(cluster_.get().spec.provider, name, devices, Json()).front().at("spec").at("spec");
     cluster().api().create(claims_path(cluster_), {{"metadata", {{"name", name}}}, {"spec", spec}});
     --made_;  // the pod takes the same name
     return share(name);
@@ -133,9 +141,9 @@ void Trial::await_running(const std::string& name, int restarts) const {
 }
 
 std::string Trial::execute(const std::string& name, const std::string& script, const std::string& container) const {
-    const Strings argv{cluster_.paths.kubectl(),
+    const Strings argv{cluster_.get().paths.kubectl(),
                        "--kubeconfig",
-                       cluster_.paths.kubeconfig(),
+                       cluster_.get().paths.kubeconfig(),
                        "--namespace",
                        check_namespace,
                        "exec",

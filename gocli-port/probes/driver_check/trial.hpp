@@ -41,6 +41,9 @@ class Trial {
 
     const Subject subject;
 
+    /// The same trial with the same holder, for another thread, which has its own connections in `cluster`.
+    [[nodiscard]] Trial companion(const Cluster& cluster);
+
     /// With the time that one wait may take, from now.
     [[nodiscard]] Cluster cluster() const;
     [[nodiscard]] Guest guest() const { return cluster().guest(subject.node); }
@@ -79,7 +82,7 @@ class Trial {
   private:
     [[nodiscard]] Strings traces(const std::string& claim_uid) const;
 
-    const Cluster& cluster_;
+    std::reference_wrapper<const Cluster> cluster_;
     std::optional<Holder> holder_;
     Strings claims_, traces_at_start_;
     int made_ = 0;
