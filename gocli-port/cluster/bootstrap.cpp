@@ -104,8 +104,8 @@ void join_workers(const Cluster& cluster, const std::vector<int>& nodes) {
     const Json token = render_template("manifests/join-token.yaml",
                                        {{"id", id}, {"secret", secret}, {"expiration", time_text(unix_time() + 7200)}});
     cluster.api().apply(token);
-    cluster.on_each_node([&](const Cluster& job, int node) {
-        if (cluster.record.is_control_plane(node) || !includes(nodes, node)) return;
+    cluster.on_nodes(nodes, [&](const Cluster& job, int node) {
+        if (cluster.record.is_control_plane(node)) return;
         job.guest(node).upload("/etc/kubernetes/discovery.conf", discovery_kubeconfig(job));
         job.guest(node).upload(kubeadm_config_path,
                                to_yaml_documents(join_configuration(job.spec, node, id + "." + secret)));

@@ -1,5 +1,7 @@
 #include "cluster/cluster.hpp"
 
+#include <set>
+
 #include "base/digest.hpp"
 #include "documents/yaml.hpp"
 #include "model/addressing.hpp"
@@ -109,9 +111,9 @@ void ClusterHandle<Record>::at_once(const std::vector<std::function<void(const C
 }
 
 template <typename Record>
-void ClusterHandle<Record>::on_each_node(const std::function<void(const ClusterHandle&, int)>& job) const {
+void ClusterHandle<Record>::on_nodes(const std::vector<int>& nodes, const NodeJob& job) const {
     std::vector<std::function<void(const ClusterHandle&)>> jobs;
-    for (const int node : record.node_numbers())
+    for (const int node : std::set(nodes.begin(), nodes.end()))
         jobs.emplace_back([&job, node](const ClusterHandle& cluster) { job(cluster, node); });
     at_once(jobs);
 }

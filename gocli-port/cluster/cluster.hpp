@@ -82,7 +82,9 @@ class ClusterHandle {
 
     /// Runs the jobs at once. The first failure ends the others.
     void at_once(const std::vector<std::function<void(const ClusterHandle&)>>& jobs) const;
-    void on_each_node(const std::function<void(const ClusterHandle&, int)>& job) const;
+    using NodeJob = std::function<void(const ClusterHandle&, int)>;
+    void on_nodes(const std::vector<int>& nodes, const NodeJob& job) const;
+    void on_each_node(const NodeJob& job) const { on_nodes(record.node_numbers(), job); }
 
     [[nodiscard]] Vm& vm_in(const fs::path& folder) const;
     [[nodiscard]] Vm& vm(int node) const { return vm_in(paths.node(node)); }

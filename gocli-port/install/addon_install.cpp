@@ -43,8 +43,8 @@ std::string names_of_unready(const std::vector<Installation>& all) {
 void equip_nodes(const Cluster& cluster, const std::vector<int>& nodes, const AddonRecord& addon,
                  const std::vector<PulledImage>& images) {
     for_addon(addon.name, [&] {
-        cluster.timed_for(Work::start).on_each_node([&](const Cluster& job, int node) {
-            if (addon.modules.empty() || !includes(nodes, node)) return;
+        cluster.timed_for(Work::start).on_nodes(nodes, [&](const Cluster& job, int node) {
+            if (addon.modules.empty()) return;
             job.guest(node).run(fmt::format("modprobe --all -- {} && cat >{}", shell_join(addon.modules),
                                             shell_quote("/etc/modules-load.d/kci-addon-" + addon.name + ".conf")),
                                 join(addon.modules, "\n") + "\n");

@@ -2,7 +2,7 @@
 
 #include "base/digest.hpp"
 #include "guest/bulk_input.hpp"
-#include "guest/container_images.hpp"
+#include "model/image_name.hpp"
 #include "system/progress.hpp"
 
 namespace kci {
@@ -71,12 +71,31 @@ void ImageDelivery::unpack_large_layers(const Guest& guest, OverlayLayers& image
     }
 }
 
+Strings ImageDelivery::import_archive(const Guest& guest, const fs::path& archive, const std::string& name) const {
+    Phase::detail(fmt::format("{} imports {}", guest.vm.name(), rounded_size_text(fs::file_size(archive))));
+    const Outcome outcome = run_on_files(guest, script_command(runtime_.load_image, {name}), {archive},
+                                         fmt::format("{} to import {}", guest.vm.name(), title_));
+    if (outcome.status != 0)
+        fail("{} could not import {}:\n{}", guest.vm.name(), title_, indent(last_lines(outcome.err, 5)));
+    Strings names = split(outcome.out, '\n');
+    if (names.empty()) fail("{} gives its image no full name. Pass one with `kci image load --name`.", title_);
+    // containerd keeps a name such as app:v1 as it is, while a pod that gives it asks for docker.io/library/app:v1.
+    Strings full_names;
+    for (const auto& given : names) {
+        const auto parsed = ImageName::parse(given);
+        const std::string full = parsed ? parsed->in_full() : given;
+        if (!includes(names, full)) guest.run(script_command(runtime_.name_image, {given, full}));
+        if (!includes(full_names, full)) full_names.push_back(full);
+    }
+    return full_names;
+}
+
 ImageDelivery::Receipt ImageDelivery::send(const Guest& guest, const std::string& name, std::set<std::string> known,
                                            Unpacked unpacked) {
     known.merge(needless_blobs(images_.value(), unpacked.all));
     const fs::path archive = scratch_.path() / (guest.vm.name() + ".tar");
     const auto [written, left_out] = layout.write_without(known, archive);
-    return {load_image_archive(guest, runtime_, archive, name, title_), written + unpacked.sent,
+    return {import_archive(guest, archive, name), written + unpacked.sent,
             left_out - std::min(left_out, unpacked.sent)};
 }
 
@@ -108,10 +127,9 @@ ImageDelivery::Receipt ImageDelivery::deliver(const Guest& guest, const std::str
 
 void deliver_images(const Cluster& cluster, const std::vector<int>& nodes, const fs::path& archive,
                     const std::string& title) {
+    if (nodes.empty()) return;
     ImageDelivery delivery(cluster, archive, title);
-    cluster.on_each_node([&](const Cluster& job, int node) {
-        if (includes(nodes, node)) delivery.deliver(job.guest(node));
-    });
+    cluster.on_nodes(nodes, [&](const Cluster& job, int node) { delivery.deliver(job.guest(node)); });
 }
 
 }  // namespace kci

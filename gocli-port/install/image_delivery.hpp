@@ -26,6 +26,8 @@ class ImageDelivery {
         std::uint64_t sent = 0;
     };
     Receipt send(const Guest& guest, const std::string& name, std::set<std::string> known, Unpacked unpacked);
+    /// Returns the full names of its images.
+    Strings import_archive(const Guest& guest, const fs::path& archive, const std::string& name) const;
     void unpack_large_layers(const Guest& guest, OverlayLayers& image, Unpacked& unpacked);
 
     Cluster cluster_;

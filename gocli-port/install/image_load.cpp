@@ -83,6 +83,17 @@ std::vector<Load> prepare_loads(const Cluster& cluster, Strings sources, const s
 
 }  // namespace
 
+bool has_loaded_others_than(const Cluster& cluster, const Strings& sources) {
+    Strings known;
+    for (const auto& source : sources) known.push_back(identity_of(source));
+    for (const int node : cluster.record.node_numbers()) {
+        for (const auto& line : split(cluster.guest(node).try_run("cat " + loads_folder + "/*").out, '\n')) {
+            if (!includes(known, line.substr(line.find(':') + 1))) return true;
+        }
+    }
+    return false;
+}
+
 Strings load_images(const Cluster& cluster, const Strings& sources, const std::vector<int>& nodes,
                     const FurtherNames& further, const Strings& unasked) {
     const std::int64_t now = milliseconds_of(std::chrono::system_clock::now());
@@ -92,8 +103,7 @@ Strings load_images(const Cluster& cluster, const Strings& sources, const std::v
     for (const auto& name : further.second) for_one_reload.push_back(name.second);
     for (auto& load : loads) load.images->layout.add_names(further.second);
     Strings names;
-    cluster.on_each_node([&](const Cluster& job, int node) {
-        if (!includes(nodes, node)) return;
+    cluster.on_nodes(nodes, [&](const Cluster& job, int node) {
         const Guest guest = job.guest(node);
         for (const auto& [source, images] : loads) {
             const auto [loaded, written, left_out] = images->deliver(guest, further.for_unnamed);

@@ -15,4 +15,6 @@ struct FurtherNames {
 Strings load_images(const Cluster& cluster, const Strings& sources, const std::vector<int>& nodes,
                     const FurtherNames& further = {}, const Strings& unasked = {});
 
+bool has_loaded_others_than(const Cluster& cluster, const Strings& sources);
+
 }  // namespace kci

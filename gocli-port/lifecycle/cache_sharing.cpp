@@ -3,6 +3,7 @@
 #include "base/digest.hpp"
 #include "image/base_layer.hpp"
 #include "settings/values.hpp"
+#include "store/saved_driver.hpp"
 #include "system/progress.hpp"
 
 namespace kci {
@@ -27,7 +28,7 @@ bool is_at_hand(const WarmEntry& entry) {
 }
 
 bool is_worth_sharing(const CacheEntry& entry, const Pushing& what) {
-    if (entry.kind == CacheEntry::Kind::warm) return what.entries;
+    if (entry.kind == CacheEntry::Kind::warm) return what.entries && !holds_own_driver(entry.folder);
     return entry.kind == CacheEntry::Kind::image && kind_of_entry(entry.folder).is_shared;
 }
 

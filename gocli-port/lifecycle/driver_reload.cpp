@@ -122,19 +122,19 @@ void load_builtin_driver(const Cluster& cluster, const std::vector<int>& except)
     }
 }
 
-void install_recorded_driver(const Cluster& cluster, OnFailure on_failure, const std::optional<DriverPackage>& read) {
-    ClusterRecord& record = cluster.record;
-    if (!record.own_driver_missing) return;
-    const auto failure = failure_of([&] {
-        in_phase("Installing your driver", [&] {
-            install_driver(cluster.timed_for(Work::start), read ? *read : read_driver(record.own_driver, cluster),
-                           on_failure);
-        });
-    });
-    if (failure)
+void bring_recorded_driver(const Cluster& cluster, const std::string& title, const std::function<void()>& work) {
+    if (const auto failure = failure_of([&] { in_phase(title, work); }))
         fail("{}\nThe cluster itself is healthy, and is kept. Mend the driver, and run `kci driver reload`.", *failure);
-    record.own_driver_missing = false;
+    cluster.record.own_driver_missing = false;
     save_record(cluster);
+}
+
+void install_recorded_driver(const Cluster& cluster, OnFailure on_failure, const std::optional<DriverPackage>& read) {
+    if (!cluster.record.own_driver_missing) return;
+    bring_recorded_driver(cluster, "Installing your driver", [&] {
+        install_driver(cluster.timed_for(Work::start), read ? *read : read_driver(cluster.record.own_driver, cluster),
+                       on_failure);
+    });
 }
 
 void reload_driver(const Cluster& cluster, const DriverSource& given, OnFailure on_failure, const Folders& folders,

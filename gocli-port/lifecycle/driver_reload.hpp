@@ -8,6 +8,8 @@ namespace kci {
 /// time, unless it names another driver.
 void reload_driver(const Cluster& cluster, const DriverSource& given, OnFailure on_failure, const Folders& folders,
                    const fs::path& programs);
+/// Notes that the cluster has the record's driver, once `work` has seen to that.
+void bring_recorded_driver(const Cluster& cluster, const std::string& title, const std::function<void()>& work);
 /// Installs the record's driver if the cluster lacks it. If that fails, the cluster stays up.
 void install_recorded_driver(const Cluster& cluster, OnFailure on_failure,
                              const std::optional<DriverPackage>& read = {});

@@ -97,14 +97,7 @@ void save_parent(const Cluster& parent, SavedImageDraft& draft, bool with_memory
     breakage_of([&] {
         if (auto found = SavedImage::lease(parent.paths.origin())) origin.emplace(std::move(*found));
     });
-    in_phase("Copying " + parent.record.name, [&] {
-        // QEMU writes the disks' last changes out when it pauses.
-        parent.at_once({[&](const Cluster& job) { save_disks(job, draft, SavedForm::mapped, Disks::all); },
-                        [&](const Cluster& job) {
-                            if (with_memory) save_memories(job, draft, SavedForm::mapped, origin);
-                        }});
-    });
-    if (origin) draft.add_checksums_of(*origin);
+    in_phase("Copying " + parent.record.name, [&] { save_changes(parent, draft, origin, with_memory); });
 }
 
 using Copies = std::vector<Cluster>;

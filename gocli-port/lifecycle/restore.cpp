@@ -54,9 +54,8 @@ void load_memories(const Cluster& cluster, const SavedImage& image, const HostFa
         fail("it was saved with another CPU or accelerator");
     const auto load = [&](const Cluster& loading) {
         ensure_hub(loading);
-        loading.on_each_node([&](const Cluster& job, int node) {
-            if (!includes(plan.others, node))
-                restore_node(job, node, memory_file(image.folder, node), image.ram_files(node));
+        loading.on_nodes(resumed_nodes(cluster, plan), [&](const Cluster& job, int node) {
+            restore_node(job, node, memory_file(image.folder, node), image.ram_files(node));
         });
     };
     image.blaming_damage([&] { cluster.at_once({load, [&](const Cluster&) { image.check_mapped_files(); }}); });

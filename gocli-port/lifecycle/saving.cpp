@@ -66,6 +66,16 @@ void save_disks(const Cluster& cluster, SavedImageDraft& draft, SavedForm form, 
     }
 }
 
+void save_changes(const Cluster& cluster, SavedImageDraft& draft, const std::optional<SavedImage>& origin,
+                  bool with_memory) {
+    // QEMU writes the disks' last changes out when it pauses.
+    cluster.at_once({[&](const Cluster& job) { save_disks(job, draft, SavedForm::mapped, Disks::all); },
+                     [&](const Cluster& job) {
+                         if (with_memory) save_memories(job, draft, SavedForm::mapped, origin);
+                     }});
+    if (origin) draft.add_checksums_of(*origin);
+}
+
 void require_savable(const Cluster& cluster, const std::string& action, const std::string& remedy) {
     for (const int node : cluster.record.node_numbers()) {
         if (const auto trouble = cluster.vm(node).trouble()) fail("cannot {}: {}", action, trouble->text());

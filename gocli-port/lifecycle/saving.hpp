@@ -19,6 +19,10 @@ enum class Disks { all, without_hot_plugged };
 /// The nodes must be paused or stopped.
 void save_disks(const Cluster& cluster, SavedImageDraft& draft, SavedForm form, Disks which);
 
+/// The nodes must be paused, or stopped unless `with_memory`. The draft shares what they still have of `origin`.
+void save_changes(const Cluster& cluster, SavedImageDraft& draft, const std::optional<SavedImage>& origin,
+                  bool with_memory);
+
 /// Fails unless every node runs, and QEMU can save its devices once those that are hot-plugged are out.
 void require_savable(const Cluster& cluster, const std::string& action, const std::string& remedy);
 /// Takes the hot-plugged devices out of a running cluster for as long as `save` takes, and names any holder of one.

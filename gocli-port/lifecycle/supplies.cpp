@@ -43,6 +43,10 @@ Supplies::Supplies(const Request& request, const ClusterLocation& location) : re
         if (!plan.addons.empty()) entry_with_addons.emplace(bare_entry->with_addons());
         shared.take_warm_entry(*bare_entry, entry_with_addons);
     }
+    if (bare_entry && own_driver) {
+        if (auto entry = DriverEntry::of(request, entry_with_addons ? *entry_with_addons : *bare_entry, *own_driver))
+            entry_with_driver.emplace(std::move(*entry));
+    }
     if (entry_with_addons) entry_with_addons->check_addons(supplier_for(request));
     if (!plan.addons.empty() && !(entry_with_addons && entry_with_addons->exists())) addons();
 }

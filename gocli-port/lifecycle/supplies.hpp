@@ -1,7 +1,6 @@
 #pragma once
 
-#include "lifecycle/warm_cache.hpp"
-#include "supply/driver_package.hpp"
+#include "lifecycle/driver_entry.hpp"
 
 namespace kci {
 
@@ -19,6 +18,7 @@ class Supplies {
     std::optional<DriverPackage> own_driver;
     std::optional<WarmEntry> bare_entry;         // none where the request rules warm starts out
     std::optional<WarmEntry> entry_with_addons;  // nor without add-ons
+    std::optional<DriverEntry> entry_with_driver;
 
   private:
     const Request& request_;

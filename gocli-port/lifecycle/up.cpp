@@ -50,11 +50,13 @@ class Start {
 
   private:
     bool resume_the_finished_entry() {
-        auto& entry = has_addons() ? supplies_.entry_with_addons : supplies_.bare_entry;
-        return entry && entry->start(cluster_, Plugging::at_once, [](const Cluster& cluster) {
+        const auto take_over = [](const Cluster& cluster) {
             make_own(cluster, Keys::fresh);
             check_restored(cluster);
-        });
+        };
+        if (supplies_.entry_with_driver && supplies_.entry_with_driver->start(cluster_, take_over)) return true;
+        auto& entry = has_addons() ? supplies_.entry_with_addons : supplies_.bare_entry;
+        return entry && entry->start(cluster_, Plugging::at_once, take_over);
     }
 
     bool resume_the_entry_without_addons() {
@@ -135,7 +137,12 @@ StartKind make_cluster(const Request& request, Supplies& supplies, const Cluster
         fail("{}\nThe cluster itself is healthy, and is kept. Run the same `up` again to go on waiting, or `kci down`.",
              *start.late_addon);
     }
-    install_recorded_driver(cluster, options.retain ? OnFailure::retain : OnFailure::undo, supplies.own_driver);
+    const OnFailure on_failure = options.retain ? OnFailure::retain : OnFailure::undo;
+    if (supplies.entry_with_driver) {
+        supplies.entry_with_driver->finish(cluster, on_failure);
+    } else {
+        install_recorded_driver(cluster, on_failure, supplies.own_driver);
+    }
     return kind;
 }
 

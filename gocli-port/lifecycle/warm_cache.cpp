@@ -1,5 +1,6 @@
 #include "lifecycle/warm_cache.hpp"
 
+#include "base/digest.hpp"
 #include "cluster/identity.hpp"
 #include "cluster/machines.hpp"
 #include "cluster/plugging.hpp"
@@ -10,6 +11,7 @@
 #include "lifecycle/saving.hpp"
 #include "lifecycle/start_turn.hpp"
 #include "store/cache.hpp"
+#include "store/saved_driver.hpp"
 #include "system/progress.hpp"
 #include "system/sparse_file.hpp"
 
@@ -68,6 +70,18 @@ WarmEntry WarmEntry::with_addons() const {
     return {request_, folder_.parent_path() / (request_.plan.guest.provider.name + "-addons-" + key), traits_};
 }
 
+WarmEntry WarmEntry::with_driver() const {
+    const Plan& plan = request_.plan;
+    const DriverSource& driver = plan.own_driver;
+    // Unlike the others, it depends on the devices that are plugged in later.
+    const Json key{folder_.filename(), guest_json(plan.guest), driver.path, driver.values, driver.space, driver.images};
+    const std::string name = fmt::format("{}{}-{}{}", plan.guest.provider.name, holds_addons(folder_) ? "-addons" : "",
+                                         short_digest(key.dump()), driver_entry_suffix);
+    WarmEntry entry(request_, folder_.parent_path() / name, traits_);
+    entry.origin_ = folder_;
+    return entry;
+}
+
 std::optional<std::pair<fs::path, WarmTraits>> WarmEntry::nearest() const {
     std::optional<std::pair<fs::path, WarmTraits>> best;
     std::pair<int, std::size_t> least;
@@ -100,7 +114,7 @@ bool WarmEntry::try_entry(const Cluster& cluster, const fs::path& entry,
             note("The warm entry is kept, as nothing shows it to be damaged. KUBEVIRTCI_WARM=false starts without it.");
         if (is_the_hosts_fault(cluster, error)) throw;
         note(fmt::format("Starting {}, because the warm entry is not usable: {}",
-                         entry == folder_ && nearest() ? "from another" : "cold", error.what()));
+                         has_driver() || (entry == folder_ && nearest()) ? "from another" : "cold", error.what()));
         undo_start(cluster);
         const bool removed = dynamic_cast<const Damaged*>(&error) != nullptr && SavedImage::remove(entry);
         if (entry == folder_) doubted_ = !removed;
@@ -135,12 +149,12 @@ bool WarmEntry::start(const Cluster& cluster, Plugging plugging, const std::func
         const auto turn = await_turn(request_, cluster.asked.timeout.value_or(4min) / 4);
         in_phase("Restoring a warm cluster", [&] {
             // From another file system it is a copy, for which there may be no room.
-            if (const auto problem = breakage_of([&] { link_whole_tree(folder_, cluster.paths.origin()); }))
+            if (const auto problem = breakage_of([&] { link_whole_tree(origin_, cluster.paths.origin()); }))
                 warn("`kci reset` will have to start cold: " + *problem);
             restore(cluster.timed_for(Work::start), image, {.host = request_.host, .plugging = plugging});
         });
         const auto addons =
-            holds_addons(folder_) ? read_saved_addons(folder_ / addons_file).addons : cluster.record.addons;
+            holds_addons(origin_) ? read_saved_addons(origin_ / addons_file).addons : cluster.record.addons;
         use(cluster.timed_for(Work::start));
         cluster.record.addons = addons;
     });
@@ -165,16 +179,16 @@ std::uint64_t WarmEntry::limit() const {
 
 void WarmEntry::make_room() const {
     const bool one_limit = request_.settings.is_given("KUBEVIRTCI_WARM_LIMIT");
-    const auto kept = SavedImage::lease(folder_);
+    const auto kept = SavedImage::lease(folder_), below = SavedImage::lease(origin_);
     trim_warm_cache(request_.folders, limit(),
                     [&](const fs::path& other) { return one_limit || holds_addons(other) == holds_addons(folder_); });
 }
 
-void WarmEntry::publish(const fs::path& origin) const {
-    if (const auto bytes = disk_usage(origin); bytes > limit())
+void WarmEntry::publish(const fs::path& saved) const {
+    if (const auto bytes = disk_usage(saved); bytes > limit())
         fail("its {} are more than KUBEVIRTCI_WARM_LIMIT={}", rounded_size_text(bytes), size_text(limit()));
-    if (const auto slot = CacheSlot::if_free(folder_); slot && (!exists() || doubted_))
-        slot->fill([&](const fs::path& staged) { link_tree(origin, staged); });
+    if (const auto slot = CacheSlot::if_free(folder_); slot && (!exists() || doubted_ || has_driver()))
+        slot->fill([&](const fs::path& staged) { link_tree(saved, staged); });
     make_room();
 }
 

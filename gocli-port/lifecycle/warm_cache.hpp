@@ -16,6 +16,8 @@ class WarmEntry {
 
     /// The entry of the same cluster once its add-ons are installed.
     [[nodiscard]] WarmEntry with_addons() const;
+    /// The entry on top of this one in which the user's driver runs. `reset` returns to this one all the same.
+    [[nodiscard]] WarmEntry with_driver() const;
     [[nodiscard]] bool exists() const { return !outdated_ && fs::exists(folder_); }
     [[nodiscard]] const fs::path& folder() const { return folder_; }
     [[nodiscard]] const WarmTraits& traits() const { return traits_; }
@@ -31,21 +33,24 @@ class WarmEntry {
     bool start_from_nearest(const Cluster& cluster);
     /// Saves the cluster as its own origin, and as this entry. `made_from` is the entry that it started from, if any.
     void save(const Cluster& cluster, const WarmEntry& made_from) const;
+    /// Makes a saved image this entry, unless that has one which will do.
+    void publish(const fs::path& saved) const;
     /// Drops the entries used least recently, if this one has filled the cache.
     void make_room() const;
 
   private:
     WarmEntry(const Request& request, fs::path folder, WarmTraits traits)
-        : request_(request), folder_(std::move(folder)), traits_(std::move(traits)) {}
+        : request_(request), folder_(std::move(folder)), origin_(folder_), traits_(std::move(traits)) {}
 
     bool try_entry(const Cluster& cluster, const fs::path& entry, const std::function<void(const SavedImage&)>& start);
     /// The cache gets no entry that may hold what an add-on has read in the user's folders.
     [[nodiscard]] bool is_only_for_reset() const;
+    [[nodiscard]] bool has_driver() const { return origin_ != folder_; }
     [[nodiscard]] std::uint64_t limit() const;
-    void publish(const fs::path& origin) const;
 
     const Request& request_;
     fs::path folder_;
+    fs::path origin_;  // the entry that a cluster from this one is reset to
     WarmTraits traits_;
     bool outdated_ = false;
     bool doubted_ = false;  // it failed without proof of damage, so it stays until a new one can take its place

@@ -2,7 +2,10 @@
 
 #include <sys/stat.h>
 
+#include "store/saved_driver.hpp"
 #include "store/seal.hpp"
+#include "system/sparse_file.hpp"
+#include "system/waiting.hpp"
 
 namespace kci {
 namespace {
@@ -11,7 +14,8 @@ namespace {
 bool is_ours(const fs::path& folder, CacheEntry::Kind kind) {
     const bool unfinished = kind == CacheEntry::Kind::unfinished;
     const std::string name = (unfinished ? folder.stem() : folder.filename()).string();
-    const bool keyed = is_hex(name.substr(name.rfind('-') + 1), 16);
+    const std::string stem = holds_own_driver(name) ? name.substr(0, name.rfind('-')) : name;
+    const bool keyed = is_hex(stem.substr(stem.rfind('-') + 1), 16);
     if (kind == CacheEntry::Kind::download) return keyed;
     const EntryKind& declared = kind_of_entry(folder);
     Strings own_files = declared.files;
@@ -20,6 +24,19 @@ bool is_ours(const fs::path& folder, CacheEntry::Kind kind) {
     const auto holds = [&](const std::string& file) { return fs::exists(folder / file); };
     return (keyed || contains(name, "-imported-")) &&
            (unfinished || std::any_of(own_files.begin(), own_files.end(), holds));
+}
+
+/// A driver's entry links most of its files from the entry below it, which they count for.
+std::uint64_t bytes_of(const fs::path& folder) {
+    std::uint64_t bytes = disk_usage(folder);
+    breakage_of([&] {
+        for (const auto& name : holds_own_driver(folder) ? files_under(folder) : Strings()) {
+            struct stat status {};
+            if (::lstat((folder / name).c_str(), &status) == 0 && status.st_nlink > 1)
+                bytes -= std::min<std::uint64_t>(bytes, status.st_blocks * S_BLKSIZE);
+        }
+    });
+    return bytes;
 }
 
 }  // namespace
@@ -61,7 +78,7 @@ std::vector<CacheEntry> cache_entries(const Folders& folders) {
             struct stat status {};
             if (::lstat(folder.c_str(), &status) != 0 || !S_ISDIR(status.st_mode)) continue;
             const auto kind = folder.extension() == StagedDirectory::suffix ? CacheEntry::Kind::unfinished : finished;
-            if (is_ours(folder, kind)) entries.push_back({kind, folder, disk_usage(folder), status.st_mtime});
+            if (is_ours(folder, kind)) entries.push_back({kind, folder, bytes_of(folder), status.st_mtime});
         }
     }
     std::stable_sort(entries.begin(), entries.end(),
@@ -84,6 +101,8 @@ void trim_warm_cache(const Folders& folders, std::uint64_t limit, const std::fun
                (entry.kind == CacheEntry::Kind::unfinished && remove_cache_entry(entry)) ||
                (among && !among(entry.folder));
     });
+    // They save the least time.
+    std::ranges::stable_partition(entries, [](const CacheEntry& entry) { return holds_own_driver(entry.folder); });
     std::uint64_t total = 0;
     for (const auto& entry : entries) total += entry.bytes;
     for (const auto& entry : entries) {

@@ -11,6 +11,7 @@
 #include "supply/image_source.hpp"
 #include "system/archive.hpp"
 #include "system/progress.hpp"
+#include "system/sparse_file.hpp"
 
 namespace kci {
 namespace {
@@ -101,6 +102,15 @@ bool asks_the_cluster(const fs::path& place) {
     return contains(text, "lookup ") || contains(text, ".APIVersions");
 }
 
+/// It follows links, as Helm does.
+std::string checksums_under(const fs::path& place) {
+    if (fs::is_regular_file(place)) return quick_checksum(place);
+    std::string sums;
+    for (const auto& file : fs::is_directory(place) ? list_directory(place) : std::vector<fs::path>())
+        if (file.filename() != ".git") sums += fmt::format("{}/{}\n", file.filename().string(), checksums_under(file));
+    return short_digest(sums);
+}
+
 /// Without a cluster, Helm knows groups but no kinds. These are the ones that charts ask for most.
 Strings kinds_served(const Provider& provider) {
     Strings kinds{"apps/v1/DaemonSet", "apps/v1/Deployment", "apps/v1/StatefulSet",
@@ -125,8 +135,8 @@ Json HelmRelease::objects_in(const std::string& text) const {
 Chart::Chart(const ChartSource& source, const Releases& releases)
     : helm_(releases, source.title),
       scratch_(std::make_shared<StagedDirectory>(fs::temp_directory_path() / ("kci-chart-" + random_hex(16)))),
-      title_(source.title),
       chart_(bring_chart(source, helm_, scratch_->path() / "chart")),
+      source_(source),
       release_(source.release) {
     for (const auto& file : source.values_files) value_flags_.push_back(values_flag(file));
     if (!source.values.is_null()) {
@@ -135,8 +145,8 @@ Chart::Chart(const ChartSource& source, const Releases& releases)
     }
     append(value_flags_, flags_for(source.set, scratch_->path()));
     if (release_.name.empty())
-        release_.name =
-            text_at(read_yaml(helm_.ask({"show", "chart", chart_}, "cannot be read"), title_).at(0).tree, "/name");
+        release_.name = text_at(
+            read_yaml(helm_.ask({"show", "chart", chart_}, "cannot be read"), source.title).at(0).tree, "/name");
     if (release_.space.empty()) release_.space = release_.name;
 }
 
@@ -178,6 +188,13 @@ void Chart::add_post_renderer(Command& command, int major_version) const {
         command.argv.emplace_back("--post-renderer=kci");
     }
     append(command.argv, {"--post-renderer-args=post-render", "--post-renderer-args=" + job.string()});
+}
+
+std::string Chart::digest() const {
+    Strings parts{checksums_under(chart_), release_.name, release_.space, source_.values.dump()};
+    for (const auto& file : source_.values_files) parts.push_back(quick_checksum(file));
+    for (const auto& value : source_.set) parts.push_back(short_digest(value.reveal()));
+    return short_digest(join(parts, "\n"));
 }
 
 Command Chart::install_command() const {

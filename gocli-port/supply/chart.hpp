@@ -38,6 +38,8 @@ class Chart {
     [[nodiscard]] const HelmRelease& release() const { return release_; }
     /// Renders it without a cluster, into `expected`. False if only a cluster can tell.
     bool preview(const Provider& provider, Definitions definitions = Definitions::left_out);
+    /// Of its files and values, since what it renders may differ each time.
+    [[nodiscard]] std::string digest() const;
     /// The words after `helm`, less those that name the cluster.
     [[nodiscard]] Command install_command() const;
 
@@ -50,9 +52,9 @@ class Chart {
 
     Helm helm_;
     std::shared_ptr<StagedDirectory> scratch_;
-    std::string title_;
     fs::path chart_;
     Strings value_flags_;
+    ChartSource source_;
     HelmRelease release_;
 };
 

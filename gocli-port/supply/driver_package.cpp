@@ -1,5 +1,6 @@
 #include "supply/driver_package.hpp"
 
+#include "base/digest.hpp"
 #include "documents/objects.hpp"
 #include "model/image_name.hpp"
 #include "supply/image_layout.hpp"
@@ -149,6 +150,19 @@ DriverPackage read_driver(const DriverSource& source, const Provider& provider, 
     append(package.images, source.images);
     hide_secrets_among(package.expected());
     return package;
+}
+
+std::optional<std::string> digest_of(const DriverPackage& package) {
+    Json parts = Json::array({package.objects});
+    // Helm may ignore a file that cannot be read.
+    if (package.chart() != nullptr && breakage_of([&] { parts = Json::array({package.chart()->digest()}); }))
+        return std::nullopt;
+    for (const auto& image : package.images) {
+        const auto digest = digest_of_source(image);
+        if (!digest) return std::nullopt;
+        parts.push_back({image, *digest});
+    }
+    return short_digest(parts.dump());
 }
 
 DriverPreview preview_driver(const DriverSource& source, const Provider& provider, const Releases& releases) {

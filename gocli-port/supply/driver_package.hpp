@@ -23,6 +23,9 @@ fs::path driver_place(const DriverSource& source);
 DriverPackage read_driver(const DriverSource& source, const Provider& provider, const fs::path& kubectl,
                           const Releases& releases, Definitions definitions = Definitions::left_out);
 
+/// Changes whenever what the package installs may. Nothing if that cannot be told.
+std::optional<std::string> digest_of(const DriverPackage& package);
+
 struct DriverPreview {
     Json objects = Json::array();  // none if only a download or a cluster can tell
     Strings images;

@@ -5,6 +5,7 @@
 #include "model/image_name.hpp"
 #include "supply/image_layout.hpp"
 #include "system/process.hpp"
+#include "system/sparse_file.hpp"
 
 namespace kci {
 namespace {
@@ -54,6 +55,15 @@ fs::path archive_of(const std::string& source, const fs::path& spare) {
         return source;
     }
     return spare;
+}
+
+std::optional<std::string> digest_of_source(const std::string& source) {
+    if (source != standard_input && fs::is_regular_file(source)) return quick_checksum(source);
+    for (const auto& engine : names_an_image(source) ? installed_engines() : Strings()) {
+        const Outcome outcome = run({.argv = {engine, "image", "inspect", "--format", "{{.Id}}", source}});
+        if (outcome.status == 0 && !outcome.out.empty()) return outcome.out;
+    }
+    return std::nullopt;
 }
 
 bool has_archive_suffix(const fs::path& file) {

@@ -14,6 +14,9 @@ void require_image_source(const std::string& source);
 /// The source's own archive, or else `spare`, into which it is saved.
 fs::path archive_of(const std::string& source, const fs::path& spare);
 
+/// Changes whenever the source's images do. Nothing if that cannot be told without reading it for good.
+std::optional<std::string> digest_of_source(const std::string& source);
+
 /// The full name under which Podman keeps an image that it has built with this one.
 std::string name_in_podman(const std::string& given);
 

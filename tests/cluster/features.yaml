@@ -59,6 +59,10 @@ Your own driver, with reload and logs:
     - test_reload_returns_with_the_new_build_registered_and_logs_follows_it
     - test_an_old_archive_beside_the_chart_does_not_replace_a_build_that_was_loaded_since
     - test_a_kustomization_takes_the_chart_s_place_with_an_image_from_an_engine_s_store
+A warm start with your own driver:
+  test_warm_driver.py: [all]
+Tuning that pods do not notice:
+  test_tuning.py: [all]
 Charts and patches, as Helm and kustomize read them:
   test_upstream_programs.py: [all]
 Reset and pause:

@@ -59,6 +59,14 @@ def test_up_takes_the_image_once_and_needs_no_build_tool(pusher, shared):
     assert TAKEN not in again and "has no warm entry" in again
 
 
+def test_the_entry_with_a_driver_is_never_pushed_but_is_pruned(pusher):
+    entry = "cache/warm/k8s-1.34-0123456789abcdef-driver"
+    pusher.write(f"{entry}/saved.json", "{}")
+    assert "-driver" not in pusher.run("cache", "push", "--all", "shared").stderr
+    pusher.run("image", "prune")
+    assert not (pusher.root / entry).exists()
+
+
 def test_a_miss_falls_back_to_building(pusher, shared):
     said = pusher.refusal("up", status=1, **job(pusher, shared.ref))
     assert "Building the node image, because the shared cache" in said and "mmdebstrap is not installed" in said

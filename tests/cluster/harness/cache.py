@@ -7,7 +7,7 @@ from .cluster import USER_CACHE
 
 
 def link_tree(source, target):
-    shutil.copytree(source, target, copy_function=os.link, symlinks=True, ignore=shutil.ignore_patterns(".*", "*.partial"))
+    shutil.copytree(source, target, copy_function=os.link, symlinks=True, ignore=shutil.ignore_patterns(".*", "*.partial", "*-driver"))
     return target
 
 

@@ -1,0 +1,96 @@
+#include "install/replugged_driver.hpp"
+
+#include "base/digest.hpp"
+#include "cluster/driver_pods.hpp"
+#include "cluster/readiness.hpp"
+#include "devices/kinds.hpp"
+#include "documents/embedded.hpp"
+#include "install/driver_rollout.hpp"
+#include "install/workloads.hpp"
+#include "kube/slices.hpp"
+#include "system/progress.hpp"
+
+namespace kci {
+namespace {
+
+std::string offer_of(const Cluster& cluster) {
+    std::set<std::string> offer;
+    for (const auto& device :
+         offered_devices(cluster.api().list(dra_path(cluster.spec.provider.dra_api, "resourceslices")))) {
+        if (!device.tainted) offer.insert(join({device.id.driver, device.id.pool, device.id.name}, "/"));
+    }
+    return short_digest(Json(offer).dump());
+}
+
+std::string digest_of_nodes(const Cluster& cluster, const std::string& command) {
+    Strings answers;
+    for (const int node : cluster.record.node_numbers()) answers.push_back(cluster.guest(node).run(command));
+    return short_digest(Json(answers).dump());
+}
+
+std::string device_numbers(const Cluster& cluster) {
+    return digest_of_nodes(cluster,
+                           "shopt -s nullglob; stat --format %N / /sys/bus/pci/devices/*/{iommu_grou[p],nvme/*}");
+}
+
+/// With the plugins that an operator of the driver has made.
+Json driver_workloads(const Cluster& cluster) {
+    Json workloads = workloads_among(InstalledDriver::read(cluster).objects);
+    for (const auto& plugin : plugin_daemon_sets(cluster)) {
+        const auto is_it = [&](const Json& known) { return object_title(known) == object_title(plugin); };
+        if (std::none_of(workloads.begin(), workloads.end(), is_it)) workloads.push_back(reference_to(plugin));
+    }
+    return workloads;
+}
+
+std::string containers_of_driver(const Cluster& cluster) {
+    std::set<std::string> running;
+    for (const auto& workload : driver_workloads(cluster)) {
+        for (const auto& pod : pods_of(cluster, cluster.api().get(cluster.api().path_of(workload)))) {
+            for (const auto& status : container_statuses(pod)) {
+                if (dig(status, "/ready") == true) running.insert(text_at(status, "/containerID"));
+            }
+        }
+    }
+    return short_digest(Json(running).dump());
+}
+
+bool comes_true(const Cluster& cluster, Duration patience, const std::function<bool()>& seen) {
+    const Deadline brief = cluster.deadline.renewed(patience);
+    bool happened = false;
+    await_no_gap(cluster, "the driver", [&] { return (happened = seen()) || brief.expired() ? "" : "it is busy"; });
+    return happened;
+}
+
+}  // namespace
+
+std::string set_up_of_devices(const Cluster& cluster) {
+    return digest_of_nodes(cluster, embedded("gocli-port/devices/set-up.sh"));
+}
+
+DriverState state_of_driver(const Cluster& cluster) {
+    return {offer_of(cluster), containers_of_driver(cluster), device_numbers(cluster)};
+}
+
+bool withdraws_devices(const Cluster& cluster, const DriverState& before) {
+    return !hot_plugged(cluster.spec.devices).empty() &&
+           comes_true(cluster, 3s, [&] { return offer_of(cluster) != before.offer; });
+}
+
+bool settle_replugged_driver(const Cluster& cluster, const DriverState& before) {
+    // One that follows the devices learns their new numbers.
+    const auto is_as_before = [&] {
+        return offer_of(cluster) == before.offer &&
+               (before.follows_plugging || device_numbers(cluster) == before.numbers);
+    };
+    if (comes_true(cluster, before.follows_plugging ? 10s : 2s, is_as_before) &&
+        containers_of_driver(cluster) == before.containers)
+        return true;
+    note("Replacing your driver's pods, because its devices were plugged in anew and it has not followed.");
+    DriverRollout rollout(cluster, driver_workloads(cluster));
+    rollout.renew_old_pods(cluster, {});
+    rollout.await(cluster);
+    return false;
+}
+
+}  // namespace kci

@@ -1,0 +1,147 @@
+#include "lifecycle/driver_entry.hpp"
+
+#include "base/digest.hpp"
+#include "cluster/identity.hpp"
+#include "install/image_load.hpp"
+#include "install/replugged_driver.hpp"
+#include "lifecycle/addons.hpp"
+#include "lifecycle/driver_reload.hpp"
+#include "lifecycle/power.hpp"
+#include "lifecycle/reconciler.hpp"
+#include "lifecycle/saving.hpp"
+#include "system/progress.hpp"
+
+namespace kci {
+namespace {
+
+/// Tells two saves under one name apart, each of which has its own CA.
+std::string identity_of_save(const fs::path& folder) { return short_digest(read_file_or_empty(folder / "saved.json")); }
+
+/// The events also tell of the images of hooks, and of pods that an operator has made.
+std::string image_pulled_by_tag(const Cluster& cluster) {
+    for (const auto& event : cluster.api().list("/api/v1/events?fieldSelector=reason%3DPulling")) {
+        const std::string message = text_at(event, "/message");
+        if (!contains(message, "@sha256:")) return message.substr(message.rfind(' ') + 1);
+    }
+    return {};
+}
+
+bool settle(const Cluster& cluster, const DriverState& before) {
+    bool undisturbed = false;
+    bring_recorded_driver(cluster, "Checking your driver",
+                          [&] { undisturbed = settle_replugged_driver(cluster.timed_for(Work::repair), before); });
+    return undisturbed;
+}
+
+/// A driver may have waited for a Secret or a label of the user's.
+bool is_changed_by_hand(const Cluster& cluster) {
+    for (const std::string kind : {"secrets", "configmaps", "namespaces", "nodes"}) {
+        for (const auto& object : cluster.api().list("/api/v1/" + kind)) {
+            for (const auto& fields : dig(object, "/metadata/managedFields")) {
+                if (text_at(fields, "/manager").starts_with("kubectl")) return true;
+            }
+        }
+    }
+    return false;
+}
+
+}  // namespace
+
+std::optional<DriverEntry> DriverEntry::of(const Request& request, const WarmEntry& below,
+                                           const DriverPackage& package) {
+    // Nothing tells when a device plugin has finished its look at the devices.
+    if (!request.plan.mounts.empty() || request.plan.guest.device_api != DeviceApi::dra) return std::nullopt;
+    const auto digest = digest_of(package);
+    return digest ? std::optional(DriverEntry(request, below, package, *digest)) : std::nullopt;
+}
+
+DriverEntry::DriverEntry(const Request& request, const WarmEntry& below, const DriverPackage& package,
+                         std::string digest)
+    : request_(request), below_(below), package_(package), digest_(std::move(digest)), entry_(below.with_driver()) {}
+
+bool DriverEntry::start(const Cluster& cluster, const std::function<void(const Cluster&)>& use) {
+    if (!entry_.exists() || !below_.exists()) return false;
+    // So that neither is replaced between the look and the start.
+    const Lock own(lock_of(entry_.folder()), "the driver's warm entry", Lock::Mode::shared),
+        lower(lock_of(below_.folder()), "the warm entry", Lock::Mode::shared);
+    SavedDriver saved;
+    if (breakage_of([&] { saved = read_saved_driver(entry_.folder()); })) return false;
+    if (saved.digest != digest_) note("Your driver is installed anew, because its files or images have changed.");
+    if (saved.digest != digest_ || saved.below != identity_of_save(below_.folder()) ||
+        (saved.good_until && unix_time() > *saved.good_until) || !entry_.start(cluster, Plugging::at_once, use))
+        return false;
+    mark_used(below_.folder());
+    restored_ = std::move(saved.state);
+    return true;
+}
+
+void DriverEntry::finish(const Cluster& cluster, OnFailure on_failure) {
+    if (restored_) {
+        // So that the next `up` does not fail in the same way.
+        if (const auto failure = failure_of([&] { settle(cluster, *restored_); })) {
+            SavedImage::remove(entry_.folder());
+            throw Error(*failure);
+        }
+        return;
+    }
+    const std::string untouched = set_up_of_devices(cluster.timed_for(Work::repair));
+    install_recorded_driver(cluster, on_failure, package_);
+    std::string obstacle;
+    if (const auto problem =
+            failure_of([&] { obstacle = obstacle_to_saving(cluster.timed_for(Work::repair), untouched); }))
+        obstacle = *problem;
+    if (obstacle.empty()) obstacle = save(cluster);
+    if (!obstacle.empty()) note("The next `up` installs your driver again: " + obstacle);
+}
+
+std::string DriverEntry::obstacle_to_saving(const Cluster& cluster, const std::string& untouched) const {
+    if (!below_.exists() || identity_of_save(below_.folder()) != identity_of_save(cluster.paths.origin()))
+        return "the cache lacks the entry that this cluster has started from.";
+    if (set_up_of_devices(cluster) != untouched) return "it has set its devices up, which a warm start would undo.";
+    if (digest_of(package_) != digest_) return "it has changed during the start.";
+    if (has_loaded_others_than(cluster, package_.images) || is_changed_by_hand(cluster))
+        return "`kci image load` or kubectl has changed the cluster during the start.";
+    const std::string pulled = image_pulled_by_tag(cluster);
+    return pulled.empty() ? ""
+                          : fmt::format("a node has pulled {}, whose tag may move. Give its digest or its archive.",
+                                        printable(pulled));
+}
+
+std::string DriverEntry::save(const Cluster& cluster) const {
+    const fs::path folder = cluster.paths.root / "with-driver";
+    const std::shared_ptr<void> tidy_up(nullptr, [&](void*) { failure_of([&] { discard_directory(folder); }); });
+    std::optional<SavedDriver> saved;
+    const auto problem = failure_of([&] {
+        const Cluster saving = cluster.timed_for(Work::repair);
+        saved = {digest_, identity_of_save(below_.folder()), addons_to_save(saving).good_until,
+                 state_of_driver(saving)};
+        // Should kci be killed now, the next `up` mends the driver.
+        cluster.record.own_driver_missing = true;
+        save_record(cluster);
+        write_entry(saving, folder, *saved);
+    });
+    if (saved && !settle(cluster, saved->state)) return "it does not follow when its devices are plugged in anew.";
+    return problem ? *problem : breakage_of([&] { entry_.publish(folder); }).value_or("");
+}
+
+void DriverEntry::write_entry(const Cluster& cluster, const fs::path& folder, SavedDriver& saved) const {
+    const auto origin = SavedImage::lease(cluster.paths.origin());
+    SavedImageDraft draft(folder, Lock(lock_of(folder), "the driver's warm entry"));
+    const ClusterPaths entry{draft.folder()};
+    copy_secrets(cluster.paths, entry);
+    // The entry's key must not open this cluster.
+    write_file(entry.client_key(), generate_ssh_key().private_text.reveal());
+    without_devices(cluster, Operation::Kind::fork, "save the cluster", [&] {
+        in_phase("Saving it with your driver", [&] {
+            saved.state.follows_plugging = withdraws_devices(cluster, saved.state);
+            pause_for_saving(cluster, command_to_admit(entry));
+            save_changes(cluster, draft, origin, true);
+            resume_nodes(cluster);
+            shut_out_forks(cluster);
+        });
+    });
+    write_saved_driver(draft.folder(), saved);
+    draft.commit(MemoryHost::of(request_.host), origin.value().contents.created);
+}
+
+}  // namespace kci
