@@ -30,17 +30,14 @@ std::string digest_of_nodes(const Cluster& cluster, const std::string& command) 
 
 std::string device_numbers(const Cluster& cluster) {
     return digest_of_nodes(cluster,
-                           "shopt -s nullglob; stat --format %N / /sys/bus/pci/devices/*/{iommu_grou[p],nvme/*}");
+                           "shopt -s nullglob; cd /sys/bus/pci/devices; "
+                           "stat --format %N . */{iommu_grou[p],nvme/*} && tail -v /dev/null */net/*/ifindex");
 }
 
-/// With the plugins that an operator of the driver has made.
-Json driver_workloads(const Cluster& cluster) {
-    Json workloads = workloads_among(InstalledDriver::read(cluster).objects);
-    for (const auto& plugin : plugin_daemon_sets(cluster)) {
-        const auto is_it = [&](const Json& known) { return object_title(known) == object_title(plugin); };
-        if (std::none_of(workloads.begin(), workloads.end(), is_it)) workloads.push_back(reference_to(plugin));
-    }
-    return workloads;
+Json driver_workloads(const Cluster& cluster) { return workloads_among(InstalledDriver::read(cluster).objects); }
+
+std::string set_up_of_devices(const Cluster& cluster) {
+    return digest_of_nodes(cluster, embedded("gocli-port/devices/set-up.sh"));
 }
 
 std::string containers_of_driver(const Cluster& cluster) {
@@ -64,8 +61,20 @@ bool comes_true(const Cluster& cluster, Duration patience, const std::function<b
 
 }  // namespace
 
-std::string set_up_of_devices(const Cluster& cluster) {
-    return digest_of_nodes(cluster, embedded("gocli-port/devices/set-up.sh"));
+BeforeDriver::BeforeDriver(const Cluster& cluster) : set_up_(set_up_of_devices(cluster)) {
+    for (const auto& plugin : plugin_daemon_sets(cluster)) plugins_.push_back(qualified_name(plugin));
+}
+
+std::string BeforeDriver::obstacle_to_unplugging(const Cluster& cluster) const {
+    if (set_up_of_devices(cluster) != set_up_) return "it has set its devices up, which a warm start would undo.";
+    const Json own = driver_workloads(cluster);
+    for (const auto& plugin : plugin_daemon_sets(cluster)) {
+        if (includes(plugins_, qualified_name(plugin))) continue;
+        const auto is_it = [&](const Json& known) { return object_title(known) == object_title(plugin); };
+        if (std::none_of(own.begin(), own.end(), is_it)) return object_title(plugin) + " is made by an operator.";
+        if (pods_of(cluster, plugin).empty()) return object_title(plugin) + " has no pod yet.";
+    }
+    return {};
 }
 
 DriverState state_of_driver(const Cluster& cluster) {

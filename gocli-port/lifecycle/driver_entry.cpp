@@ -3,7 +3,6 @@
 #include "base/digest.hpp"
 #include "cluster/identity.hpp"
 #include "install/image_load.hpp"
-#include "install/replugged_driver.hpp"
 #include "lifecycle/addons.hpp"
 #include "lifecycle/driver_reload.hpp"
 #include "lifecycle/power.hpp"
@@ -27,16 +26,24 @@ std::string image_pulled_by_tag(const Cluster& cluster) {
 }
 
 bool settle(const Cluster& cluster, const DriverState& before) {
+    // Saving may have used up the user's time.
+    const Cluster timed =
+        cluster.asked.timeout ? cluster.allowing_exactly(*cluster.asked.timeout) : cluster.timed_for(Work::start);
     bool undisturbed = false;
     bring_recorded_driver(cluster, "Checking your driver",
-                          [&] { undisturbed = settle_replugged_driver(cluster.timed_for(Work::repair), before); });
+                          [&] { undisturbed = settle_replugged_driver(timed, before); });
     return undisturbed;
 }
 
-/// A driver may have waited for a Secret or a label of the user's.
+/// The user may have helped a driver that did not come up.
 bool is_changed_by_hand(const Cluster& cluster) {
-    for (const std::string kind : {"secrets", "configmaps", "namespaces", "nodes"}) {
-        for (const auto& object : cluster.api().list("/api/v1/" + kind)) {
+    const std::string roles = "/apis/rbac.authorization.k8s.io/v1/";
+    for (const std::string& path :
+         Strings{"/api/v1/secrets", "/api/v1/configmaps", "/api/v1/namespaces", "/api/v1/nodes", "/api/v1/pods",
+                 "/apis/apps/v1/daemonsets", "/apis/apps/v1/deployments", roles + "roles", roles + "rolebindings",
+                 roles + "clusterroles", roles + "clusterrolebindings",
+                 dra_path(cluster.spec.provider.dra_api, "deviceclasses")}) {
+        for (const auto& object : cluster.api().list(path)) {
             for (const auto& fields : dig(object, "/metadata/managedFields")) {
                 if (text_at(fields, "/manager").starts_with("kubectl")) return true;
             }
@@ -61,15 +68,20 @@ DriverEntry::DriverEntry(const Request& request, const WarmEntry& below, const D
 
 bool DriverEntry::start(const Cluster& cluster, const std::function<void(const Cluster&)>& use) {
     if (!entry_.exists() || !below_.exists()) return false;
-    // So that neither is replaced between the look and the start.
-    const Lock own(lock_of(entry_.folder()), "the driver's warm entry", Lock::Mode::shared),
-        lower(lock_of(below_.folder()), "the warm entry", Lock::Mode::shared);
     SavedDriver saved;
-    if (breakage_of([&] { saved = read_saved_driver(entry_.folder()); })) return false;
-    if (saved.digest != digest_) note("Your driver is installed anew, because its files or images have changed.");
-    if (saved.digest != digest_ || saved.below != identity_of_save(below_.folder()) ||
-        (saved.good_until && unix_time() > *saved.good_until) || !entry_.start(cluster, Plugging::at_once, use))
-        return false;
+    bool fits = false, started = false;
+    {
+        // So that neither is replaced between the look and the start.
+        const Lock own(lock_of(entry_.folder()), "the driver's warm entry", Lock::Mode::shared),
+            lower(lock_of(below_.folder()), "the warm entry", Lock::Mode::shared);
+        if (breakage_of([&] { saved = read_saved_driver(entry_.folder()); })) return false;
+        if (saved.digest != digest_) note("Your driver is installed anew, because its files or images have changed.");
+        fits = saved.digest == digest_ && saved.below == identity_of_save(below_.folder()) &&
+               !(saved.good_until && unix_time() > *saved.good_until);
+        started = fits && entry_.start(cluster, Plugging::at_once, use);
+    }
+    if (fits && !started) SavedImage::remove(entry_.folder());
+    if (!started) return false;
     mark_used(below_.folder());
     restored_ = std::move(saved.state);
     return true;
@@ -84,20 +96,20 @@ void DriverEntry::finish(const Cluster& cluster, OnFailure on_failure) {
         }
         return;
     }
-    const std::string untouched = set_up_of_devices(cluster.timed_for(Work::repair));
+    const BeforeDriver before(cluster.timed_for(Work::repair));
     install_recorded_driver(cluster, on_failure, package_);
     std::string obstacle;
     if (const auto problem =
-            failure_of([&] { obstacle = obstacle_to_saving(cluster.timed_for(Work::repair), untouched); }))
+            failure_of([&] { obstacle = obstacle_to_saving(cluster.timed_for(Work::repair), before); }))
         obstacle = *problem;
     if (obstacle.empty()) obstacle = save(cluster);
     if (!obstacle.empty()) note("The next `up` installs your driver again: " + obstacle);
 }
 
-std::string DriverEntry::obstacle_to_saving(const Cluster& cluster, const std::string& untouched) const {
+std::string DriverEntry::obstacle_to_saving(const Cluster& cluster, const BeforeDriver& before) const {
     if (!below_.exists() || identity_of_save(below_.folder()) != identity_of_save(cluster.paths.origin()))
         return "the cache lacks the entry that this cluster has started from.";
-    if (set_up_of_devices(cluster) != untouched) return "it has set its devices up, which a warm start would undo.";
+    if (std::string obstacle = before.obstacle_to_unplugging(cluster); !obstacle.empty()) return obstacle;
     if (digest_of(package_) != digest_) return "it has changed during the start.";
     if (has_loaded_others_than(cluster, package_.images) || is_changed_by_hand(cluster))
         return "`kci image load` or kubectl has changed the cluster during the start.";
@@ -120,8 +132,16 @@ std::string DriverEntry::save(const Cluster& cluster) const {
         save_record(cluster);
         write_entry(saving, folder, *saved);
     });
+    if (problem && cluster.record.pending) throw Error(*problem);
     if (saved && !settle(cluster, saved->state)) return "it does not follow when its devices are plugged in anew.";
-    return problem ? *problem : breakage_of([&] { entry_.publish(folder); }).value_or("");
+    if (problem) return *problem;
+    return breakage_of([&] {
+               entry_.publish(folder);
+               discard_directory(folder);  // only now do the files count as the entry's
+               mark_used(below_.folder());
+               entry_.make_room();
+           })
+        .value_or("");
 }
 
 void DriverEntry::write_entry(const Cluster& cluster, const fs::path& folder, SavedDriver& saved) const {

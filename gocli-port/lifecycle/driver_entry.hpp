@@ -1,8 +1,8 @@
 #pragma once
 
+#include "install/replugged_driver.hpp"
 #include "install/user_driver.hpp"
 #include "lifecycle/warm_cache.hpp"
-#include "store/saved_driver.hpp"
 
 namespace kci {
 
@@ -21,8 +21,8 @@ class DriverEntry {
   private:
     DriverEntry(const Request& request, const WarmEntry& below, const DriverPackage& package, std::string digest);
 
-    /// Why the cluster must not be saved, or nothing. `untouched` is the devices' set-up before the driver came.
-    [[nodiscard]] std::string obstacle_to_saving(const Cluster& cluster, const std::string& untouched) const;
+    /// Why the cluster must not be saved, or nothing.
+    [[nodiscard]] std::string obstacle_to_saving(const Cluster& cluster, const BeforeDriver& before) const;
     /// Returns what has kept it from the cache, if anything. It fails only if the driver no longer serves.
     [[nodiscard]] std::string save(const Cluster& cluster) const;
     void write_entry(const Cluster& cluster, const fs::path& folder, SavedDriver& saved) const;

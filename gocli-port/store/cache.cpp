@@ -101,8 +101,6 @@ void trim_warm_cache(const Folders& folders, std::uint64_t limit, const std::fun
                (entry.kind == CacheEntry::Kind::unfinished && remove_cache_entry(entry)) ||
                (among && !among(entry.folder));
     });
-    // They save the least time.
-    std::ranges::stable_partition(entries, [](const CacheEntry& entry) { return holds_own_driver(entry.folder); });
     std::uint64_t total = 0;
     for (const auto& entry : entries) total += entry.bytes;
     for (const auto& entry : entries) {
