@@ -214,7 +214,8 @@ std::string chart(const Json& results) {
 }  // namespace
 
 bool write_report(const fs::path& folder, const Samples& samples, const Json& conditions, bool is_partial) {
-    Json results;
+    const Json earlier = Json::parse(read_file_or_empty(folder / "results.json"), nullptr, false);
+    Json results = is_partial && dig(earlier, "/conditions") == conditions ? dig(earlier, "/results") : Json();
     for (const auto& [start, by_metric] : samples) {
         for (const auto& [metric, values] : by_metric) results[start][metric] = summarise(values);
     }
