@@ -64,7 +64,7 @@ int install(Invocation& call) {
     for (const auto& addon : cluster.record.addons)
         std::erase_if(supplier.on_nodes, [&](const std::string& image) { return includes(addon.images, image); });
     const auto supplied = supplier.supply(addons);
-    put_addons(cluster.asked.timeout ? cluster.allowing_exactly(*cluster.asked.timeout) : cluster, supplied);
+    put_addons(cluster.with_asked_time_anew(), supplied);
     return 0;
 }
 

@@ -82,8 +82,7 @@ int devices(Invocation& call) {
         refuse("--pod=\"{}\" is not valid. Give NAMESPACE/NAME.", printable(pod));
     const auto cluster = call.running_cluster();
     for (Json shown;; throw_if_interrupted()) {
-        const Cluster round =
-            cluster.asked.timeout ? cluster.allowing_exactly(*cluster.asked.timeout) : cluster.allowing(180s);
+        const Cluster round = cluster.allowing(180s).with_asked_time_anew();
         if (!call.arguments.flag("history")) require_answering_api(round);
         const View view = call.arguments.flag("history") ? history_view(round, pod) : current_view(round, pod);
         if (view.json != shown) call.report(view.json, (shown.is_null() ? "" : "\n") + view.text);

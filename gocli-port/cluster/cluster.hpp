@@ -74,8 +74,9 @@ class ClusterHandle {
     Deadline deadline;
 
     [[nodiscard]] ClusterHandle allowing(Duration time) const { return within(deadline.renewed(time)); }
-    [[nodiscard]] ClusterHandle allowing_exactly(Duration time) const {
-        return within(deadline.renewed(time).strict());
+    /// If the user has set a time, all of it from now.
+    [[nodiscard]] ClusterHandle with_asked_time_anew() const {
+        return asked.timeout ? within(deadline.renewed(*asked.timeout).strict()) : *this;
     }
     /// With the time that such work gets, from now.
     [[nodiscard]] ClusterHandle timed_for(Work work) const;

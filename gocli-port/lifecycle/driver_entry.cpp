@@ -27,8 +27,7 @@ std::string image_pulled_by_tag(const Cluster& cluster) {
 
 bool settle(const Cluster& cluster, const DriverState& before) {
     // Saving may have used up the user's time.
-    const Cluster timed =
-        cluster.asked.timeout ? cluster.allowing_exactly(*cluster.asked.timeout) : cluster.timed_for(Work::start);
+    const Cluster timed = cluster.timed_for(Work::start).with_asked_time_anew();
     bool undisturbed = false;
     bring_recorded_driver(cluster, "Checking your driver",
                           [&] { undisturbed = settle_replugged_driver(timed, before); });
@@ -127,7 +126,7 @@ std::string DriverEntry::save(const Cluster& cluster) const {
         const Cluster saving = cluster.timed_for(Work::repair);
         saved = {digest_, identity_of_save(below_.folder()), addons_to_save(saving).good_until,
                  state_of_driver(saving)};
-        // Should kci be killed now, the next `up` mends the driver.
+        // Should kci be killed now, the next command mends the driver.
         cluster.record.own_driver_missing = true;
         save_record(cluster);
         write_entry(saving, folder, *saved);
@@ -151,13 +150,10 @@ void DriverEntry::write_entry(const Cluster& cluster, const fs::path& folder, Sa
     copy_secrets(cluster.paths, entry);
     // The entry's key must not open this cluster.
     write_file(entry.client_key(), generate_ssh_key().private_text.reveal());
-    without_devices(cluster, Operation::Kind::fork, "save the cluster", [&] {
+    without_devices(cluster, Operation::Kind::save_driver, "save the cluster", [&] {
         in_phase("Saving it with your driver", [&] {
             saved.state.follows_plugging = withdraws_devices(cluster, saved.state);
-            pause_for_saving(cluster, command_to_admit(entry));
-            save_changes(cluster, draft, origin, true);
-            resume_nodes(cluster);
-            shut_out_forks(cluster);
+            pause_for_copies(cluster, {entry}, [&] { save_changes(cluster, draft, origin, true); });
         });
     });
     write_saved_driver(draft.folder(), saved);

@@ -143,15 +143,13 @@ void copy_and_start(const Cluster& parent, const Copies& copies, ForkFrom from) 
     std::optional<MemoryHost> memory;
     // The copy starts while the parent gets its devices back.
     std::future<void> started;
+    std::vector<ClusterPaths> places;
+    for (const auto& one : copies) places.push_back(one.paths);
     const auto save = [&] {
-        // The saved nodes must let the copy in, and the parent's must not.
-        Strings admissions;
-        for (const auto& one : copies) admissions.push_back(command_to_admit(one.paths));
-        pause_for_saving(parent, join(admissions, " && "));
-        save_parent(parent, draft, memory.has_value());
-        started = std::async(std::launch::async, [&] { start_copies(copies, draft, memory); });
-        resume_nodes(parent);
-        shut_out_forks(parent);
+        pause_for_copies(parent, places, [&] {
+            save_parent(parent, draft, memory.has_value());
+            started = std::async(std::launch::async, [&] { start_copies(copies, draft, memory); });
+        });
     };
     if (from == ForkFrom::disks) {
         carry_out(parent, {Operation::Kind::fork}, save);

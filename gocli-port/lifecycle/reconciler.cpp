@@ -7,6 +7,7 @@
 #include "cluster/plugging.hpp"
 #include "cluster/readiness.hpp"
 #include "guest/pki.hpp"
+#include "lifecycle/driver_reload.hpp"
 #include "lifecycle/nodes.hpp"
 #include "lifecycle/reset.hpp"
 #include "lifecycle/snapshots.hpp"
@@ -50,9 +51,10 @@ void wind_up(const Cluster& cluster) {
 
 void make_whole(const Cluster& cluster) {
     wind_up(cluster);
-    if (cluster.record.is_pending(Operation::Kind::save_snapshot) || cluster.record.is_pending(Operation::Kind::fork))
-        resume_nodes(cluster);
-    if (cluster.record.is_pending(Operation::Kind::fork)) shut_out_forks(cluster);
+    const bool admits_copy =
+        cluster.record.is_pending(Operation::Kind::fork) || cluster.record.is_pending(Operation::Kind::save_driver);
+    if (admits_copy || cluster.record.is_pending(Operation::Kind::save_snapshot)) resume_nodes(cluster);
+    if (admits_copy) shut_out_forks(cluster);
     if (is_about_a_node(*cluster.record.pending)) {
         forget_dropped_nodes(cluster);
     } else {
@@ -123,7 +125,8 @@ void reconcile(const Cluster& cluster, DriverWait wait) {
     if (cluster.running_nodes() < std::ssize(record.nodes))
         require_memory(cluster.spec, cluster.paths, record.node_numbers());
     record.stage = Stage::running;
-    set_pending(cluster, Operation{Operation::Kind::start});
+    const bool was_saving_driver = record.is_pending(Operation::Kind::save_driver);
+    set_pending(cluster, Operation{was_saving_driver ? Operation::Kind::save_driver : Operation::Kind::start});
     try {
         adapt_to_host(cluster);
         const Cluster adapted = cluster.timed_for(Work::start);
@@ -140,6 +143,8 @@ void reconcile(const Cluster& cluster, DriverWait wait) {
         throw;
     }
     set_pending(cluster, std::nullopt);
+    // It may not have followed its devices out and in again.
+    if (was_saving_driver) install_recorded_driver(cluster, OnFailure::undo);
 }
 
 void require_own_disks(const ClusterRecord& record) {

@@ -1,5 +1,6 @@
 #include "lifecycle/saving.hpp"
 
+#include "cluster/identity.hpp"
 #include "cluster/offer.hpp"
 #include "cluster/plugging.hpp"
 #include "lifecycle/lab.hpp"
@@ -29,6 +30,16 @@ void pause_for_saving(const Cluster& cluster, const std::string& last_command) {
         job.guest(node).run(fmt::format("kci-run-hooks flush && {} && sync", last_command));
     });
     stand_still(cluster);
+}
+
+void pause_for_copies(const Cluster& cluster, const std::vector<ClusterPaths>& copies,
+                      const std::function<void()>& save) {
+    Strings admissions;
+    for (const auto& copy : copies) admissions.push_back(command_to_admit(copy));
+    pause_for_saving(cluster, join(admissions, " && "));
+    save();
+    resume_nodes(cluster);
+    shut_out_forks(cluster);
 }
 
 void save_memories(const Cluster& cluster, const SavedImageDraft& draft, SavedForm form,

@@ -10,6 +10,9 @@ namespace kci {
 void stand_still(const Cluster& cluster);
 /// The same with nothing unwritten, so that their disks also boot without their memory.
 void pause_for_saving(const Cluster& cluster, const std::string& last_command = ":");
+/// Pauses them for as long as `save` takes. The saved nodes let the keys of `copies` in, and the cluster's own do not.
+void pause_for_copies(const Cluster& cluster, const std::vector<ClusterPaths>& copies,
+                      const std::function<void()>& save);
 /// The nodes must be paused, and stay so. No device may be hot-plugged. Of a node that maps the RAM of
 /// `base`, only the pages that it has written are copied.
 void save_memories(const Cluster& cluster, const SavedImageDraft& draft, SavedForm form,

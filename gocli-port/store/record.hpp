@@ -57,7 +57,8 @@ struct Operation {
         save_snapshot,
         restore_snapshot,
         fork,
-        reset
+        reset,
+        save_driver
     };
     /// How far the devices have come that `remove_device`, `save_snapshot` and `fork` take out.
     enum class Removal { none, withdrawn, unplugging };
@@ -70,8 +71,9 @@ struct Operation {
 };
 
 constexpr auto names_of(Operation::Kind) {
-    return std::array{"start",         "node add",      "node remove",      "device add", "device change",
-                      "device remove", "snapshot save", "snapshot restore", "fork",       "reset"};
+    return std::array{"start",         "node add",      "node remove",   "device add",
+                      "device change", "device remove", "snapshot save", "snapshot restore",
+                      "fork",          "reset",         "driver save"};
 }
 constexpr auto names_of(Operation::Removal) { return std::array{"none", "withdrawn", "unplugging"}; }
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from harness import cache, driver, host, images, own_driver
+from harness import cache, driver, host, images, own_driver, waiting
 from harness.cluster import BOTH_DEVICES, DRA
 from harness.manifests import TOOLS
 
@@ -107,6 +107,19 @@ class TestChart:
         said = up_again(cluster)
         assert "not usable" in said and INSTALLING in said and "Starting etcd" not in said
         assert cluster.kube.offered() == BOTH_DEVICES
+
+    def test_start_mends_a_driver_whose_saving_was_killed(self, cluster):
+        def is_unplugging():
+            record = cluster.folder / "cluster.json"
+            return record.exists() and (json.loads(record.read_text()).get("pending") or {}).get("removal") == "unplugging"
+
+        self.build(cluster, "three")
+        cluster.down()
+        with cluster.in_background("up"):
+            waiting.until("the devices to be unplugged", is_unplugging, interval=0.1)
+        assert "interrupted (driver save)" in cluster.kci("status", check=False).stdout
+        assert INSTALLING in cluster.kci("start", timeout=900).stderr
+        assert (self.running(cluster).split()[0], cluster.kube.offered()) == ("three", BOTH_DEVICES)
 
 
 def test_a_driver_that_sets_its_devices_up_keeps_them_and_is_installed_each_time(new_cluster, tmp_path):

@@ -39,10 +39,7 @@ Trial Trial::companion(const Cluster& cluster) {
     return other;
 }
 
-Cluster Trial::cluster() const {
-    return cluster_.get().asked.timeout ? cluster_.get().allowing_exactly(*cluster_.get().asked.timeout)
-                                        : cluster_.get().allowing(usual_patience);
-}
+Cluster Trial::cluster() const { return cluster_.get().allowing(usual_patience).with_asked_time_anew(); }
 
 void Trial::expect(const std::function<std::string()>& gap) const {
     std::string last;
