@@ -19,8 +19,8 @@ void unpack_checkout(bool released, const fs::path& folder) {
 }
 
 /// From the start of `image load` until a pod has run from the image.
-void measure_load(Bench& bench, const std::string& metric, std::uint64_t bytes) {
-    std::ignore = bench.up("warm");
+void measure_load(Bench& bench, const std::string& metric, std::uint64_t bytes, int nodes = 1) {
+    std::ignore = bench.up(nodes == 1 ? "warm" : "nearest", {{"KUBEVIRT_NUM_NODES", std::to_string(nodes)}});
     const Cluster cluster = bench.cluster();
     const std::string name = "localhost/bench/large:" + random_hex(8);
     const fs::path archive = bench.scratch / "large.tar", layers = bench.scratch / "large";
@@ -84,7 +84,9 @@ void measure_first_pod(Bench& bench) {
 void measure_image_load(Bench& bench) {
     constexpr std::uint64_t usual = 200 * MiB;
     measure_load(bench, "load", usual);
-    if (!bench.is_released()) measure_load(bench, "tenfold", 10 * usual);
+    if (bench.is_released()) return;
+    measure_load(bench, "tenfold", 10 * usual);
+    measure_load(bench, "fourNodes", usual, 4);
 }
 
 void measure_forks(Bench& bench) {

@@ -145,6 +145,8 @@ std::string other_figures(const Json& results) {
           {"`image load` of 2000 MiB, until a pod has run from it (s)", "/images/tenfoldSeconds"},
           {"Peak memory of `kci` in that load (MiB)", "/images/tenfoldMiB"},
           {"The same for 200 MiB", "/images/loadMiB"},
+          {"`image load` of 200 MiB into four nodes, until a pod has run from it (s)", "/images/fourNodesSeconds"},
+          {"Peak memory of `kci` for those four nodes (MiB)", "/images/fourNodesMiB"},
           {"Memory of a cold cluster just after `up` (PSS, MiB)", "/cold/freshMiB"},
           {"Memory of each of four warm ones (PSS, MiB)", "/crowd/freshMiB"},
           {"The same after each has run a claiming pod", "/crowd/memoryMiB"},
