@@ -109,8 +109,9 @@ class TestChart:
         assert cluster.kube.offered() == BOTH_DEVICES
 
     def test_start_mends_a_driver_whose_saving_was_killed(self, cluster):
+        record = cluster.folder / "cluster.json"
+
         def is_unplugging():
-            record = cluster.folder / "cluster.json"
             return record.exists() and (json.loads(record.read_text()).get("pending") or {}).get("removal") == "unplugging"
 
         self.build(cluster, "three")
