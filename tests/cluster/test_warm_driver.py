@@ -118,7 +118,7 @@ class TestChart:
         cluster.down()
         with cluster.in_background("up"):
             waiting.until("the devices to be unplugged", is_unplugging, interval=0.1)
-        assert "interrupted (driver save)" in cluster.kci("status", check=False).stdout
+        assert "interrupted (driver save)" in cluster.kci("status", status=3).stdout
         assert INSTALLING in cluster.kci("start", timeout=900).stderr
         assert (self.running(cluster).split()[0], cluster.kube.offered()) == ("three", BOTH_DEVICES)
 
