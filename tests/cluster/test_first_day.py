@@ -109,6 +109,15 @@ class TestLinksWithTheHost:
         assert (large.st_nlink, large.st_mtime, large.st_mode & 0o7777, large.st_size) == (2, 1000, 0o755, 5 << 20)
         assert ((data / "from-host").read_text(), (data / "moved").exists(), os.readlink(data / "link")) == ("fir", False, "large")
 
+    def test_a_change_on_the_host_shows_at_once_without_opening_the_file(self, cluster, data):
+        for size in range(1, 9):
+            if size % 2:
+                (data / "page").write_text(size * "x")
+            else:
+                (data / "page").rename(data / "page.old")
+                (data / "page").write_text(size * "x")
+            assert cluster.ssh("stat --format %s '/my data/page'") == f"{size}\n"
+
     def test_a_link_does_not_lead_out_and_a_read_only_folder_stays_so(self, cluster, folders, data):
         (data / "out").symlink_to(folders / "secret")
         (data / "up").symlink_to("../secret")
