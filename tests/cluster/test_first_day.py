@@ -116,7 +116,7 @@ class TestLinksWithTheHost:
             else:
                 (data / "page").rename(data / "page.old")
                 (data / "page").write_text(size * "x")
-            assert cluster.ssh("stat --format %s '/my data/page'") == f"{size}\n"
+            assert cluster.ssh("stat --format %s '/my data/page'") == str(size)
 
     def test_a_link_does_not_lead_out_and_a_read_only_folder_stays_so(self, cluster, folders, data):
         (data / "out").symlink_to(folders / "secret")
