@@ -24,6 +24,7 @@ struct Paths {
     auto failed() const { return under_root(side_channel::failed_folder); }
     auto faults() const { return under_root(side_channel::faults_folder); }
     auto slots() const { return under_root(side_channel::slots_folder); }
+    auto traits() const { return under_root(side_channel::traits_file); }
     auto devices_report() const { return under_root(side_channel::devices_report); }
     auto history_report() const { return under_root(side_channel::history_report); }
     auto identities() const { return devices_report().replace_filename("identities.json"); }

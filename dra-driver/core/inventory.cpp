@@ -34,7 +34,7 @@ Inventory::Inventory(const Config& config, const Profiles& profiles, const Lab& 
 }
 
 bool Inventory::rescan() {
-    Scan scan;
+    Scan scan{.traits = lab_.traits()};
     for (const auto& profile : profiles_) scan_kind(*profile, scan);
     for (const std::string& complaint : scan.complaints) {
         if (!complaints_.contains(complaint)) log("{}", complaint);
@@ -90,6 +90,10 @@ void Inventory::admit(const DeviceProfile& profile, const Location& location, co
     if (!device.healthy) device.broken_since = lab_.broken_since(device.name);
     device.driver = profile.names.driver;
     if (device.plugin_id.empty()) device.plugin_id = device.name;
+    if (const Json& traits = dig(scan.traits, "/" + whole_of(device.name)); !traits.is_null()) {
+        device.attributes.update(traits.at("attributes"));
+        for (const auto& [name, amount] : dig(traits, "/capacity").items()) device.capacity[name] = amount;
+    }
     device.attributes["kind"]["string"] = device.kind;
     device.attributes["uuid"]["string"] = device.uuid;
     device.attributes["index"]["int"] = device.index;

@@ -28,6 +28,7 @@ class Inventory {
     /// By address and plug ID.
     using Identities = std::map<std::string, Json>;
     struct Scan {
+        Json traits;
         Devices devices;
         Identities identities;
         std::set<std::string> complaints;

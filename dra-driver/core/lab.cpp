@@ -26,6 +26,11 @@ std::string Lab::broken_since(const std::string& name) const {
                : "";
 }
 
+Json Lab::traits() const {
+    const std::string text = read_file_or_empty(paths_.traits());
+    return text.empty() ? Json() : Json::parse(text);
+}
+
 void Lab::suffer_fault(const std::string& call, const std::stop_token& stop,
                        const std::function<bool()>& given_up) const {
     const auto start = Clock::now();

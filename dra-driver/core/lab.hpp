@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/json.hpp"
 #include "contract/fault.hpp"
 #include "core/change_signal.hpp"
 #include "core/config.hpp"
@@ -24,6 +25,8 @@ class Lab {
     bool has_failed(const std::string& name) const;
     /// In RFC 3339. Empty unless the device is broken.
     std::string broken_since(const std::string& name) const;
+    /// What the topology gives each device, by its name.
+    Json traits() const;
     side_channel::Fault fault(const std::string& call) const;
 
     /// Acts out the fault set for `call`, if any. Throws for `error`, and when a delay is cut short by `stop`

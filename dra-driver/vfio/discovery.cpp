@@ -66,7 +66,11 @@ std::optional<Location> locate(const fs::path& device) {
 }
 
 bool has_id(const fs::path& device, PciId id) {
-    return first_word(device / "vendor") == id.vendor && first_word(device / "device") == id.device;
+    const auto has = [&](const std::string& prefix) {
+        return first_word(device / (prefix + "vendor")) == id.vendor &&
+               first_word(device / (prefix + "device")) == id.device;
+    };
+    return has("") || has("subsystem_");
 }
 
 bool is_under_vfio(const fs::path& device, PciId id) {

@@ -24,6 +24,7 @@ std::vector<Location> discover_mediated();
 
 /// `device` is a link to a device's folder in sysfs, from anywhere above its root complex.
 std::optional<Location> locate(const std::filesystem::path& device);
+/// A device with a model has its true IDs in the subsystem's place.
 bool has_id(const std::filesystem::path& device, PciId id);
 bool is_under_vfio(const std::filesystem::path& device, PciId id);
 std::string first_word(const std::filesystem::path& file);

@@ -10,6 +10,7 @@
 #include "model/addressing.hpp"
 #include "probes/selector_judge.hpp"
 #include "request/request.hpp"
+#include "request/topology_request.hpp"
 #include "settings/values.hpp"
 #include "system/progress.hpp"
 
@@ -123,6 +124,8 @@ DeviceWish wish_of(const Invocation& call) {
     }
     if (own == "size") wish.device.bytes = given("size", disk_size_setting, size_text(usual_disk_bytes));
     if (own == "vfs") wish.device.functions = given("vfs", setting_named("VFS_COUNT"), std::to_string(usual_functions));
+    if (const auto model = call.arguments.value("model"))
+        wish.device.model = fitted_to(wish.device.kind, find_model({}, trim(*model), "--model").model, "--model");
     return wish;
 }
 
@@ -227,6 +230,7 @@ Subcommands device_commands() {
              {{"kind", "KIND", "nvme, which is the default, or with a topology gpu, nic or vgpu."},
               {"size", "SIZE", "The size of an NVMe device. The default is 1G."},
               {"vfs", "N", "The virtual functions of a NIC. The default is 2."},
+              {"model", "MODEL", "What it passes for: a model such as nvidia-t4, or a model's file."},
               {"numa", "N", "Its NUMA node in a topology. The default is 0."},
               {"switch", "NAME", "The switch of a topology that it sits behind."},
               output_option}},

@@ -1,5 +1,6 @@
 #include "cluster/offer.hpp"
 
+#include "cluster/disguise.hpp"
 #include "cluster/plugging.hpp"
 #include "cluster/readiness.hpp"
 #include "kube/slices.hpp"
@@ -115,6 +116,7 @@ void publish_devices(const Cluster& cluster) {
 
 void plug_recorded_devices(const Cluster& cluster) {
     for (const auto& node : cluster.record.nodes) {
+        disguise_devices(cluster, node.number);
         const Guest guest = cluster.guest(node.number);
         plug_devices(guest, *guest.vm.monitor(guest.deadline), node.devices);
     }

@@ -17,8 +17,9 @@ void write_seeded_initrd(const Cluster& cluster, const FileViews& files, SeedIma
     contents.add("/etc/machine-id", random_hex(32) + "\n");
     contents.add("/etc/ssh/authorized_keys", read_ssh_key(paths.client_key()).public_line);
     contents.add("/etc/ssh/ssh_host_ed25519_key", read_file(paths.host_key()), 0600);
-    if (cluster.spec.machine.vgpu_module)
-        contents.add("/var/lib/kci/kci_vgpu.ko", read_file(paths.image() / "kci_vgpu.ko"), 0644);
+    for (const auto& file : list_directory(paths.image())) {
+        if (file.extension() == ".ko") contents.add_file("/var/lib/kci/" + file.filename().string(), file);
+    }
     if (const std::string program = policy_enforcer_of(cluster); !program.empty())
         contents.add(policy_enforcer_path, program, 0755);
     contents.close();

@@ -19,6 +19,12 @@ constexpr auto names_of(DeviceLane) { return std::array{"sriov", "fake-vfio"}; }
 inline const std::string sriov_driver_name = "sriovnetwork.k8snetworkplumbingwg.io";
 inline const std::string fake_vfio_driver_name = "vfio-gpu.example.com";
 
+/// A topology may add any attribute but these.
+inline const Strings own_attributes{"PFName",   "deviceID", "driverVersion", "index",    "kind",       "mac",
+                                    "mdevUUID", "model",    "numaNode",      "parent",   "pciAddress", "pfPciAddress",
+                                    "serial",   "type",     "uuid",          "vendorID", "vfID"};
+inline const std::string standard_attribute_domain = "resource.kubernetes.io/";
+
 struct Offering {
     Strings kinds{"nvme"};
     std::vector<DraFeature> features;

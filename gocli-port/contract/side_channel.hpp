@@ -12,6 +12,11 @@ inline const std::string faults_folder = "/var/lib/kci/lab/faults";
 inline const std::string broken_suffix = ".broken";
 /// A file for each hot-plugged device of a topology. It holds the number of its slot, and that of its functions.
 inline const std::string slots_folder = "/var/lib/kci/lab/slots.v1";
+/// By device, the attributes and the capacity that its topology and its model give it.
+inline const std::string traits_file = "/var/lib/kci/lab/traits.v1.json";
+/// These two are for the node's kernel, and have a line for each slot.
+inline const std::string identities_file = "/var/lib/kci/lab/identities.v1";
+inline const std::string vgpu_types_file = "/var/lib/kci/lab/vgpu-types.v1";
 
 /// The driver writes these.
 inline const std::string devices_report = "/var/lib/kci/driver/devices.json";

@@ -30,6 +30,13 @@ class HotPlug {
     /// The names under which our driver offers it.
     [[nodiscard]] virtual Strings parts(const Device& device, const Offering&) const { return {device.name()}; }
 
+    /// Whether it still works with other IDs.
+    [[nodiscard]] virtual bool takes_models() const { return true; }
+    /// The PCI class that it must keep, if any.
+    [[nodiscard]] virtual std::string fixed_class() const { return {}; }
+    /// The kernel driver that takes a device with a model. Empty leaves that to the kernel.
+    [[nodiscard]] virtual std::string first_driver(const Device&, const GuestSpec&) const { return {}; }
+
     /// Whether a part that nobody holds may still lack room, because its siblings have used up the device.
     [[nodiscard]] virtual bool parts_share_room() const { return false; }
     /// The label of the nodes that have such a device, if the cluster's lanes ask for one.

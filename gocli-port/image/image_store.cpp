@@ -6,7 +6,6 @@
 #include "image/base_layer.hpp"
 #include "image/driver_layer.hpp"
 #include "image/provider_layer.hpp"
-#include "image/vgpu_layer.hpp"
 #include "store/cache.hpp"
 #include "store/seal.hpp"
 #include "system/process.hpp"
@@ -57,12 +56,6 @@ std::string digest_of(const fs::path& folder, const Strings& programs) {
             digest = short_digest(digest + program + remembered_sha256(folder / program));
     }
     return digest;
-}
-
-const std::string generic_kernel = "vmlinuz-generic";
-
-fs::path vgpu_layer_for(const fs::path& provider_layer) {
-    return provider_layer.parent_path() / ("vgpu-" + vgpu_layer_key(provider_layer / generic_kernel));
 }
 
 }  // namespace
@@ -128,16 +121,25 @@ std::vector<ImageStore::SharedLayer> ImageStore::possible_layers() const {
     return layers;
 }
 
-fs::path ImageStore::vgpu_layer() const { return vgpu_layer_for(provider_layer()); }
+fs::path ImageStore::kernel_in(const fs::path& provider_layer) const {
+    return provider_layer / ("vmlinuz-" + name_of(recipe_.kernel));
+}
+
+std::vector<ModuleLayer> ImageStore::module_layers_for(const fs::path& provider_layer) const {
+    std::vector<ModuleLayer> layers;
+    for (const auto& source : recipe_.modules)
+        layers.push_back({source, folder_ / module_layer_name(source, kernel_in(provider_layer))});
+    return layers;
+}
 
 bool ImageStore::needs_base_build() const {
     const fs::path layer = provider_layer();
     return !is_imported(layer) && !is_whole_layer(layer) && !is_whole_layer(base_layer());
 }
 
-bool ImageStore::needs_vgpu_build() const {
-    return recipe_.vgpu_module &&
-           !(is_whole_layer(provider_layer()) && is_whole_layer(vgpu_layer_for(provider_layer())));
+bool ImageStore::needs_module_build() const {
+    return !recipe_.modules.empty() && !(is_whole_layer(provider_layer()) &&
+                                         std::ranges::all_of(module_layers(), is_whole_layer, &ModuleLayer::folder));
 }
 
 void ImageStore::build_provider(const fs::path& folder, BinarySource source, const HostFacts& host,
@@ -186,11 +188,11 @@ NodeImage ImageStore::ensure_from(BinarySource source, const HostFacts& host, co
                                        [&](const fs::path& folder) { build_provider(folder, source, host, accept); }));
     image.facts = read_image_facts(image.provider_layer);
     accept(image.facts);
-    if (recipe_.vgpu_module) {
-        image.vgpu_layer = vgpu_layer_for(image.provider_layer);
-        image.locks.push_back(
-            ensure_part(image.vgpu_layer, "Compiling the vGPU module (once)", [&](const fs::path& folder) {
-                build_vgpu_layer(folder, image.provider_layer / generic_kernel, recipe_.debian_mirror);
+    image.modules = module_layers_for(image.provider_layer);
+    for (const auto& layer : image.modules) {
+        image.locks.push_back(ensure_part(
+            layer.folder, fmt::format("Compiling {} (once)", layer.source.title), [&](const fs::path& folder) {
+                build_module_layer(folder, layer.source, kernel_in(image.provider_layer), recipe_.debian_mirror);
             }));
     }
     return image;
@@ -225,7 +227,12 @@ void adopt_image(const NodeImage& image, Kernel kernel, const fs::path& folder) 
     for (const std::string name : {"vmlinuz", "initrd"})
         link_or_copy(image.provider_layer / (name + "-" + name_of(kernel)), folder / name);
     for (const auto& name : driver_layer_files) link_or_copy(image.driver_layer / name, folder / name);
-    if (!image.vgpu_layer.empty()) link_or_copy(image.vgpu_layer / vgpu_module_file, folder / vgpu_module_file);
+    int own_folders = 100;
+    for (const auto& layer : image.modules) {
+        const std::string prefix = layer.source.is_own ? fmt::format("own-{}-", ++own_folders) : "";
+        for (const auto& file : module_files_in(layer.folder))
+            link_or_copy(file, folder / (prefix + file.filename().string()));
+    }
     seal_copies(image.provider_layer, folder, node_disk_files);
 }
 

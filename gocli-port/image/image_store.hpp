@@ -4,16 +4,22 @@
 
 #include "image/binaries.hpp"
 #include "image/image_facts.hpp"
+#include "image/module_layer.hpp"
 #include "image/runtime_binaries.hpp"
 #include "model/host_facts.hpp"
 #include "store/cache.hpp"
 
 namespace kci {
 
+struct ModuleLayer {
+    ModuleSource source;
+    fs::path folder;
+};
+
 /// A node image that is ready to use. While this object lives, nothing prunes it.
 struct NodeImage {
     fs::path provider_layer, driver_layer;
-    fs::path vgpu_layer;  // empty unless the nodes need it
+    std::vector<ModuleLayer> modules;
     std::string driver_digest;
     ImageFacts facts;
     std::vector<CacheSlot> locks;
@@ -25,7 +31,8 @@ struct ImageRecipe {
     RuntimeSource runtime;
     BinarySources sources;
     Secret debian_mirror;
-    bool vgpu_module = false;
+    Kernel kernel = Kernel::cloud;
+    std::vector<ModuleSource> modules;
 };
 
 /// The cache of layers, each in a folder named for what went into it. A folder appears only when it is complete.
@@ -49,9 +56,9 @@ class ImageStore {
     /// All in a shared cache that would serve as the provider layer, the best first.
     [[nodiscard]] std::vector<SharedLayer> possible_layers() const;
     /// For the cached provider layer.
-    [[nodiscard]] fs::path vgpu_layer() const;
+    [[nodiscard]] std::vector<ModuleLayer> module_layers() const { return module_layers_for(provider_layer()); }
     [[nodiscard]] bool needs_base_build() const;
-    [[nodiscard]] bool needs_vgpu_build() const;
+    [[nodiscard]] bool needs_module_build() const;
     /// Of the user's own Kubernetes and runtime. Empty without them.
     [[nodiscard]] const std::string& own_build_digest() const { return own_build_digest_; }
     [[nodiscard]] const std::string& own_runtime_digest() const { return own_runtime_digest_; }
@@ -65,6 +72,8 @@ class ImageStore {
 
   private:
     [[nodiscard]] fs::path base_layer() const;
+    [[nodiscard]] fs::path kernel_in(const fs::path& provider_layer) const;
+    [[nodiscard]] std::vector<ModuleLayer> module_layers_for(const fs::path& provider_layer) const;
     /// A shared cache may hold the first, with Debian's CNI plugins, and its warm entries fit no other.
     enum class Edition { first, present };
     [[nodiscard]] fs::path layer_from(BinarySource source, Edition edition = Edition::present) const;

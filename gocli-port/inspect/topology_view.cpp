@@ -20,6 +20,8 @@ Json device_report(const GuestSpec& guest, int node, const Device& device, const
     Json report = unit_report(node_name(node), device.name(), device.failed, rows);
     report.update({{"kind", device.kind}, {"parts", Json::array()}});
     if (device.bytes != 0) report["sizeBytes"] = device.bytes;
+    if (device.model)
+        report.update({{"model", device.model->name}, {"id", device.model->id}, {"class", device.model->pci_class}});
     for (const auto& part : parts_of(device, guest.offering)) {
         if (part != device.name())
             report["parts"].push_back(unit_report(node_name(node), part, device.has_failed(part), rows));
@@ -39,7 +41,9 @@ Json& devices_at(Json& numa_nodes, const Port& port) {
 std::string unit_line(const Json& unit) {
     Strings words{unit.at("name")};
     if (unit.contains("sizeBytes")) words.push_back(size_text(unit.at("sizeBytes")));
-    if (!text_at(unit, "/pciAddress").empty()) words.push_back(unit.at("pciAddress"));
+    for (const char* detail : {"/model", "/id", "/pciAddress"}) {
+        if (!text_at(unit, detail).empty()) words.push_back(text_at(unit, detail));
+    }
     words.push_back(unit.at("health"));
     if (!text_at(unit, "/holder").empty()) words.push_back("held by " + text_at(unit, "/holder"));
     return join(words, "  ");

@@ -7,6 +7,7 @@
 #include "lanes/isolation.hpp"
 #include "plan/topology.hpp"
 #include "request/driver_request.hpp"
+#include "request/module_request.hpp"
 #include "settings/link_values.hpp"
 #include "settings/values.hpp"
 #include "store/shared_cache.hpp"
@@ -28,6 +29,7 @@ Strings with_full_paths(const Setting& setting, const Settings& settings) {
         if (id == "KUBEVIRTCI_DRA_DRIVER_VALUES") return driver.values;
         if (id == "KUBEVIRTCI_DRA_DRIVER_IMAGES") return driver.images;
     }
+    if (id == "KUBEVIRTCI_MODULES") return module_folders(settings);
     if (is_list_of_paths(setting)) return settings[setting];
     const std::string value = scalar_text(settings[setting]);
     if (id == "KUBEVIRTCI_TOPOLOGY" && !includes(preset_names(), value)) return {fs::absolute(value)};

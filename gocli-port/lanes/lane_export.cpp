@@ -10,6 +10,7 @@
 #include "documents/yaml.hpp"
 #include "lanes/isolation.hpp"
 #include "lanes/lane_pod.hpp"
+#include "request/module_request.hpp"
 #include "request/topology_request.hpp"
 #include "system/progress.hpp"
 
@@ -32,8 +33,10 @@ std::string image_key(const Lane& lane) {
     const Settings settings = lane_settings(lane, {});
     std::string key = lane.provider() + "-" + settings.text("KUBEVIRTCI_NODE_RUNTIME"), sources;
     Machine machine;
-    for (const auto& kind : chosen_topology(settings).kinds) kind_called(kind).hot_plug()->equip(machine);
+    equip_for(chosen_topology(settings), machine);
     if (machine.vgpu_module) sources = "with the module";
+    if (machine.identity_module) sources += machine.vgpu_models ? "with models' vGPUs" : "with models";
+    sources += digest_of(own_modules(settings));
     for (const TextSetting source :
          {TextSetting("KUBEVIRTCI_KUBERNETES_DIR"), TextSetting("KUBEVIRTCI_NODE_RUNTIME_DIR"),
           TextSetting("KUBEVIRTCI_PROVIDERS_DIR")}) {

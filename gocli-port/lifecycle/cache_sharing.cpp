@@ -38,8 +38,8 @@ std::vector<fs::path> used_by(const Request& request, const Pushing& what) {
     if (!fs::exists(images.provider_layer())) return {};
     std::vector folders{images.provider_layer()};
     if (!images.cached_facts()) return folders;
-    if (request.plan.guest.machine.vgpu_module) folders.push_back(images.vgpu_layer());
-    if (!what.entries || images.needs_vgpu_build()) return folders;
+    for (const auto& layer : images.module_layers()) folders.push_back(layer.folder);
+    if (!what.entries || images.needs_module_build()) return folders;
     if (!request.plan.secret_sources.empty() && !what.with_secrets) {
         note(fmt::format("Leaving out the warm entries, which may hold a secret from {}. --with-secrets pushes them.",
                          join(request.plan.secret_sources, ", ")));
@@ -163,8 +163,10 @@ bool CacheSource::take_layer(const std::vector<ImageStore::SharedLayer>& possibl
 bool CacheSource::take_node_image() {
     if (!shared_) return false;
     const ImageStore& images = request_.images;
-    if ((images.cached_facts() || take_layer(images.possible_layers(), "the node image")) && images.needs_vgpu_build())
-        take_layer({{images.vgpu_layer().filename(), images.vgpu_layer()}}, "the vGPU module");
+    if (!images.cached_facts() && !take_layer(images.possible_layers(), "the node image")) return true;
+    for (const auto& [source, folder] : images.module_layers()) {
+        if (!fs::exists(folder) || damage_in_entry(folder)) take_layer({{folder.filename(), folder}}, source.title);
+    }
     return true;
 }
 

@@ -52,6 +52,13 @@ void require_takes(const Cluster& cluster, const DeviceWish& wish) {
             "devices of its topology.",
             kind);
     }
+    const Machine& machine = cluster.spec.machine;
+    if ((wish.device.model && !machine.identity_module) || (wish.device.has_own_types() && !machine.vgpu_models)) {
+        refuse(
+            "the nodes are not equipped for this model. Make the cluster with {{kind: {}, model: {}, count: 0}} among "
+            "the devices of its topology.",
+            kind, wish.device.model.value().name);
+    }
 }
 
 /// On a switch, the switch decides the NUMA node.

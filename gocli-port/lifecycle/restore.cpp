@@ -1,5 +1,6 @@
 #include "lifecycle/restore.hpp"
 
+#include "cluster/disguise.hpp"
 #include "cluster/machines.hpp"
 #include "cluster/offer.hpp"
 #include "cluster/plugging.hpp"
@@ -73,8 +74,8 @@ void adapt_clock(const Guest& guest, const SavedImage& image, const HostFacts& h
 void go_on(const Cluster& cluster, const SavedImage& image, const HostFacts& host, const RestorePlan& plan) {
     // All resume before any is woken, so that no node sees another as lost.
     for (const int node : resumed_nodes(cluster, plan)) resume(cluster.vm(node), cluster.deadline);
-    // The guests take the devices in while the first login is under way.
-    if (plan.plugging == Plugging::at_once) plug_recorded_devices(cluster);
+    // The guests take the devices in while the first login is under way, unless they must first hear what those are.
+    if (plan.plugging == Plugging::at_once && !has_disguises(cluster.spec)) plug_recorded_devices(cluster);
     const auto wake = [&](const Cluster& nodes) {
         nodes.on_each_node([&](const Cluster& job, int node) {
             if (includes(plan.others, node)) return plan.boot(job, node);

@@ -26,15 +26,21 @@ Json control_plane_of(GuestSpec guest, const Strings& for_devices) {
         for (NodeRole* role : {&guest.control_plane, &guest.worker}) role->files.erase(path);
     }
     Json family = guest_json(guest);
-    family.at("machine").erase("ac97");
+    for (const char* later : {"ac97", "identity_module", "vgpu_models"}) family.at("machine").erase(later);
     return family;
+}
+
+std::string modules_of(const NodeImage& image) {
+    std::string names;
+    for (const auto& layer : image.modules) names += layer.folder.filename().string();
+    return names;
 }
 
 Json node_of(const GuestSpec& guest, int node, const NodeImage& image) {
     Json sizes = Json::array();
     for (const auto& device : devices_of_node(guest, node)) sizes.push_back(device.bytes);
     return {planned_arguments(guest, {.node = node}), sizes, NodeFiles(guest, node, image.facts.variables).by_path,
-            image.vgpu_layer.filename()};
+            modules_of(image)};
 }
 
 }  // namespace
@@ -55,7 +61,7 @@ WarmTraits warm_traits(const Plan& plan, const NodeImage& image, const HostFacts
         {"the number of nodes", guest.nodes},
         {"the nodes' hardware or kernel arguments", planned_arguments(guest, {})},
         {"the features or drop-ins", NodeFiles(guest, 1, image.facts.variables).by_path},
-        {"the node image", Json{image.facts.id, image.vgpu_layer.filename()}},
+        {"the node image", Json{image.facts.id, modules_of(image)}},
         {"the build of the driver", image.driver_digest},
         {"having kci's driver", guest.builtin_driver},
         {"the version of QEMU", saver.qemu},

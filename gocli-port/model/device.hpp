@@ -3,7 +3,9 @@
 #include <cstdint>
 #include <vector>
 
+#include "base/json.hpp"
 #include "contract/hardware.hpp"
+#include "model/device_model.hpp"
 
 namespace kci {
 
@@ -18,12 +20,16 @@ struct Device {
     int port = -1;         // among the ports of a topology; without one, the index chooses a port of its kind
     int functions = 0;     // of an SR-IOV card
     Strings failed_parts;  // those that were failed alone
+    std::optional<DeviceModel> model;
+    Json attributes;  // that our driver publishes too, as a ResourceSlice has them
 
     [[nodiscard]] std::string name() const { return device_name(kind, index); }
     [[nodiscard]] std::string port_name() const {
         return port < 0 ? kind + "-port" + std::to_string(index) : "port" + std::to_string(port);
     }
     [[nodiscard]] bool has_failed(const std::string& part) const { return failed || includes(failed_parts, part); }
+    /// Such a parent of vGPUs is left to other programs, such as KubeVirt.
+    [[nodiscard]] bool has_own_types() const { return model && !model->vgpu_types.empty(); }
     bool operator==(const Device&) const = default;
 };
 

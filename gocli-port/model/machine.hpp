@@ -55,8 +55,10 @@ struct Machine {
     Strings qemu_arguments;
     bool card_network = false;  // whether SR-IOV cards have a segment of the hub
     bool vgpu_module = false;
-    bool ac97 = false;        // a sound card that some builds of QEMU lack
-    std::vector<Port> ports;  // a topology's, which `GuestSpec::machine_of` fills in
+    bool identity_module = false;  // which lets devices have models
+    bool vgpu_models = false;      // whether a model may bring its own types
+    bool ac97 = false;             // a sound card that some builds of QEMU lack
+    std::vector<Port> ports;       // a topology's, which `GuestSpec::machine_of` fills in
 
     /// Only with a NUMA node does the guest show a device of a topology as being on node 0.
     [[nodiscard]] bool has_numa_nodes() const { return numa_nodes > 1 || !ports.empty(); }

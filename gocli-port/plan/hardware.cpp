@@ -77,9 +77,9 @@ void plan_kinds(const Settings& settings, const Topology& topology, GuestSpec& g
                    guest.provider.name, kind->name);
         }
         if (one_class || (!named && !kind->hot_plug()->fits_any_node())) continue;
-        kind->hot_plug()->equip(guest.machine);
         offering.kinds.push_back(kind->name);
     }
+    equip_for(topology, guest.machine);
     if (settings.on("KUBEVIRT_WITH_SRIOV")) offering.lanes.push_back(DeviceLane::sriov);
     if (settings.on("KUBEVIRT_USE_FAKE_VFIO")) offering.lanes.push_back(DeviceLane::fake_vfio);
     check_lanes(settings, guest);

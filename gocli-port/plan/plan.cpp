@@ -99,7 +99,8 @@ Strings brought_by_topology(const std::vector<Feature>& features) {
     for (const auto& feature : features) {
         if (!is_built_in(feature.folder) || feature.settings.empty()) continue;
         const Json &own = feature.settings.front().tree, &when = dig(own, "/when");
-        if (!when.contains("hasTopology") && !when.contains("hasCards") && !when.contains("hasVgpus")) continue;
+        const auto depends_on = [&](const std::string& name) { return when.contains(name); };
+        if (std::ranges::none_of(Strings{"hasCards", "hasModels", "hasTopology", "hasVgpus"}, depends_on)) continue;
         brought.push_back(boot_script_folder + feature.name);
         for (const auto& file : feature.files) brought.push_back(file.first);
         for (const auto& argument : dig(own, "/node/kernelArguments")) brought.push_back(argument);

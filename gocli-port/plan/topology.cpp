@@ -1,7 +1,5 @@
 #include "plan/topology.hpp"
 
-#include <re2/re2.h>
-
 #include "base/digest.hpp"
 #include "devices/kinds.hpp"
 #include "documents/scalars.hpp"
@@ -13,7 +11,8 @@ namespace {
 
 class TopologyReader {
   public:
-    TopologyReader(YamlDocument document, int numa_nodes) : document_(std::move(document)), numa_nodes_(numa_nodes) {}
+    TopologyReader(YamlDocument document, int numa_nodes, ModelFinder find_model)
+        : document_(std::move(document)), numa_nodes_(numa_nodes), find_model_(std::move(find_model)) {}
 
     Topology read() {
         require_schema(document_, render_template("schemas/topology.yaml").front());
@@ -45,12 +44,11 @@ class TopologyReader {
     NodeWish node(const std::string& at) {
         NodeWish wish{document_.where(at), number(at + "/cpus"), number(at + "/numa"),
                       size(at + "/memory", setting_named("KUBEVIRT_MEMORY_SIZE"))};
-        for (const auto& name : keys_of(dig(document_.tree, at + "/labels")))
-            wish.labels[name] = label(pointer_to(at + "/labels", name), name);
+        wish.labels = read_labels(document_, at + "/labels");
         std::map<std::string, int> switches;
         for (std::size_t entry = 0; entry < dig(document_.tree, at + "/devices").size(); ++entry) {
             const std::string pointer = fmt::format("{}/devices/{}", at, entry);
-            const DeviceWish next = device(pointer);
+            const DeviceWish next = device(pointer, wish.labels);
             check_place(pointer, next.place, wish.numa_nodes.value_or(numa_nodes_), switches);
             wish.devices.insert(wish.devices.end(), number(pointer + "/count").value_or(1), next);
             if (std::ssize(wish.devices) > max_devices) {
@@ -61,24 +59,25 @@ class TopologyReader {
         return wish;
     }
 
-    [[nodiscard]] std::string label(const std::string& at, const std::string& name) const {
-        const std::string word = R"([A-Za-z0-9](?:[\w.-]{0,61}[A-Za-z0-9])?)",
-                          domain = "[a-z0-9](?:[a-z0-9-]*[a-z0-9])?";
-        std::string value = text_at(document_.tree, at), prefix;
-        if (!RE2::FullMatch(name, fmt::format(R"((?:({0}(?:\.{0})*)/)?{1})", domain, word), &prefix) ||
-            prefix.size() > 253 || dig(document_.tree, at).is_structured() ||
-            !RE2::FullMatch(value, "(?:" + word + ")?")) {
-            refuse(
-                "{}: {}: \"{}\" is not a label. Give a name such as example.com/tier and a value such as fast, each "
-                "up to 63 letters, digits and ._- that begin and end with a letter or digit.",
-                document_.where(at), printable(name), printable(value));
-        }
-        if (includes(Strings{"kubernetes.io/hostname", "kubernetes.io/os", "kubernetes.io/arch"}, name))
-            refuse("{}: the kubelet sets {} itself. Remove it.", document_.where(at), name);
-        return value;
+    /// The node's own labels come before those of its models.
+    std::optional<DeviceModel> model(const std::string& at, const std::string& kind, Labels& labels) {
+        const Json& keys = dig(document_.tree, at);
+        if (!keys.contains("model") && !keys.contains("id") && !keys.contains("class")) return std::nullopt;
+        ModelFile file;
+        if (keys.contains("model")) file = find_model_(trim(text_at(keys, "/model")), document_.where(at + "/model"));
+        read_identity(document_, at, file.model);
+        const DeviceModel fitted = fitted_to(kind, file.model, document_.where(at));
+        Json content{topology_.digest, fitted.name,   fitted.id,  fitted.pci_class,
+                     fitted.driver,    fitted.memory, file.labels};
+        for (const auto& type : fitted.vgpu_types) content.push_back(Json{type.name, type.title, type.instances});
+        topology_.digest = short_digest(content.dump());
+        topology_.has_models = true;
+        topology_.has_own_types |= !fitted.vgpu_types.empty();
+        if (number(at + "/count") != 0) labels.merge(file.labels);
+        return fitted;
     }
 
-    DeviceWish device(const std::string& at) {
+    DeviceWish device(const std::string& at, Labels& labels) {
         const std::string kind = text_at(document_.tree, at + "/kind"), own = kind_called(kind).hot_plug()->own_key();
         if (!includes(topology_.kinds, kind)) topology_.kinds.push_back(kind);
         for (const std::string key : {"size", "vfs"}) {
@@ -89,6 +88,11 @@ class TopologyReader {
         DeviceWish wish{{kind}, {number(at + "/numa").value_or(0), text_at(document_.tree, at + "/switch")}};
         if (own == "size") wish.device.bytes = size(at + "/size", disk_size_setting).value_or(usual_disk_bytes);
         if (own == "vfs") wish.device.functions = number(at + "/vfs").value_or(usual_functions);
+        wish.device.model = model(at, kind, labels);
+        wish.device.attributes = read_attributes(document_, at + "/attributes");
+        if (std::ssize(wish.device.attributes) > max_attributes)
+            refuse("{}: these are {} attributes, and a slice has room for {} beside ours. Remove some.",
+                   document_.where(at + "/attributes"), wish.device.attributes.size(), max_attributes);
         return wish;
     }
 
@@ -114,18 +118,27 @@ class TopologyReader {
 
     YamlDocument document_;
     int numa_nodes_;
+    ModelFinder find_model_;
     Topology topology_;
 };
 
 }  // namespace
 
-Topology read_topology(std::string_view text, const std::string& origin, int numa_nodes) {
+Topology read_topology(std::string_view text, const std::string& origin, int numa_nodes,
+                       const ModelFinder& find_model) {
     const auto scalar = [](const std::string& typed, const std::string& pointer) {
-        const bool is_text = pointer.ends_with("/switch") || pointer.ends_with("/size") ||
-                             pointer.ends_with("/memory") || contains(pointer, "/labels/");
-        return is_text ? Json(typed) : cautious_scalar(typed);
+        const bool is_text = includes(Strings{"switch", "size", "memory", "model", "id", "class"},
+                                      pointer.substr(pointer.rfind('/') + 1)) &&
+                             !contains(pointer, "/attributes/");
+        return is_text || contains(pointer, "/labels/") ? Json(typed) : cautious_scalar(typed);
     };
-    return TopologyReader(read_one_yaml(text, origin, scalar), numa_nodes).read();
+    return TopologyReader(read_one_yaml(text, origin, scalar), numa_nodes, find_model).read();
+}
+
+void equip_for(const Topology& topology, Machine& machine) {
+    for (const auto& kind : topology.kinds) kind_called(kind).hot_plug()->equip(machine);
+    machine.identity_module = topology.has_models;
+    machine.vgpu_models = topology.has_own_types;
 }
 
 Strings preset_names() {

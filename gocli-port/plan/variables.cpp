@@ -27,6 +27,7 @@ Json feature_variables(const Settings& settings, const GuestSpec& guest) {
     variables.update({{"tenthOfMemory", part_of_memory(10)}, {"thirdOfMemory", part_of_memory(3)}});
     variables.update({{"canPartitionVgpus", guest.machine.vgpu_module && partitions},
                       {"hasCards", guest.machine.card_network},
+                      {"hasModels", guest.machine.identity_module},
                       {"hasTopology", guest.has_topology()},
                       {"hasVgpus", guest.machine.vgpu_module}});
     variables.update({{"accel", name_of(guest.machine.accel)},

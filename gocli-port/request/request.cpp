@@ -8,6 +8,7 @@
 #include "request/addon_request.hpp"
 #include "request/driver_request.hpp"
 #include "request/host_folders.hpp"
+#include "request/module_request.hpp"
 #include "request/topology_request.hpp"
 #include "store/secrets.hpp"
 #include "store/shared_cache.hpp"
@@ -119,6 +120,8 @@ Request make_request(const Settings& settings, const Folders& folders, Probed& k
             }
         });
     }
+    std::vector<ModuleSource> modules;
+    problems.check([&] { modules = own_modules(settings); });
     Topology topology;
     problems.check([&] { topology = chosen_topology(settings); });
     Plan plan;
@@ -145,8 +148,7 @@ Request make_request(const Settings& settings, const Folders& folders, Probed& k
     note_absent_addons(settings, folders, plan);
     if (settings.is_set("KUBEVIRTCI_DROPINS")) {
         if (dropins.empty()) plan.warnings.push_back(settings.quote("KUBEVIRTCI_DROPINS") + " holds no file.");
-        for (const auto& [path, content] : dropins)
-            plan.dropins_digest = short_digest(plan.dropins_digest + path + sha256(content));
+        plan.dropins_digest = digest_of_files(dropins);
         plan.request["KUBEVIRTCI_DROPINS"] = effect_of_dropins(plan.guest);
     }
     if (provider.name != settings.text("KUBEVIRT_PROVIDER"))
@@ -162,7 +164,10 @@ Request make_request(const Settings& settings, const Folders& folders, Probed& k
     if (host.accel == Accel::tcg)
         plan.notes.push_back(fmt::format(
             "Using software emulation, which is slower than KVM and is allowed more time: {}.", host.accel_reason));
-    recipe.vgpu_module = plan.guest.machine.vgpu_module;
+    recipe.kernel = plan.guest.machine.kernel;
+    recipe.modules = built_in_modules(plan.guest.machine);
+    recipe.modules.insert(recipe.modules.end(), modules.begin(), modules.end());
+    if (!modules.empty()) plan.request["KUBEVIRTCI_MODULES"] = "content " + digest_of(modules);
     ImageStore images(folders.images(), recipe, programs);
     if (!sources.own_folder.empty()) plan.request["KUBEVIRTCI_KUBERNETES_DIR"] = "content " + images.own_build_digest();
     if (!runtime.own_folder.empty())

@@ -88,6 +88,7 @@ inline constexpr Setting table[] = {
     {"K8S_FEATURE_GATES", "feature-gates", switches, "", "Feature gates for the API server, controller manager, scheduler and kubelets."},
     {"K8S_API_RUNTIME_CONFIG", "runtime-config", switches, "", "API versions to turn on or off."},
     {"KUBEVIRTCI_DROPINS", "dropins", path, "", "A folder of your own features, in the form of `dropins/`."},
+    {"KUBEVIRTCI_MODULES", "modules", names_or_paths, "", "Folders of kernel modules' source, separated by commas. They are built for the nodes, and loaded in this order."},
     {"KUBEVIRTCI_KUBERNETES_DIR", "kubernetes-dir", path, "", "Build the node image from the Kubernetes binaries in this folder."},
     one_of("KUBEVIRTCI_BINARY_SOURCE", "binary-source", "auto", "auto|official|conda", "Where the node image's Kubernetes comes from: the official releases, or conda-forge. `auto` prefers the first."),
     one_of("KUBEVIRTCI_NODE_RUNTIME", "node-runtime", "containerd", "containerd|cri-o", "The nodes' container runtime."),

@@ -56,7 +56,24 @@ void fields(Codec& codec, Machine& value) {
     codec.optional("avoids_mmio", value.avoids_mmio);
     codec.optional("card_network", value.card_network);
     codec.optional("vgpu_module", value.vgpu_module);
+    codec.optional("identity_module", value.identity_module);
+    codec.optional("vgpu_models", value.vgpu_models);
     codec.optional("ac97", value.ac97);
+}
+
+void fields(Codec& codec, MediatedType& value) {
+    codec.required("name", value.name);
+    codec.required("title", value.title);
+    codec.required("instances", value.instances);
+}
+
+void fields(Codec& codec, DeviceModel& value) {
+    codec.optional("name", value.name);
+    codec.optional("id", value.id);
+    codec.optional("class", value.pci_class);
+    codec.optional("driver", value.driver);
+    codec.optional("memory", value.memory);
+    codec.optional("vgpu_types", value.vgpu_types);
 }
 
 void fields(Codec& codec, Device& value) {
@@ -69,6 +86,8 @@ void fields(Codec& codec, Device& value) {
     codec.optional("port", value.port);
     codec.optional("functions", value.functions);
     codec.optional("failed_parts", value.failed_parts);
+    codec.optional("model", value.model);
+    codec.optional("attributes", value.attributes);
 }
 
 void fields(Codec& codec, PciPlace& value) {

@@ -37,5 +37,9 @@ properties:
                 description: a name of up to 32 letters, digits and hyphens
                 type: [string, integer]
                 pattern: ^[A-Za-z0-9-]{1,32}$
+              model: {type: string, description: "a model such as nvidia-t4, or the path of a model's file"}
+              id: {type: string, description: 'a vendor and a device, such as "10de:1eb8"'}
+              class: {type: string, description: 'four hexadecimal digits, such as "0302"'}
+              attributes: {type: [object, "null"], description: "more attributes for kci's driver to publish, such as {tier: fast}"}
               size: {type: string, description: a size such as 1G}
               vfs: {type: integer, minimum: 1, maximum: 7, description: "the number of virtual functions, from 1 to 7"}

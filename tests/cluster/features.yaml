@@ -97,6 +97,8 @@ Topologies and every kind of device:
     - test_a_node_has_the_labels_of_the_file_as_they_were_typed
     - test_pods_drive_every_kind_after_a_warm_start
     - test_sysfs_and_the_slices_show_each_device_where_the_file_put_it
+Vendors' identities, models and your own kernel modules:
+  test_models.py: [all]
 Newer DRA features:
   test_topology.py:
     - test_two_large_vgpus_use_up_their_parent

@@ -24,7 +24,9 @@ std::string type_to_create(const Device& device, const ClaimedDevice& claimed) {
 std::vector<Location> VgpuProfile::discover() {
     std::vector<Location> rooms;
     for (const Location& parent : plugged()) {
-        if (std::error_code unseen; !fs::exists(function(parent.address) / "mdev_supported_types", unseen)) continue;
+        // One with a model's types is left to other programs.
+        if (std::error_code unseen; !fs::exists(function(parent.address) / "mdev_supported_types/mbochs-small", unseen))
+            continue;
         for (const std::string& name : vgpu_names(parent.name, offering_)) rooms.emplace_back(parent).name = name;
     }
     return rooms;

@@ -15,6 +15,11 @@ class Gpus final : public TopologyKind {
     [[nodiscard]] bool fits_any_node() const override { return true; }
     [[nodiscard]] Json qemu_device(const Device&, int) const override { return {{"driver", "edu"}}; }
 
+    [[nodiscard]] std::string first_driver(const Device& device, const GuestSpec& guest) const override {
+        const std::string& vendors = device.model.value().driver;
+        return vendors.empty() || guest.builtin_driver ? "vfio-pci" : vendors;
+    }
+
     /// With a mask of 0, each DMA goes to an address that the IOMMU refuses.
     void set_state(Monitor& monitor, const Device& device) const override {
         const std::uint64_t mask = device.failed ? 0 : ~std::uint64_t{0};

@@ -14,6 +14,7 @@ class SriovCards final : public TopologyKind {
         return offering.has(DeviceLane::sriov) ? "sriov_capable" : "";
     }
     [[nodiscard]] std::string title() const override { return "NIC"; }
+    [[nodiscard]] bool takes_models() const override { return false; }
     [[nodiscard]] std::string own_key() const override { return "vfs"; }
 
     void equip(Machine& machine) const override {

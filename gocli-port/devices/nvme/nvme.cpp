@@ -55,6 +55,10 @@ class NvmeControllers final : public DeviceKind, public HotPlug {
     [[nodiscard]] const HotPlug* hot_plug() const override { return this; }
     [[nodiscard]] std::string title() const override { return "NVMe"; }
     [[nodiscard]] std::string own_key() const override { return "size"; }
+    [[nodiscard]] std::string fixed_class() const override { return "0108"; }
+    [[nodiscard]] std::string first_driver(const Device&, const GuestSpec& guest) const override {
+        return guest.device_api == DeviceApi::none ? "" : "vfio-pci";
+    }
 
     [[nodiscard]] Json qemu_device(const Device& device, int) const override {
         return {{"driver", "nvme"}, {"serial", device.name()}, {"drive", device.name()}};
@@ -80,9 +84,11 @@ class NvmeControllers final : public DeviceKind, public HotPlug {
     [[nodiscard]] std::string binding_gap(const NodeAccess& node, const Devices& devices,
                                           DeviceApi api) const override {
         const bool vfio = api != DeviceApi::none;
-        const std::string listing = node.run(vfio ? "cd /sys/bus/pci/drivers/vfio-pci && for d in 0*; do read -r id "
-                                                    "<$d/device; [ $id != 0x0010 ] || echo $d; done"
-                                                  : "for d in /dev/nvme*n1; do [ ! -b $d ] || echo $d; done");
+        // With a model, its true ID is in the subsystem's place.
+        const std::string listing =
+            node.run(vfio ? "cd /sys/bus/pci/drivers/vfio-pci && for d in 0*; do read -r id <$d/device; read -r below "
+                            "<$d/subsystem_device; [ $below = 0x1100 ] || id=$below; [ $id != 0x0010 ] || echo $d; done"
+                          : "for d in /dev/nvme*n1; do [ ! -b $d ] || echo $d; done");
         const auto found = std::ssize(split(listing, '\n')),
                    wanted = std::count_if(devices.begin(), devices.end(),
                                           [&](const Device&device) { return vfio || !device.failed; });

@@ -18,7 +18,11 @@ class VgpuParents final : public TopologyKind {
     }
 
     [[nodiscard]] Strings parts(const Device& device, const Offering& offering) const override {
-        return vgpu_names(device.name(), offering);
+        return device.has_own_types() ? Strings() : vgpu_names(device.name(), offering);
+    }
+
+    [[nodiscard]] std::string first_driver(const Device& device, const GuestSpec&) const override {
+        return device.has_own_types() ? device.model.value().driver : "mbochs";
     }
 
     [[nodiscard]] std::string binding_gap(const NodeAccess& node, const Devices& devices, DeviceApi) const override {

@@ -16,7 +16,7 @@ struct SysfsBench : Bench {
         config.offering.kinds = {"gpu", "vgpu"};
         plug_into_slot("vgpu-0", "0x1b36", "0x0005", "mbochs");
         fs::create_directories(plug_into_slot("gpu-0", "0x1234", "0x11e8", "vfio-pci").parent_path() /
-                               "0000:01:00.0/mdev_supported_types");
+                               "0000:01:00.0/mdev_supported_types/mbochs-small");
     }
 
     fs::path plug_into_slot(const std::string& name, const char* vendor, const char* id, const char* kernel_driver) {

@@ -1,0 +1,1 @@
+when: {KUBEVIRTCI_MODULES: set}
