@@ -4,7 +4,7 @@ node:
   kernelArguments:
     - init_on_alloc=0
     - nowatchdog
-    - audit=0
+    - ${auditOff}
     - apparmor=0
     # Debian's list without SELinux, which would take AppArmor's place. With no policy loaded, it fails every KubeVirt VM.
     - lsm=landlock,lockdown,yama,integrity,apparmor,tomoyo,bpf,ipe

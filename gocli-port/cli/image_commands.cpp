@@ -14,7 +14,7 @@ NodeImage built_image(const Invocation& call, bool with_driver = true) {
     const Request request = make_request(call.settings, call.folders);
     for (const auto& warning : request.plan.warnings) warn(warning);
     CacheSource(request).take_node_image();
-    if (!request.images.cached_facts()) require_passed(check_image_tools(request));
+    if (!request.images.cached_facts() || request.images.needs_bootstrap()) require_passed(check_image_tools(request));
     const auto accept = [&](const ImageFacts& facts) { request.check_against(facts); };
     return with_driver ? request.images.ensure(request.host, accept)
                        : request.images.ensure_without_driver(request.host, accept);
@@ -118,6 +118,12 @@ int load(Invocation& call) {
 
 int export_file(Invocation& call) {
     const fs::path file = call.output_file("node-image.tar.zst");
+    // Whoever imported it would get them unasked.
+    for (const TextSetting setting : {TextSetting("KUBEVIRTCI_KERNEL"), TextSetting("KUBEVIRTCI_SELINUX")}) {
+        if (call.settings.is_set(setting) && call.settings.text(setting) != "off")
+            refuse("{} cannot be a part of an exported image. Unset it, or share that image with `kci cache push`.",
+                   call.settings.quote(setting));
+    }
     const NodeImage image = built_image(call);
     in_phase("Exporting the node image", [&] { export_image(image, file); });
     return 0;

@@ -83,7 +83,7 @@ void await_binding(const Cluster& cluster, int node) {
         const NodeAccess access{node_name(node),
                                 [&](const std::string& command) { return cluster.guest(node).run(command); }};
         await_no_gap(cluster, "the " + title_of(devices),
-                     [&] { return kind->hot_plug()->binding_gap(access, devices, cluster.spec.device_api); });
+                     [&] { return kind->hot_plug()->binding_gap(access, devices, cluster.spec); });
     }
 }
 

@@ -1,14 +1,12 @@
 #include "cluster/seed.hpp"
 
-#include <fcntl.h>
-
 #include "base/digest.hpp"
 #include "store/entry_kinds.hpp"
 #include "system/archive.hpp"
+#include "vm/initrd.hpp"
 
 namespace kci {
 
-// The kernel unpacks one archive after another, so the seed is simply appended to the initrd.
 void write_seeded_initrd(const Cluster& cluster, const FileViews& files, SeedImages images, const fs::path& initrd) {
     const ClusterPaths& paths = cluster.paths;
     const fs::path tar = initrd.parent_path() / "seed.tar", cpio = initrd.parent_path() / "seed.cpio";
@@ -17,9 +15,14 @@ void write_seeded_initrd(const Cluster& cluster, const FileViews& files, SeedIma
     contents.add("/etc/machine-id", random_hex(32) + "\n");
     contents.add("/etc/ssh/authorized_keys", read_ssh_key(paths.client_key()).public_line);
     contents.add("/etc/ssh/ssh_host_ed25519_key", read_file(paths.host_key()), 0600);
+    std::string own_modules;
     for (const auto& file : list_directory(paths.image())) {
-        if (file.extension() == ".ko") contents.add_file("/var/lib/kci/" + file.filename().string(), file);
+        if (file.extension() != ".ko") continue;
+        const std::string in_node = "/var/lib/kci/" + file.filename().string();
+        contents.add_file(in_node, file);
+        if (file.filename().string().starts_with("own-")) own_modules += in_node + "\n";
     }
+    if (!own_modules.empty()) contents.add("/var/lib/kci/own-modules", own_modules);
     if (const std::string program = policy_enforcer_of(cluster); !program.empty())
         contents.add(policy_enforcer_path, program, 0755);
     contents.close();
@@ -38,13 +41,7 @@ void write_seeded_initrd(const Cluster& cluster, const FileViews& files, SeedIma
     }
     seed.close();
 
-    fs::copy_file(paths.image() / "initrd", initrd, fs::copy_options::overwrite_existing);
-    fs::permissions(initrd, fs::perms::owner_read | fs::perms::owner_write);
-    fs::resize_file(initrd, (fs::file_size(initrd) + 511) / 512 * 512);
-    const Fd input = open_file(cpio, O_RDONLY), output = open_file(initrd, O_WRONLY | O_APPEND);
-    std::string buffer(MiB, '\0');
-    while (const auto got = read_some(input.get(), buffer.data(), buffer.size(), cpio))
-        write_all(output.get(), {buffer.data(), got}, initrd);
+    extend_initrd(paths.image() / "initrd", cpio, initrd);
     fs::remove(tar);
     fs::remove(cpio);
 }

@@ -51,7 +51,7 @@ class HotPlug {
     virtual void release_backend(Monitor&, const Device&) const {}
     /// Which of a node's devices of this kind are not yet set up in its kernel. Empty if all are.
     [[nodiscard]] virtual std::string binding_gap(const NodeAccess& node, const Devices& devices,
-                                                  DeviceApi api) const = 0;
+                                                  const GuestSpec& guest) const = 0;
 };
 
 /// One kind of device. The defaults suit disks that are there from boot, one file for each node.

@@ -41,13 +41,6 @@ CacheSlot ensure_part(const fs::path& layer, const std::string& phase, const Cac
                         [&](const fs::path& folder) { in_phase(phase, [&] { build(folder); }); });
 }
 
-/// Each lane of a file may name the same hundreds of megabytes.
-std::string remembered_sha256(const fs::path& file) {
-    static std::map<std::tuple<fs::path, std::uint64_t, fs::file_time_type>, std::string> known;
-    std::string& digest = known[{file, fs::file_size(file), fs::last_write_time(file)}];
-    return digest.empty() ? digest = sha256_of_file(file) : digest;
-}
-
 /// Of those of `programs` that a user's folder has. Empty for no folder.
 std::string digest_of(const fs::path& folder, const Strings& programs) {
     std::string digest;
@@ -59,6 +52,12 @@ std::string digest_of(const fs::path& folder, const Strings& programs) {
 }
 
 }  // namespace
+
+std::string remembered_sha256(const fs::path& file) {
+    static std::map<std::tuple<fs::path, std::uint64_t, fs::file_time_type>, std::string> known;
+    std::string& digest = known[{file, fs::file_size(file), fs::last_write_time(file)}];
+    return digest.empty() ? digest = sha256_of_file(file) : digest;
+}
 
 ImageStore::ImageStore(fs::path folder, ImageRecipe recipe, fs::path programs)
     : folder_(std::move(folder)),
@@ -85,16 +84,31 @@ fs::path ImageStore::layer_from(BinarySource source, Edition edition) const {
     return folder_ / fmt::format("{}-{}", provider.name, short_digest(key.dump()));
 }
 
+fs::path ImageStore::tailored(const fs::path& plain) const {
+    if (!recipe_.tailoring.is_wanted()) return plain;
+    std::string origin = plain.filename();
+    // Every import has the same name.
+    if (is_imported(plain)) breakage_of([&] { origin = read_image_facts(plain).id; });
+    return folder_ /
+           fmt::format("{}-tailored-{}", recipe_.provider.name, short_digest(origin + recipe_.tailoring.key()));
+}
+
+std::optional<fs::path> ImageStore::import_below() const {
+    const fs::path plain = layer_from(source());
+    return recipe_.tailoring.is_wanted() && is_imported(plain) ? std::optional(plain) : std::nullopt;
+}
+
 BinarySource ImageStore::source() const {
     for (const auto source : recipe_.sources.in_turn) {
-        if (fs::exists(layer_from(source))) return source;
+        if (const fs::path plain = layer_from(source); fs::exists(plain) || fs::exists(tailored(plain))) return source;
     }
     return recipe_.sources.in_turn.front();
 }
 
 std::string ImageStore::kubernetes() const {
     std::string version = as_given_by(source(), recipe_.provider).kubernetes;
-    breakage_of([&] { version = kubernetes_in(read_image_facts(provider_layer()).variables); });
+    const fs::path layer = fs::exists(provider_layer()) ? provider_layer() : layer_from(source());
+    breakage_of([&] { version = kubernetes_in(read_image_facts(layer).variables); });
     return version;
 }
 
@@ -110,6 +124,10 @@ Strings ImageStore::damages() const {
 
 std::vector<ImageStore::SharedLayer> ImageStore::possible_layers() const {
     std::vector<SharedLayer> layers;
+    for (const auto source : recipe_.sources.in_turn) {
+        if (const fs::path layer = tailored(layer_from(source)); recipe_.tailoring.is_wanted())
+            layers.push_back({layer.filename(), layer});
+    }
     for (const auto edition : {Edition::present, Edition::first}) {
         for (const auto source : recipe_.sources.in_turn)
             layers.push_back({layer_from(source, edition).filename(), layer_from(source)});
@@ -133,8 +151,14 @@ std::vector<ModuleLayer> ImageStore::module_layers_for(const fs::path& provider_
 }
 
 bool ImageStore::needs_base_build() const {
-    const fs::path layer = provider_layer();
-    return !is_imported(layer) && !is_whole_layer(layer) && !is_whole_layer(base_layer());
+    const fs::path plain = layer_from(source());
+    return !is_imported(plain) &&
+           std::ranges::none_of(std::array{provider_layer(), plain, base_layer()}, is_whole_layer);
+}
+
+bool ImageStore::needs_bootstrap() const {
+    return needs_base_build() || needs_module_build() ||
+           (recipe_.tailoring.selinux && !is_whole_layer(provider_layer()));
 }
 
 bool ImageStore::needs_module_build() const {
@@ -183,13 +207,29 @@ NodeImage ImageStore::ensure_without_driver(const HostFacts& host, const Accepta
 }
 
 NodeImage ImageStore::ensure_from(BinarySource source, const HostFacts& host, const Acceptance& accept) const {
-    NodeImage image{.provider_layer = layer_from(source)};
-    image.locks.push_back(ensure_layer(image.provider_layer, "the node image of " + recipe_.provider.name,
-                                       [&](const fs::path& folder) { build_provider(folder, source, host, accept); }));
+    const fs::path plain = layer_from(source);
+    const std::string title = "the node image of " + recipe_.provider.name;
+    const auto ensure_plain = [&] {
+        return ensure_layer(plain, title,
+                            [&](const fs::path& folder) { build_provider(folder, source, host, accept); });
+    };
+    const auto tailor = [&](const fs::path& folder) {
+        const CacheSlot original = ensure_plain();
+        accept(read_image_facts(plain));
+        in_phase(fmt::format("Giving the node image {} (once)",
+                             recipe_.tailoring.kernel.empty() ? "SELinux" : "your kernel"),
+                 [&] { build_tailored_layer(folder, plain, recipe_.tailoring, host, recipe_.debian_mirror); });
+    };
+    NodeImage image{.provider_layer = tailored(plain)};
+    image.locks.push_back(image.provider_layer == plain ? ensure_plain()
+                                                        : ensure_layer(image.provider_layer, title, tailor));
+    if (const auto imported = import_below()) mark_used(*imported);
     image.facts = read_image_facts(image.provider_layer);
     accept(image.facts);
     image.modules = module_layers_for(image.provider_layer);
-    for (const auto& layer : image.modules) {
+    auto in_locking_order = image.modules;
+    std::ranges::sort(in_locking_order, {}, &ModuleLayer::folder);
+    for (const auto& layer : in_locking_order) {
         image.locks.push_back(ensure_part(
             layer.folder, fmt::format("Compiling {} (once)", layer.source.title), [&](const fs::path& folder) {
                 build_module_layer(folder, layer.source, kernel_in(image.provider_layer), recipe_.debian_mirror);

@@ -6,6 +6,7 @@
 #include "image/image_facts.hpp"
 #include "image/module_layer.hpp"
 #include "image/runtime_binaries.hpp"
+#include "image/tailored_layer.hpp"
 #include "model/host_facts.hpp"
 #include "store/cache.hpp"
 
@@ -33,6 +34,7 @@ struct ImageRecipe {
     Secret debian_mirror;
     Kernel kernel = Kernel::cloud;
     std::vector<ModuleSource> modules;
+    Tailoring tailoring;
 };
 
 /// The cache of layers, each in a folder named for what went into it. A folder appears only when it is complete.
@@ -49,7 +51,10 @@ class ImageStore {
     [[nodiscard]] BinarySource source() const;
     /// The version that the cached image holds, or else the one that a build would fetch.
     [[nodiscard]] std::string kubernetes() const;
-    [[nodiscard]] fs::path provider_layer() const { return layer_from(source()); }
+    /// It is the tailored one, if the recipe asks for that.
+    [[nodiscard]] fs::path provider_layer() const { return tailored(layer_from(source())); }
+    /// The imported image that this one is a tailored copy of.
+    [[nodiscard]] std::optional<fs::path> import_below() const;
     struct SharedLayer {
         fs::path name, folder;  // what the host that pushed it called it, and where it goes here
     };
@@ -59,6 +64,8 @@ class ImageStore {
     [[nodiscard]] std::vector<ModuleLayer> module_layers() const { return module_layers_for(provider_layer()); }
     [[nodiscard]] bool needs_base_build() const;
     [[nodiscard]] bool needs_module_build() const;
+    /// Whether any layer that is missing is made with mmdebstrap.
+    [[nodiscard]] bool needs_bootstrap() const;
     /// Of the user's own Kubernetes and runtime. Empty without them.
     [[nodiscard]] const std::string& own_build_digest() const { return own_build_digest_; }
     [[nodiscard]] const std::string& own_runtime_digest() const { return own_runtime_digest_; }
@@ -72,6 +79,7 @@ class ImageStore {
 
   private:
     [[nodiscard]] fs::path base_layer() const;
+    [[nodiscard]] fs::path tailored(const fs::path& plain) const;
     [[nodiscard]] fs::path kernel_in(const fs::path& provider_layer) const;
     [[nodiscard]] std::vector<ModuleLayer> module_layers_for(const fs::path& provider_layer) const;
     /// A shared cache may hold the first, with Debian's CNI plugins, and its warm entries fit no other.
@@ -85,6 +93,9 @@ class ImageStore {
     ImageRecipe recipe_;
     std::string base_key_, own_build_digest_, own_runtime_digest_;
 };
+
+/// Each lane of a file may name the same hundreds of megabytes.
+std::string remembered_sha256(const fs::path& file);
 
 /// Sets `driver_layer` and `driver_digest` for the provider layer in `image`.
 void ensure_driver_layer(const fs::path& store, const fs::path& programs, NodeImage& image);

@@ -63,7 +63,7 @@ void build_module_layer(const fs::path& folder, const ModuleSource& source, cons
                    "-", debian_mirror);
     if (!source.is_vgpu)
         unpack_files(folder / "built.tar", [&](const std::string& name) { return folder / fs::path(name).filename(); });
-    for (const char* scrap : {"sources.tar", "built.tar"}) fs::remove(folder / scrap);
+    for (const char* scrap : {"sources.tar", "built.tar", "build.log"}) fs::remove(folder / scrap);
 }
 
 std::vector<fs::path> module_files_in(const fs::path& folder) {

@@ -4,14 +4,13 @@
 #include "base/error.hpp"
 #include "documents/embedded.hpp"
 #include "image/binaries.hpp"
+#include "image/build_guest.hpp"
 #include "image/gate_probe.hpp"
 #include "image/oci.hpp"
-#include "qemu/qemu_command.hpp"
 #include "system/archive.hpp"
 #include "system/process.hpp"
 #include "system/progress.hpp"
 #include "vm/disk.hpp"
-#include "vm/emulator_fault.hpp"
 
 namespace kci {
 namespace {
@@ -102,22 +101,6 @@ void write_payload(const fs::path& bin, const fs::path& parts, const ImageFacts&
     write_oci_archive(bin / "images-2.tar", halves[1]);
 }
 
-void run_provisioning_guest(const fs::path& folder, const HostFacts& host) {
-    Command command{.argv = {host.qemu}, .directory = folder};
-    append(command.argv,
-           provisioning_arguments(host, {"provider.qcow2", "bin/files.tar", "bin/images-1.tar", "bin/images-2.tar"}));
-    const auto console = [&] { return read_file_or_empty(folder / "console.log"); };
-    const Tick limit = time_limit(30min, "importing the container images");
-    run_checked(command, [&] {
-        limit();
-        require_no_emulator_fault(host.accel, console());
-        Phase::detail(last_lines(console(), 1));
-    });
-    require_no_emulator_fault(host.accel, console());
-    if (!contains(console(), "kci: provisioned"))
-        fail("the guest did not finish the node image. Its console ends:\n{}", indent(last_lines(console(), 15)));
-}
-
 }  // namespace
 
 ImageFacts inspect_binaries(const fs::path& folder, const Provider& provider) {
@@ -143,11 +126,8 @@ void build_provider_layer(const fs::path& folder, const fs::path& base, ImageFac
     }
     retag(facts, bin, parts);
     write_payload(bin, parts, facts);
-    boot_despite_emulator_faults("the image build's guest", [&] {
-        for (const char* stale : {"provider.qcow2", "console.log"}) fs::remove(folder / stale);
-        create_overlay(folder / "provider.qcow2", "base.qcow2");
-        run_provisioning_guest(folder, host);
-    });
+    run_build_guest(folder, host, {"bin/files.tar", "bin/images-1.tar", "bin/images-2.tar"},
+                    [&] { create_overlay(folder / "provider.qcow2", "base.qcow2"); });
     remove_tree(bin);
     write_image_facts(folder, facts);
 }

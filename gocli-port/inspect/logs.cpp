@@ -13,6 +13,7 @@ namespace {
 const std::map<std::string, std::string> node_reports{
     {"diagnosis.txt", "kci-diagnose; systemctl --failed --no-legend"},
     {"journal.log", "journalctl --no-pager --output short-iso --lines 20000"},
+    {"denials.log", "journalctl --no-pager --output short-iso --quiet --grep 'avc: +denied|invalid_context'"},
     {"kubeadm.log", "cat /var/log/kubeadm.log"},
     {"devices.txt", "lspci -nnk; tail --verbose --lines +1 /var/lib/kci/driver/*.json /var/run/cdi/*"}};
 
@@ -124,6 +125,7 @@ done)",
                            : std::string(file.second);
             });
         auto reports = node_reports;
+        if (!cluster_.record.request.contains("KUBEVIRTCI_SELINUX")) reports.erase("denials.log");
         reports["configuration.txt"] = configuration_report();
         reports["pods.log"] = fmt::format("tail --verbose --lines 2000 /var/log/pods/{}*/*/*.log",
                                           knows_secrets_ ? "" : "{kube-system_{etcd,kube,coredns}-,dra-pci-driver_}");

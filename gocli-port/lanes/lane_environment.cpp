@@ -7,7 +7,9 @@
 #include "lanes/isolation.hpp"
 #include "plan/topology.hpp"
 #include "request/driver_request.hpp"
+#include "request/kernel_request.hpp"
 #include "request/module_request.hpp"
+#include "request/topology_request.hpp"
 #include "settings/link_values.hpp"
 #include "settings/values.hpp"
 #include "store/shared_cache.hpp"
@@ -94,6 +96,9 @@ Strings paths_in_settings(const Lane& lane) {
                 paths.push_back(setting.type == ValueType::mounts ? split_mount(value).host : value);
         }
     }
+    append(paths, chosen_topology(settings).model_files);
+    if (const fs::path headers = headers_beside(settings.text("KUBEVIRTCI_KERNEL")); fs::is_regular_file(headers))
+        paths.push_back(headers);
     return paths;
 }
 

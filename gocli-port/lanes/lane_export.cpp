@@ -36,10 +36,11 @@ std::string image_key(const Lane& lane) {
     equip_for(chosen_topology(settings), machine);
     if (machine.vgpu_module) sources = "with the module";
     if (machine.identity_module) sources += machine.vgpu_models ? "with models' vGPUs" : "with models";
+    if (settings.text("KUBEVIRTCI_SELINUX") != "off") sources += "with SELinux";
     sources += digest_of(own_modules(settings));
     for (const TextSetting source :
          {TextSetting("KUBEVIRTCI_KUBERNETES_DIR"), TextSetting("KUBEVIRTCI_NODE_RUNTIME_DIR"),
-          TextSetting("KUBEVIRTCI_PROVIDERS_DIR")}) {
+          TextSetting("KUBEVIRTCI_PROVIDERS_DIR"), TextSetting("KUBEVIRTCI_KERNEL")}) {
         if (settings.is_set(source)) sources += source->id() + fs::proximate(settings.text(source)).string();
     }
     if (settings.is_given("KUBEVIRTCI_BINARY_SOURCE")) sources += settings.text("KUBEVIRTCI_BINARY_SOURCE");

@@ -38,7 +38,10 @@ std::vector<fs::path> used_by(const Request& request, const Pushing& what) {
     if (!fs::exists(images.provider_layer())) return {};
     std::vector folders{images.provider_layer()};
     if (!images.cached_facts()) return folders;
-    for (const auto& layer : images.module_layers()) folders.push_back(layer.folder);
+    if (const auto imported = images.import_below()) folders.push_back(*imported);
+    for (const auto& layer : images.module_layers()) {
+        if (!layer.source.is_own || what.with_secrets) folders.push_back(layer.folder);
+    }
     if (!what.entries || images.needs_module_build()) return folders;
     if (!request.plan.secret_sources.empty() && !what.with_secrets) {
         note(fmt::format("Leaving out the warm entries, which may hold a secret from {}. --with-secrets pushes them.",
@@ -163,7 +166,10 @@ bool CacheSource::take_layer(const std::vector<ImageStore::SharedLayer>& possibl
 bool CacheSource::take_node_image() {
     if (!shared_) return false;
     const ImageStore& images = request_.images;
-    if (!images.cached_facts() && !take_layer(images.possible_layers(), "the node image")) return true;
+    const std::string title = "the node image";
+    if (!images.cached_facts() && take_layer(images.possible_layers(), title) && !images.cached_facts())
+        take(name_of_layer(images.provider_layer()), images.provider_layer(), title);  // named after the import
+    if (!images.cached_facts()) return true;
     for (const auto& [source, folder] : images.module_layers()) {
         if (!fs::exists(folder) || damage_in_entry(folder)) take_layer({{folder.filename(), folder}}, source.title);
     }

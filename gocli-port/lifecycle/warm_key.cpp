@@ -27,6 +27,7 @@ Json control_plane_of(GuestSpec guest, const Strings& for_devices) {
     }
     Json family = guest_json(guest);
     for (const char* later : {"ac97", "identity_module", "vgpu_models"}) family.at("machine").erase(later);
+    family.erase("kernel_binding");
     return family;
 }
 

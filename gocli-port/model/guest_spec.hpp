@@ -34,6 +34,7 @@ struct GuestSpec {
     bool secondary_bridges = false;
     DeviceApi device_api = DeviceApi::none;
     bool builtin_driver = false;
+    bool kernel_binding = false;  // disks and virtual functions stay on their kernel drivers
     NodeRole control_plane, worker;
     Json cluster_configuration;  // kubeadm's; image versions are still placeholders
     Json manifests;              // likewise
@@ -42,6 +43,7 @@ struct GuestSpec {
     [[nodiscard]] static bool plans_control_plane(int node) { return node == 1; }
     [[nodiscard]] const NodeRole& role(int node) const { return plans_control_plane(node) ? control_plane : worker; }
     [[nodiscard]] bool has_topology() const { return !boards.empty(); }
+    [[nodiscard]] bool binds_disks_to_vfio() const { return device_api != DeviceApi::none && !kernel_binding; }
     /// The node of the plan that this one is, or is like.
     [[nodiscard]] int model_of(int node) const { return has_topology() ? std::min(node, nodes) : node; }
 

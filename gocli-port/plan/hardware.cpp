@@ -69,6 +69,10 @@ void plan_kinds(const Settings& settings, const Topology& topology, GuestSpec& g
     // A class of 1.30 could not tell the kinds apart.
     const bool one_class =
         guest.builtin_driver && guest.device_api == DeviceApi::dra && guest.provider.dra_api == DraVersion::v1alpha2;
+    if (one_class && std::ranges::any_of(guest.devices, [](const Device& one) { return !one.attributes.is_null(); })) {
+        refuse("{}: on {}, kci's driver publishes no `attributes` of yours. Choose k8s-1.31 or later.", topology.where,
+               guest.provider.name);
+    }
     for (const DeviceKind* kind : device_kinds()) {
         const bool named = includes(topology.kinds, kind->name);
         if (kind->name == default_kind || kind->hot_plug() == nullptr) continue;

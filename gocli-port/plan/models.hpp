@@ -7,7 +7,8 @@ namespace kci {
 
 struct ModelFile {
     DeviceModel model;
-    Labels labels;  // of the nodes that have such a device
+    Labels labels;     // of the nodes that have such a device
+    std::string path;  // of a user's file
 };
 
 /// Gives the file for what a user has named as a model at `where`.

@@ -147,6 +147,7 @@ Strings secret_sources(const Settings& settings, const Plan& plan, const std::ve
     Strings sources;
     if (looks_secret(settings.secret("KUBEVIRTCI_PROXY").reveal())) sources.emplace_back("KUBEVIRTCI_PROXY");
     if (looks_secret(settings.text("--kernel-args"))) sources.emplace_back("--kernel-args");
+    if (settings.is_set("KUBEVIRTCI_MODULES")) sources.emplace_back("KUBEVIRTCI_MODULES");
     for (const auto& feature : features) {
         if (is_users(feature.folder) && may_hold_secret(feature)) sources.push_back(feature.folder);
     }
@@ -185,6 +186,12 @@ void plan_devices(const Settings& settings, const Topology& topology, Plan& plan
 
     const std::string driver = settings.text("KUBEVIRTCI_DRA_DRIVER");
     guest.builtin_driver = guest.device_api != DeviceApi::none && driver.empty();
+    guest.kernel_binding = settings.text("KUBEVIRTCI_BINDING") == "kernel";
+    if (guest.kernel_binding && guest.builtin_driver) {
+        refuse(
+            "{} is for a driver of your own, since kci's needs vfio-pci. Set KUBEVIRTCI_DRA_DRIVER, if only to none.",
+            settings.quote("KUBEVIRTCI_BINDING"));
+    }
     plan_kinds(settings, topology, guest);
     if (!topology.digest.empty()) plan.request["KUBEVIRTCI_TOPOLOGY"] = "content " + topology.digest;
     if (guest.has_topology() && guest.device_api == DeviceApi::none)

@@ -65,6 +65,7 @@ class TopologyReader {
         if (!keys.contains("model") && !keys.contains("id") && !keys.contains("class")) return std::nullopt;
         ModelFile file;
         if (keys.contains("model")) file = find_model_(trim(text_at(keys, "/model")), document_.where(at + "/model"));
+        if (!file.path.empty()) topology_.model_files.push_back(file.path);
         read_identity(document_, at, file.model);
         const DeviceModel fitted = fitted_to(kind, file.model, document_.where(at));
         Json content{topology_.digest, fitted.name,   fitted.id,  fitted.pci_class,

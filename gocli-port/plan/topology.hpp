@@ -32,6 +32,7 @@ struct Topology {
     std::vector<NodeWish> nodes;
     Strings kinds;                                   // all that it names, even with a count of 0
     bool has_models = false, has_own_types = false;  // likewise
+    Strings model_files;                             // the user's own
     std::string where;
     std::string digest;  // the same however the file was typed
 };

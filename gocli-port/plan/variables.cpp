@@ -30,6 +30,11 @@ Json feature_variables(const Settings& settings, const GuestSpec& guest) {
                       {"hasModels", guest.machine.identity_module},
                       {"hasTopology", guest.has_topology()},
                       {"hasVgpus", guest.machine.vgpu_module}});
+    const std::string selinux = settings.text("KUBEVIRTCI_SELINUX");
+    // No later argument undoes audit=0, and it would hide the denials.
+    variables.update({{"auditOff", selinux == "off" ? Json("audit=0") : Json()},
+                      {"hasSelinux", selinux != "off"},
+                      {"selinuxEnforces", selinux == "enforcing" ? 1 : 0}});
     variables.update({{"accel", name_of(guest.machine.accel)},
                       {"apiServerUrl", api_server_url(guest)},
                       {"draApi", name_of(provider.dra_api)},
@@ -40,7 +45,7 @@ Json feature_variables(const Settings& settings, const GuestSpec& guest) {
                       {"nodeProxy", proxy.empty() ? Json() : Json(proxy)},
                       {"nodeProxyForSystemd", proxy.empty() ? Json() : Json(boost::replace_all_copy(proxy, "%", "%%"))},
                       {"runtimeUnit", runtime_called(guest.runtime).unit},
-                      {"nvmeBoundToVfio", guest.device_api != DeviceApi::none},
+                      {"nvmeBoundToVfio", guest.binds_disks_to_vfio()},
                       {"podSecurityLevel", variables["KUBEVIRT_PSA"] == true ? "restricted" : "privileged"}});
     return variables;
 }

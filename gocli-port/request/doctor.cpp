@@ -163,7 +163,7 @@ std::vector<Check> check_image_use(const Request& request) {
 
 std::vector<Check> check_image_tools(const Request& request) {
     std::vector<Check> checks = check_image_use(request);
-    if (!request.images.needs_base_build() && !request.images.needs_module_build()) return checks;
+    if (!request.images.needs_bootstrap()) return checks;
     checks.insert(checks.end(), {program("mmdebstrap", "mmdebstrap"), program("fakeroot", "fakeroot"),
                                  program("mke2fs", "e2fsprogs"), namespaces(request)});
     checks.push_back(space(bootstrap_scratch, 3 * GiB, "use `kci image import`, which needs no mmdebstrap"));

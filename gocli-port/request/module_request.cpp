@@ -34,6 +34,9 @@ std::vector<ModuleSource> own_modules(const Settings& settings) {
         for (auto& [path, content] : files) {
             if (is_utf8(content)) content = unix_text(content);
         }
+        if (std::ranges::find(modules, files, &ModuleSource::files) != modules.end())
+            refuse("{}: {} has the same files as a folder before it. Name each once.",
+                   settings.quote("KUBEVIRTCI_MODULES"), printable(folder));
         modules.push_back({.title = "the modules in " + folder, .files = std::move(files), .is_own = true});
     }
     return modules;

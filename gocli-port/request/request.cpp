@@ -8,6 +8,7 @@
 #include "request/addon_request.hpp"
 #include "request/driver_request.hpp"
 #include "request/host_folders.hpp"
+#include "request/kernel_request.hpp"
 #include "request/module_request.hpp"
 #include "request/topology_request.hpp"
 #include "store/secrets.hpp"
@@ -104,6 +105,7 @@ Request make_request(const Settings& settings, const Folders& folders, Probed& k
         runtime = choose_runtime_source(runtime_called(settings.text("KUBEVIRTCI_NODE_RUNTIME")),
                                         settings.text("KUBEVIRTCI_NODE_RUNTIME_DIR"), provider);
         recipe = {provider, runtime, sources, settings.secret("KUBEVIRTCI_DEBIAN_MIRROR")};
+        problems.check([&] { recipe.tailoring = asked_tailoring(settings); });
         const ImageStore store(folders.images(), recipe, programs);
         provider = as_given_by(store.source(), provider);
         pinned = std::exchange(provider.kubernetes, store.kubernetes());
@@ -168,6 +170,9 @@ Request make_request(const Settings& settings, const Folders& folders, Probed& k
     recipe.modules = built_in_modules(plan.guest.machine);
     recipe.modules.insert(recipe.modules.end(), modules.begin(), modules.end());
     if (!modules.empty()) plan.request["KUBEVIRTCI_MODULES"] = "content " + digest_of(modules);
+    fit_own_kernel(settings, plan.guest, recipe);
+    if (settings.is_set("KUBEVIRTCI_KERNEL"))
+        plan.request["KUBEVIRTCI_KERNEL"] = "content " + recipe.tailoring.kernel_digest;
     ImageStore images(folders.images(), recipe, programs);
     if (!sources.own_folder.empty()) plan.request["KUBEVIRTCI_KUBERNETES_DIR"] = "content " + images.own_build_digest();
     if (!runtime.own_folder.empty())

@@ -18,7 +18,9 @@ ModelFile find_model(const fs::path& folder, const std::string& given, const std
     if (fs::file_size(file) > max_user_file_size)
         refuse("{}: {} is larger than {}. Is it the right file?", where, printable(given),
                size_text(max_user_file_size));
-    return read_model(read_file(file), file);
+    ModelFile found = read_model(read_file(file), file);
+    found.path = fs::absolute(file);
+    return found;
 }
 
 Topology chosen_topology(const Settings& settings) {

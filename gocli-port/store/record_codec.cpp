@@ -115,6 +115,7 @@ void fields(Codec& codec, GuestSpec& value) {
     codec.optional("secondary_bridges", value.secondary_bridges);
     codec.optional("device_api", value.device_api);
     codec.optional("builtin_driver", value.builtin_driver);
+    codec.optional("kernel_binding", value.kernel_binding);
     codec.optional("control_plane", value.control_plane);
     codec.optional("worker", value.worker);
     codec.optional("cluster_configuration", value.cluster_configuration);

@@ -22,19 +22,36 @@ long check_read(long result, archive* reader, const fs::path& file) {
     return result;
 }
 
+/// Null after the last.
+archive_entry* next_entry(archive* reader, const fs::path& file) {
+    throw_if_interrupted();
+    archive_entry* entry = nullptr;
+    return check_read(archive_read_next_header(reader, &entry), reader, file) == ARCHIVE_EOF ? nullptr : entry;
+}
+
 /// Returns where the last one ends.
-std::uint64_t for_each_entry(const fs::path& file, const std::function<void(archive*, archive_entry*)>& visit) {
+std::uint64_t for_each_entry(const fs::path& file, const std::function<void(archive*, archive_entry*)>& visit,
+                             int (*support_format)(archive*) = archive_read_support_format_tar) {
     const Fd input = open_file(file, O_RDONLY);
     const std::unique_ptr<archive, int (*)(archive*)> reader(archive_read_new(), archive_read_free);
     archive_read_support_filter_all(reader.get());
-    archive_read_support_format_tar(reader.get());
+    support_format(reader.get());
     check_read(archive_read_open_fd(reader.get(), input.get(), MiB), reader.get(), file);
-    archive_entry* entry = nullptr;
-    while (check_read(archive_read_next_header(reader.get(), &entry), reader.get(), file) != ARCHIVE_EOF) {
-        throw_if_interrupted();
-        visit(reader.get(), entry);
-    }
+    while (archive_entry* entry = next_entry(reader.get(), file)) visit(reader.get(), entry);
     return archive_read_header_position(reader.get());
+}
+
+std::string content_of(archive* reader, archive_entry* entry, const fs::path& file) {
+    std::string content(archive_entry_size(entry), '\0');
+    check_read(archive_read_data(reader, content.data(), content.size()), reader, file);
+    return content;
+}
+
+la_ssize_t next_block_of(archive*, void* outer, const void** block) {
+    std::size_t size = 0;
+    la_int64_t offset = 0;
+    const int result = archive_read_data_block(static_cast<archive*>(outer), block, &size, &offset);
+    return result < ARCHIVE_OK ? ARCHIVE_FATAL : static_cast<la_ssize_t>(size);
 }
 
 void for_each_file(const fs::path& file,
@@ -174,12 +191,28 @@ std::uint64_t list_archive(const fs::path& file, const std::function<void(Archiv
 std::map<std::string, std::string> read_archived(const fs::path& file, const Strings& names, std::uint64_t most) {
     std::map<std::string, std::string> contents;
     for_each_file(file, [&](const std::string& name, archive* reader, archive_entry* entry) {
-        const auto size = static_cast<std::uint64_t>(archive_entry_size(entry));
-        if (!includes(names, name) || size > most) return;
-        std::string& content = contents[name] = std::string(size, '\0');
-        check_read(archive_read_data(reader, content.data(), size), reader, file);
+        if (includes(names, name) && static_cast<std::uint64_t>(archive_entry_size(entry)) <= most)
+            contents[name] = content_of(reader, entry, file);
     });
     return contents;
+}
+
+void read_package(const fs::path& file, const PackageVisitor& visit) {
+    const auto read_member = [&](archive* package, archive_entry* member) {
+        const char* part = archive_entry_pathname(member);
+        if (part == nullptr || !std::string_view(part).starts_with("data.tar")) return;
+        const std::unique_ptr<archive, int (*)(archive*)> reader(archive_read_new(), archive_read_free);
+        archive_read_support_filter_all(reader.get());
+        archive_read_support_format_tar(reader.get());
+        check_read(archive_read_open(reader.get(), package, nullptr, next_block_of, nullptr), reader.get(), file);
+        while (archive_entry* entry = next_entry(reader.get(), file)) {
+            const char* name = archive_entry_pathname(entry);
+            if (archive_entry_filetype(entry) == AE_IFREG && name != nullptr &&
+                !visit(fs::path(name).lexically_normal(), [&] { return content_of(reader.get(), entry, file); }))
+                return;
+        }
+    };
+    for_each_entry(file, read_member, archive_read_support_format_ar);
 }
 
 void unpack_files(const fs::path& file, const std::function<fs::path(const std::string&)>& destination,

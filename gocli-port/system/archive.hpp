@@ -76,6 +76,11 @@ std::uint64_t list_archive(const fs::path& file, const std::function<void(Archiv
 /// The contents of those of an archive's files that have one of `names`. A file that is larger than `most` is left out.
 std::map<std::string, std::string> read_archived(const fs::path& file, const Strings& names, std::uint64_t most);
 
+/// Gets a file's name and a way to read it, and says whether to go on.
+using PackageVisitor = std::function<bool(const std::string&, const std::function<std::string()>&)>;
+/// Visits the regular files that a Debian package installs.
+void read_package(const fs::path& file, const PackageVisitor& visit);
+
 /// Unpacks the regular files of an archive, compressed or not. `destination` maps each name to a path, or to an empty
 /// path to skip it, so an archive never chooses where it writes. It is refused before those files come to more than
 /// `most`.

@@ -99,6 +99,10 @@ Topologies and every kind of device:
     - test_sysfs_and_the_slices_show_each_device_where_the_file_put_it
 Vendors' identities, models and your own kernel modules:
   test_models.py: [all]
+Your own kernel, devices on their kernel drivers, and NRI:
+  test_own_kernel.py: [all]
+SELinux:
+  test_selinux.py: [all]
 Newer DRA features:
   test_topology.py:
     - test_two_large_vgpus_use_up_their_parent

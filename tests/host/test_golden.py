@@ -103,7 +103,7 @@ CORRECTED_PLANS = {
     "dra-1.34": [("MutatingAdmissionPolicy=true,", ""), ("MutatingAdmissionPolicy=true ", ""),
                  ("admissionregistration.k8s.io/v1beta1=true,", "")],
     # The digest covers kci's own flags and files, which are corrected below.
-    "own-dropins": [("content 83dc4c1982576e67", "content a1680c7400334e09"), ("kube-scheduler1013", "kube-scheduler1009")],
+    "own-dropins": [("content 40fbd6cb457a57c8", "content a1680c7400334e09"), ("kube-scheduler1013", "kube-scheduler1009")],
     "dra-off": [
         # With IPv6 alone, pods could resolve no outside name.
         (DNS_RELAY, ""),
@@ -115,8 +115,8 @@ CORRECTED_PLANS = {
         ("HTTP_PROXY=http://10.0.2.2:3128 HTTPS_PROXY=http://10.0.2.2:3128", "HTTP_PROXY=http://127.0.0.1:3128 HTTPS_PROXY=http://127.0.0.1:3128"),
     ],
 }
-# Nothing enforced a NetworkPolicy or served a LoadBalancer, the AC97 card was missing, and the components' heaps had no limit.
-ADDED_FILES = ["/etc/kci/boot.d/network-policy", "/etc/systemd/system/kci-network-policy.service",
+# Nothing enforced a NetworkPolicy or served a LoadBalancer, NRI and the AC97 card were missing, and the components' heaps had no limit.
+ADDED_FILES = ["/etc/kci/boot.d/nri", "/etc/kci/boot.d/network-policy", "/etc/systemd/system/kci-network-policy.service",
                "/etc/kci/boot.d/load-balancer", "/etc/systemd/system/kci-load-balancer.service", "/usr/local/sbin/kci-load-balancer",
                "/etc/kci/boot.d/sound-card", "/etc/modprobe.d/kci-sound.conf", "/etc/udev/rules.d/90-kci-vfio.rules",
                "/etc/systemd/system/containerd.service.d/sealed-runc.conf", "/etc/systemd/system/kci-sealed-runc.service",

@@ -66,6 +66,11 @@ def test_a_bad_model_is_refused_with_its_line(kci, case):
     assert said in kci.refusal("up", KUBEVIRTCI_TOPOLOGY="lab.yaml")
 
 
+def test_a_folder_of_modules_is_named_once(kci):
+    kci.write("mine/Kbuild", "obj-m := mine.o")
+    assert "has the same files as a folder before it" in kci.refusal("up", KUBEVIRTCI_MODULES="mine,./mine")
+
+
 def test_a_folder_of_modules_needs_a_makefile(kci):
     kci.write("mine/mine.c", "")
     assert "is not a folder with a Kbuild or a Makefile" in kci.refusal("up", KUBEVIRTCI_MODULES="mine")

@@ -27,7 +27,8 @@ class Gpus final : public TopologyKind {
                         {{"path", "/machine/peripheral/" + device.name()}, {"property", "dma_mask"}, {"value", mask}});
     }
 
-    [[nodiscard]] std::string binding_gap(const NodeAccess& node, const Devices& devices, DeviceApi) const override {
+    [[nodiscard]] std::string binding_gap(const NodeAccess& node, const Devices& devices,
+                                          const GuestSpec&) const override {
         return driver_gap(node, devices, "vfio-pci");
     }
 };

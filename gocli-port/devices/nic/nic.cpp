@@ -45,7 +45,8 @@ class SriovCards final : public TopologyKind {
         return names;
     }
 
-    [[nodiscard]] std::string binding_gap(const NodeAccess& node, const Devices& devices, DeviceApi) const override {
+    [[nodiscard]] std::string binding_gap(const NodeAccess& node, const Devices& devices,
+                                          const GuestSpec&) const override {
         const std::string gap = driver_gap(node, devices, "igb");
         return gap.empty() ? trim(node.run("kci-set-up-cards")) : gap;
     }

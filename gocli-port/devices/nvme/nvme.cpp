@@ -57,7 +57,7 @@ class NvmeControllers final : public DeviceKind, public HotPlug {
     [[nodiscard]] std::string own_key() const override { return "size"; }
     [[nodiscard]] std::string fixed_class() const override { return "0108"; }
     [[nodiscard]] std::string first_driver(const Device&, const GuestSpec& guest) const override {
-        return guest.device_api == DeviceApi::none ? "" : "vfio-pci";
+        return guest.binds_disks_to_vfio() ? "vfio-pci" : "";
     }
 
     [[nodiscard]] Json qemu_device(const Device& device, int) const override {
@@ -82,8 +82,8 @@ class NvmeControllers final : public DeviceKind, public HotPlug {
     }
 
     [[nodiscard]] std::string binding_gap(const NodeAccess& node, const Devices& devices,
-                                          DeviceApi api) const override {
-        const bool vfio = api != DeviceApi::none;
+                                          const GuestSpec& guest) const override {
+        const bool vfio = guest.binds_disks_to_vfio();
         // With a model, its true ID is in the subsystem's place.
         const std::string listing =
             node.run(vfio ? "cd /sys/bus/pci/drivers/vfio-pci && for d in 0*; do read -r id <$d/device; read -r below "

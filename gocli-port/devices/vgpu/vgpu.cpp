@@ -25,7 +25,8 @@ class VgpuParents final : public TopologyKind {
         return device.has_own_types() ? device.model.value().driver : "mbochs";
     }
 
-    [[nodiscard]] std::string binding_gap(const NodeAccess& node, const Devices& devices, DeviceApi) const override {
+    [[nodiscard]] std::string binding_gap(const NodeAccess& node, const Devices& devices,
+                                          const GuestSpec&) const override {
         return driver_gap(node, devices, "mbochs");
     }
 };

@@ -310,6 +310,28 @@ TEST_CASE("a node image's folder tells where its binaries came from") {
     CHECK(folder(BinarySource::conda) != folder(BinarySource::official));
 }
 
+TEST_CASE("each kernel has its own node image, with and without SELinux") {
+    std::set<fs::path> folders;
+    for (const std::string kernel : {"", "one", "other"}) {
+        for (const bool selinux : {false, true}) {
+            const ImageRecipe recipe{.provider = plan_for({}).guest.provider,
+                                     .runtime = {runtime_called(default_runtime)},
+                                     .sources = {.in_turn = {BinarySource::conda}},
+                                     .tailoring = {kernel.empty() ? "" : "linux-image.deb", kernel, selinux}};
+            CHECK(folders.insert(ImageStore("/cache", recipe, {}).provider_layer()).second);
+        }
+    }
+}
+
+TEST_CASE("the warm key changes with the modules and with their order") {
+    std::set<std::string> keys;
+    for (const Strings& layers : std::vector<Strings>{{}, {"a"}, {"b"}, {"a", "b"}, {"b", "a"}}) {
+        NodeImage image{.facts = {.variables = Json::object()}};
+        for (const auto& name : layers) image.modules.push_back({.folder = "/cache/module-" + name});
+        CHECK(keys.insert(key_of(plan_for({}), image)).second);
+    }
+}
+
 TEST_CASE("the warm key changes with every setting that shapes the guest") {
     // These act on the host, or only after the restore.
     const Strings later{"--nvme",
@@ -322,8 +344,8 @@ TEST_CASE("the warm key changes with every setting that shapes the guest") {
                         "KUBEVIRTCI_DRA_DRIVER_NAMESPACE",
                         "KUBEVIRTCI_DRA_DRIVER_IMAGES"};
     const auto whole_key = [](const Plan& plan) { return warm_key_with_addons(key_of(plan), plan.addons); };
-    const Strings read_from_disk{"KUBEVIRTCI_DROPINS", "KUBEVIRTCI_KUBERNETES_DIR", "KUBEVIRTCI_NODE_RUNTIME_DIR",
-                                 "KUBEVIRTCI_BINARY_SOURCE"};
+    const Strings read_from_disk{"KUBEVIRTCI_DROPINS",       "KUBEVIRTCI_KUBERNETES_DIR", "KUBEVIRTCI_NODE_RUNTIME_DIR",
+                                 "KUBEVIRTCI_BINARY_SOURCE", "KUBEVIRTCI_KERNEL",         "KUBEVIRTCI_MODULES"};
     const std::map<ValueType, std::string> samples{{ValueType::boolean, "true"},
                                                    {ValueType::integer, "2"},
                                                    {ValueType::memory, "3G"},

@@ -1,0 +1,3 @@
+# containerd 2 and CRI-O have NRI on already.
+when: {runtimeUnit: containerd}
+defaults: true

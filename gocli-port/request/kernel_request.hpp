@@ -1,0 +1,16 @@
+#pragma once
+
+#include "image/image_store.hpp"
+#include "model/guest_spec.hpp"
+#include "settings/settings.hpp"
+
+namespace kci {
+
+/// From KUBEVIRTCI_KERNEL and KUBEVIRTCI_SELINUX.
+Tailoring asked_tailoring(const Settings& settings);
+/// Refuses a user's kernel that lacks what these guests need, and gives the recipe's modules its headers.
+void fit_own_kernel(const Settings& settings, const GuestSpec& guest, ImageRecipe& recipe);
+/// Where `make bindeb-pkg` puts them.
+fs::path headers_beside(const fs::path& kernel);
+
+}  // namespace kci
