@@ -111,11 +111,11 @@ void ClusterHandle<Record>::at_once(const std::vector<std::function<void(const C
 }
 
 template <typename Record>
-void ClusterHandle<Record>::on_nodes(const std::vector<int>& nodes, const NodeJob& job) const {
-    std::vector<std::function<void(const ClusterHandle&)>> jobs;
-    for (const int node : std::set(nodes.begin(), nodes.end()))
-        jobs.emplace_back([&job, node](const ClusterHandle& cluster) { job(cluster, node); });
-    at_once(jobs);
+void ClusterHandle<Record>::on_nodes(const std::vector<int>& nodes, const NodeJob& job, std::size_t at_a_time) const {
+    const std::set distinct(nodes.begin(), nodes.end());
+    const std::vector<int> queue(distinct.begin(), distinct.end());
+    in_turns(deadline, queue.size(), at_a_time,
+             [&](const Deadline& shared, std::size_t index) { job(within(shared), queue[index]); });
 }
 
 template <typename Record>

@@ -84,7 +84,7 @@ class ClusterHandle {
     /// Runs the jobs at once. The first failure ends the others.
     void at_once(const std::vector<std::function<void(const ClusterHandle&)>>& jobs) const;
     using NodeJob = std::function<void(const ClusterHandle&, int)>;
-    void on_nodes(const std::vector<int>& nodes, const NodeJob& job) const;
+    void on_nodes(const std::vector<int>& nodes, const NodeJob& job, std::size_t at_a_time = SIZE_MAX) const;
     void on_each_node(const NodeJob& job) const { on_nodes(record.node_numbers(), job); }
 
     [[nodiscard]] Vm& vm_in(const fs::path& folder) const;

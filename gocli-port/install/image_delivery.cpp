@@ -4,6 +4,7 @@
 #include "guest/bulk_input.hpp"
 #include "model/image_name.hpp"
 #include "system/progress.hpp"
+#include "vm/allowance.hpp"
 
 namespace kci {
 namespace {
@@ -125,11 +126,17 @@ ImageDelivery::Receipt ImageDelivery::deliver(const Guest& guest, const std::str
     return send(guest, name, known, unpacked);
 }
 
+std::size_t deliveries_at_once(const Cluster& cluster) {
+    const Machine& machine = cluster.spec.machine;
+    return machine.accel == Accel::kvm ? SIZE_MAX : std::max(1, own_allowance().cpus / std::max(1, machine.cpus));
+}
+
 void deliver_images(const Cluster& cluster, const std::vector<int>& nodes, const fs::path& archive,
                     const std::string& title) {
     if (nodes.empty()) return;
     ImageDelivery delivery(cluster, archive, title);
-    cluster.on_nodes(nodes, [&](const Cluster& job, int node) { delivery.deliver(job.guest(node)); });
+    cluster.on_nodes(
+        nodes, [&](const Cluster& job, int node) { delivery.deliver(job.guest(node)); }, deliveries_at_once(cluster));
 }
 
 }  // namespace kci

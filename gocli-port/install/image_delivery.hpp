@@ -43,7 +43,9 @@ class ImageDelivery {
     ImageLayout layout;
 };
 
-/// To each of `nodes`, side by side.
+/// Emulated nodes that must share the host's CPUs each spend more than twice the work on an image, so they take turns.
+std::size_t deliveries_at_once(const Cluster& cluster);
+/// To each of `nodes`.
 void deliver_images(const Cluster& cluster, const std::vector<int>& nodes, const fs::path& archive,
                     const std::string& title);
 

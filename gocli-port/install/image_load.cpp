@@ -103,7 +103,7 @@ Strings load_images(const Cluster& cluster, const Strings& sources, const std::v
     for (const auto& name : further.second) for_one_reload.push_back(name.second);
     for (auto& load : loads) load.images->layout.add_names(further.second);
     Strings names;
-    cluster.on_nodes(nodes, [&](const Cluster& job, int node) {
+    const auto load_into = [&](const Cluster& job, int node) {
         const Guest guest = job.guest(node);
         for (const auto& [source, images] : loads) {
             const auto [loaded, written, left_out] = images->deliver(guest, further.for_unnamed);
@@ -118,7 +118,8 @@ Strings load_images(const Cluster& cluster, const Strings& sources, const std::v
             guest.run(noting);
             if (node == nodes.front()) append(names, loaded);
         }
-    });
+    };
+    cluster.on_nodes(nodes, load_into, deliveries_at_once(cluster));
     return names;
 }
 

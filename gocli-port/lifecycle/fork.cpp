@@ -111,18 +111,14 @@ void start_copies(const Copies& copies, SavedImageDraft& draft, const std::optio
         std::min<std::size_t>(copies.size(), starts_at_once(copies.front().spec, own_allowance().cpus));
     // An emulated node is busy long after it has woken, and would starve those that start later.
     const std::size_t waiting = copies.size() - at_once;
-    std::atomic<std::size_t> taken = 0;
-    const auto take_turns = [&](const Deadline& shared) {
-        for (std::size_t index = 0; (index = taken++) < copies.size();) {
-            Cluster copy = copies[index].timed_for(Work::start);
-            copy.deadline = copy.deadline.unless(shared.tick({"the other copies"}));
-            if (copies.size() > 1) note(fmt::format("Starting {}.", copy.record.name));
-            start_from_origin(copy);
-            if (index < waiting) stand_still(copy);
-        }
-    };
     // Each start has its own deadline.
-    in_parallel(Deadline(24h), {at_once, take_turns});
+    in_turns(Deadline(24h), copies.size(), at_once, [&](const Deadline& shared, std::size_t index) {
+        Cluster copy = copies[index].timed_for(Work::start);
+        copy.deadline = copy.deadline.unless(shared.tick({"the other copies"}));
+        if (copies.size() > 1) note(fmt::format("Starting {}.", copy.record.name));
+        start_from_origin(copy);
+        if (index < waiting) stand_still(copy);
+    });
     std::vector<std::function<void(const Deadline&)>> resumptions;
     for (std::size_t index = 0; index < waiting; ++index)
         resumptions.emplace_back([&, index](const Deadline&) { resume_nodes(copies[index].timed_for(Work::start)); });

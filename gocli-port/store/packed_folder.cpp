@@ -17,12 +17,8 @@ const std::string config_type = "application/vnd.kubevirt.kci.cache.v1+json";
 const std::string note_prefix = "io.kubevirt.kci.", title_note = "org.opencontainers.image.title";
 
 void for_each_at_once(std::size_t count, const std::function<void(std::size_t)>& job) {
-    std::atomic<std::size_t> next = 0;
-    const auto work = [&](const Deadline& deadline) {
-        const Tick unless_failed = deadline.tick({"the cache's files"});
-        for (std::size_t index = 0; (index = next++) < count; unless_failed()) job(index);
-    };
-    in_parallel(Deadline(24h), {std::clamp(std::thread::hardware_concurrency(), 1U, 8U), work});
+    in_turns(Deadline(24h), count, std::clamp(std::thread::hardware_concurrency(), 1U, 8U),
+             [&](const Deadline&, std::size_t index) { job(index); });
 }
 
 Json add_blob(const fs::path& packed, const std::string& type, const std::function<void(const fs::path&)>& write) {

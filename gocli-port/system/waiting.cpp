@@ -122,6 +122,18 @@ void in_parallel(const Deadline& deadline, const std::vector<std::function<void(
     if (first_failure) std::rethrow_exception(first_failure);
 }
 
+void in_turns(const Deadline& deadline, std::size_t count, std::size_t at_once,
+              const std::function<void(const Deadline&, std::size_t)>& job) {
+    std::atomic<std::size_t> next = 0;
+    const auto take_turns = [&](const Deadline& shared) {
+        for (std::size_t index = 0; (index = next++) < count;) {
+            if (index >= at_once) shared.tick({"the jobs before it"})();
+            job(shared, index);
+        }
+    };
+    in_parallel(deadline, {std::min(count, at_once), take_turns});
+}
+
 std::optional<std::string> breakage_of(const std::function<void()>& work) {
     try {
         work();

@@ -72,6 +72,9 @@ class Deadline {
 
 /// Runs the jobs at once. The first failure ends the waits of the others and is rethrown.
 void in_parallel(const Deadline& deadline, const std::vector<std::function<void(const Deadline&)>>& jobs);
+/// Likewise for the indices below `count`, in their order and up to `at_once` at a time. None starts after a failure.
+void in_turns(const Deadline& deadline, std::size_t count, std::size_t at_once,
+              const std::function<void(const Deadline&, std::size_t)>& job);
 
 /// What is broken, if `work` fails. Being out of time or interrupted is no answer to that, and passes through.
 std::optional<std::string> breakage_of(const std::function<void()>& work);

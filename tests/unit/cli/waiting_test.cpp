@@ -69,3 +69,13 @@ TEST_CASE("the first failure among parallel jobs ends the waits of the others") 
     const auto wait_for_ever = [](const Deadline& shared) { shared.until({"nothing", {}, 1ms}, [] { return false; }); };
     CHECK_THROWS_WITH(in_parallel(Deadline(1h), {wait_for_ever, [](const Deadline&) { fail("no disk"); }}), "no disk");
 }
+
+TEST_CASE("jobs that take turns run in their order, and none starts after a failure") {
+    std::vector<std::size_t> started;
+    const auto job = [&](const Deadline&, std::size_t index) {
+        started.push_back(index);
+        if (index == 2) fail("no disk");
+    };
+    CHECK_THROWS_WITH(in_turns(Deadline(1h), 5, 1, job), "no disk");
+    CHECK(started == std::vector<std::size_t>{0, 1, 2});
+}
