@@ -7,16 +7,32 @@
 namespace kci {
 namespace {
 
+/// A vendor's driver has names of its own, so only the address tells which of our devices it means.
+std::optional<Device> modelled_device(const Trial& trial, const OfferedDevice& offered) {
+    const Cluster cluster = trial.cluster();
+    const NodeRecord& node = cluster.record.node(trial.subject.node);
+    const std::string address = lower(offered.attribute({"pciBusID", "pciAddress"}));
+    for (const auto& device : hot_plugged(node.devices)) {
+        if (!device.model) continue;
+        const int slot = node.pci.at(device.port_name()).number;
+        if (trim(trial.guest().run(fmt::format("cat /sys/bus/pci/slots/{}/address", slot))) + ".0" == address)
+            return device;
+    }
+    return std::nullopt;
+}
+
 /// The name under which kci knows an offered device. Empty if the slice does not give it away.
 std::string our_name_for(const Trial& trial, const OfferedDevice& offered) {
     const Cluster cluster = trial.cluster();
     for (const auto& device : hot_plugged(cluster.record.node(trial.subject.node).devices)) {
         for (const auto& part : parts_of(device, cluster.spec.offering)) {
             const bool on_pci = !offered.attribute({"pciBusID", "pciAddress"}).empty();
-            if (offered.attribute({"serial"}) == part || (offered.id.name == part && on_pci)) return part;
+            if (offered.attribute({"serial"}) == part || (offered.id.name == part && on_pci && !device.model))
+                return part;
         }
     }
-    return {};
+    const auto device = modelled_device(trial, offered);
+    return device ? device->name() : "";
 }
 
 /// The kind of our devices that the driver offers.
@@ -64,6 +80,7 @@ void notices_failure(Trial& trial) {
 
 void follows_plugging(Trial& trial) {
     DeviceWish wish{{require_our_hardware(trial)}};
+    if (const auto like = modelled_device(trial, trial.subject.devices.front())) wish.device.model = like->model;
     const std::string own = kind_called(wish.device.kind).hot_plug()->own_key();
     if (own == "size") wish.device.bytes = usual_disk_bytes;
     if (own == "vfs") wish.device.functions = usual_functions;

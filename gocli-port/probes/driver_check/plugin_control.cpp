@@ -29,9 +29,12 @@ Json plugin_pod(const Trial& trial) {
     return {};
 }
 
-Strings usable_devices(const Trial& trial) {
+Strings usable_devices(const Trial& trial, Among among) {
     Strings names;
     for (const auto& device : offered_devices(slices_of(trial.cluster(), trial.subject.driver))) {
+        if (among == Among::checked_class &&
+            std::ranges::find(trial.subject.devices, device.id, &OfferedDevice::id) == trial.subject.devices.end())
+            continue;
         if (!device.tainted && (device.node.empty() || device.node == node_name(trial.subject.node)))
             names.push_back(device.id.name);
     }
@@ -39,7 +42,7 @@ Strings usable_devices(const Trial& trial) {
     return names;
 }
 
-void expect_offer(const Trial& trial, const Strings& devices, double registered_since) {
+void expect_offer(const Trial& trial, const Strings& devices, double registered_since, Among among) {
     trial.expect([&]() -> std::string {
         if (const std::string gap = object_gap(trial.cluster(), trial.subject.daemon_set); !gap.empty())
             return fmt::format("{} has not rolled out: {}", object_title(trial.subject.daemon_set), gap);
@@ -50,18 +53,18 @@ void expect_offer(const Trial& trial, const Strings& devices, double registered_
         if (pods.empty() || !std::all_of(pods.begin(), pods.end(), serves)) return "a pod of the driver is not ready";
         if (registered_plugins(trial.cluster(), trial.subject.node, registered_since).empty())
             return "the kubelet has not registered the driver";
-        const Strings now = usable_devices(trial);
+        const Strings now = usable_devices(trial, among);
         return now == devices
                    ? ""
                    : fmt::format("the slices list [{}], and listed [{}] before", join(now, " "), join(devices, " "));
     });
 }
 
-void expect_return(const Trial& trial, const std::function<void()>& disruption) {
-    const Strings devices = usable_devices(trial);
+void expect_return(const Trial& trial, const std::function<void()>& disruption, Among among) {
+    const Strings devices = usable_devices(trial, among);
     const double since = node_time(trial.guest());
     disruption();
-    expect_offer(trial, devices, since);
+    expect_offer(trial, devices, since, among);
 }
 
 void stop_driver(const Trial& trial) {

@@ -52,7 +52,7 @@ void survives_reboot(Trial& trial) {
 
 void unprepares_after_absence(Trial& trial) {
     const std::string pod = trial.holder().name;
-    expect_return(trial, [&] {
+    const auto delete_while_down = [&] {
         stop_driver(trial);
         trial.delete_pod(pod);
         // The pod's status stands still while unprepare fails, so the node is asked whether its container has ended.
@@ -62,7 +62,8 @@ void unprepares_after_absence(Trial& trial) {
             return id.empty() || trial.guest().try_run(find).out.empty() ? "" : "the pod's container has not ended";
         });
         restore_daemon_set(trial.cluster(), trial.subject.daemon_set);
-    });
+    };
+    expect_return(trial, delete_while_down, Among::checked_class);
     expect_turnover(trial);
 }
 
@@ -75,7 +76,7 @@ stamp=$(mktemp); kill -CONT $pids; start=${EPOCHREALTIME/./}
 until [[ /var/run/cdi -nt $stamp || /etc/cdi -nt $stamp ]] || ((${EPOCHREALTIME/./} - start > 2000000)); do :; done
 kill -KILL $pids; rm "$stamp")";
     std::string pod;
-    expect_return(trial, [&] {
+    const auto kill_in_prepare = [&] {
         // It goes on by itself, should kci be killed now.
         trial.guest().run(find + "; kill -STOP $pids; (sleep 60; kill -CONT $pids) &>/dev/null &");
         pod = trial.request();
@@ -83,7 +84,8 @@ kill -KILL $pids; rm "$stamp")";
             return dig(trial.pod(pod), "/status/startTime").is_null() ? "the kubelet has not taken the pod" : "";
         });
         trial.guest().run(find + "; sleep 2" + kill);
-    });
+    };
+    expect_return(trial, kill_in_prepare, Among::checked_class);
     trial.await_running(pod);
     std::ignore = trial.look(pod);
     trial.release(pod);
