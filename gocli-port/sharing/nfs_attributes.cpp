@@ -26,9 +26,9 @@ enum Attribute : std::uint8_t {
     files_available,
     files_free,
     files_total,
-    largest_file = 27,
+    max_file_size = 27,
     most_links,
-    longest_name,
+    max_name,
     longest_read,
     longest_write,
     mode = 33,
@@ -63,7 +63,7 @@ const AttributeSet settable = only_settable | set_of({{size, size}, {mode, mode}
 const AttributeSet of_space = set_of({{files_available, files_total}, {space_available, space_total}});
 const AttributeSet known = set_of({{supported, listing_error},
                                    {handle, files_total},
-                                   {largest_file, longest_write},
+                                   {max_file_size, longest_write},
                                    {mode, mode},
                                    {links, group},
                                    {raw_device, space_used},
@@ -92,9 +92,9 @@ XdrWriter& put_value(XdrWriter& out, Attribute which, std::string_view mount_id,
         case files_available: return out.wide(space.f_favail);
         case files_free: return out.wide(space.f_ffree);
         case files_total: return out.wide(space.f_files);
-        case largest_file: return out.wide(INT64_MAX);
+        case max_file_size: return out.wide(INT64_MAX);
         case most_links: return out.word(INT16_MAX);
-        case longest_name: return out.word(NAME_MAX);
+        case max_name: return out.word(NAME_MAX);
         case longest_read: case longest_write: return out.wide(nfs_block);
         case mode: return out.word(facts.stx_mode & ALLPERMS);
         case links: return out.word(facts.stx_nlink);
