@@ -13,7 +13,9 @@ namespace {
 const std::map<std::string, std::string> node_reports{
     {"diagnosis.txt", "kci-diagnose; systemctl --failed --no-legend"},
     {"journal.log", "journalctl --no-pager --output short-iso --lines 20000"},
-    {"denials.log", "journalctl --no-pager --output short-iso --quiet --grep 'avc: +denied|invalid_context'"},
+    {"denials.log",
+     "journalctl --no-pager --output short-iso --quiet --grep 'avc: +denied|invalid_context' "
+     "_TRANSPORT=audit _TRANSPORT=kernel"},
     {"kubeadm.log", "cat /var/log/kubeadm.log"},
     {"devices.txt", "lspci -nnk; tail --verbose --lines +1 /var/lib/kci/driver/*.json /var/run/cdi/*"}};
 

@@ -89,6 +89,7 @@ Suite described(Suite suite, const std::string& text, const std::string& origin)
     if (document.tree.contains("focus")) suite.filter.focus.push_back(pattern_at("/focus"));
     if (document.tree.contains("skip")) suite.filter.skip.push_back(pattern_at("/skip"));
     if (document.tree.contains("serial")) suite.serial = pattern_at("/serial");
+    if (document.tree.contains("together")) suite.together = pattern_at("/together");
     for (const auto& known : dig(document.tree, "/knownFailures").items()) {
         suite.known_failures.push_back(pattern_at("/knownFailures/" + known.key() + "/test"));
         conditions_hold(document, "/knownFailures/" + known.key() + "/when", suite_conditions("", "", "", false));

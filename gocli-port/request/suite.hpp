@@ -40,8 +40,9 @@ struct Suite {
     YamlDocument document;  // it has passed the schema
     std::string program;
     TestFilter filter;
-    std::optional<TestPattern> serial;  // tests that run alone, though they are not marked so
-    std::chrono::seconds timeout{};     // of each test
+    std::optional<TestPattern> serial;    // tests that run alone, though they are not marked so
+    std::optional<TestPattern> together;  // tests that rely on each other, and so share one run of the program
+    std::chrono::seconds timeout{};       // of each test
 
     /// The settings that it needs on this version of Kubernetes.
     [[nodiscard]] Environment settings(const std::string& kubernetes) const;

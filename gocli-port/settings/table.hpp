@@ -57,7 +57,7 @@ constexpr Setting of_script(std::string_view variable, std::string_view fallback
 }
 
 inline constexpr std::string_view fixed_gpus =
-    "The GPUs are QEMU's devices, with its IDs and a real IOMMU. Leave it unset.";
+    "The GPUs have a real IOMMU, and take their IDs from `id` in a topology. Leave it unset.";
 inline constexpr std::string_view own_gpu_driver =
     "kci's own driver offers the GPUs. For another, set KUBEVIRTCI_DRA_DRIVER.";
 inline constexpr std::string_view fixed_functions = "The functions are bound to vfio-pci. Leave it unset.";
@@ -167,6 +167,9 @@ inline constexpr Setting table[] = {
     addon_switch("KUBEVIRT_DEPLOY_PROMETHEUS", "enable-prometheus", "Installs Prometheus, its operator and two exporters."),
     addon_switch("KUBEVIRT_DEPLOY_PROMETHEUS_ALERTMANAGER", "enable-prometheus-alertmanager", "Installs Alertmanager.", "KUBEVIRT_DEPLOY_PROMETHEUS"),
     addon_switch("KUBEVIRT_DEPLOY_GRAFANA", "enable-grafana", "Installs Grafana.", "KUBEVIRT_DEPLOY_PROMETHEUS"),
+    addon_switch("KUBEVIRT_USE_DRA_CPU", "", "Installs the DRA driver for CPUs, in place of the kubelet's CPU manager. It needs Kubernetes 1.34 or later."),
+    {"DRA_CPU_RESERVED_CPUS", "", cpu_list, "0", "CPUs that this driver never hands out. kubevirtci's default is 0-1, which would leave a small node none.", cluster, 0, 0, "", "KUBEVIRT_USE_DRA_CPU"},
+    one_of("DRA_CPU_GROUP_BY", "", "numanode", "numanode|socket|machine", "What each of its devices stands for.", "KUBEVIRT_USE_DRA_CPU"),
     addon_switch("KUBEVIRT_DEPLOY_KWOK", "", "Installs KWOK, which simulates nodes and pods."),
     {"KUBEVIRT_STORAGE", "", text, "none", "`rook-ceph-default` installs Rook Ceph. Other values, such as `hpp`, leave the `local` storage class."},
     addon_switch("", "enable-ceph", "The same as KUBEVIRT_STORAGE=rook-ceph-default."),
@@ -197,7 +200,6 @@ inline constexpr Setting table[] = {
     {"KUBEVIRT_DEPLOY_AAQ", "deploy-aaq", boolean, "", no_aaq, refused},
     {"KUBEVIRT_CUSTOM_AAQ_VERSION", "aaq-version", text, "", no_aaq, refused},
 
-    {"KUBEVIRT_USE_DRA_CPU", "", boolean, "", "kci has no add-on for the DRA driver for CPUs. Name its chart in KUBEVIRTCI_DRA_DRIVER, or in an add-on of your own.", refused},
     {"KUBEVIRT_SECONDARY_IFACES_TO_IP", "", text, "", "Secondary NICs get no addresses. Add them in a boot.sh in KUBEVIRTCI_DROPINS.", refused},
     of_script("FAKE_PCI_VENDOR_ID", "", "KUBEVIRT_USE_FAKE_VFIO", fixed_gpus),
     of_script("FAKE_PCI_DEVICE_ID", "", "KUBEVIRT_USE_FAKE_VFIO", fixed_gpus),

@@ -105,9 +105,10 @@ std::vector<Test> Ginkgo::list_tests() {
     for (const auto& spec : report.at("SpecReports")) {
         if (!is_test(spec) || text_at(spec, "/State") != "passed") continue;
         const std::string text = text_of(spec);
-        Test& test = by_text[text];
-        test.text = text;
-        test.names.push_back(test.names.empty() ? text : fmt::format("{} ({})", text, test.names.size() + 1));
+        Test& test = by_text[suite_.together && suite_.together->matches(text) ? "" : text];
+        const auto namesakes = std::ranges::count(test.texts, text);
+        test.texts.push_back(text);
+        test.names.push_back(namesakes == 0 ? text : fmt::format("{} ({})", text, namesakes + 1));
         test.serial |= is_marked(spec, "Serial") || is_marked(spec, "Disruptive") || dig(spec, "/IsSerial") == true;
         test.serial |= suite_.serial && suite_.serial->matches(text);
         test.slow |= is_marked(spec, "Slow");
@@ -127,8 +128,10 @@ Strings Ginkgo::list_images() const {
 
 std::vector<TestResult> Ginkgo::run(const Test& test, const fs::path& log, const fs::path& artifacts,
                                     const Tick& tick) const {
-    const fs::path file = scratch_ / (short_digest(test.text) + ".json");
-    const Strings flags{"--ginkgo.focus=" + TestPattern::exactly(description_ + " " + test.text), "--ginkgo.no-color",
+    const fs::path file = scratch_ / (short_digest(test.text()) + ".json");
+    Strings focus;
+    for (const auto& text : test.texts) focus.push_back(TestPattern::exactly(description_ + " " + text));
+    const Strings flags{"--ginkgo.focus=" + join(focus, "|"), "--ginkgo.no-color",
                         fmt::format("--ginkgo.timeout={}s", suite_.timeout.count()),
                         "--ginkgo.json-report=" + file.string()};
     Command running = command(flags, artifacts);
@@ -140,21 +143,24 @@ std::vector<TestResult> Ginkgo::run(const Test& test, const fs::path& log, const
         status = child.wait_for(200ms);
 
     const Json report = take_report(file);
-    std::vector<TestResult> results;
+    std::multimap<std::string, TestResult> by_text;
     for (const auto& spec : dig(report, "/SpecReports")) {
         // A test that skips itself says why, unlike those that were not chosen.
-        if (is_test(spec) && text_of(spec) == test.text &&
+        if (is_test(spec) && includes(test.texts, text_of(spec)) &&
             (text_at(spec, "/State") != "skipped" || spec.contains("Failure")))
-            results.push_back(result_of(spec));
+            by_text.emplace(text_of(spec), result_of(spec));
     }
     const std::string end = status ? fmt::format("ended with status {}", *status) : "did not end in time";
     const TestResult absent = trouble_around(report).value_or(TestResult{
         .state = TestState::broken, .message = fmt::format("{} {}, and gave no result.", suite_.program, end)});
-    const bool blames_test = std::any_of(results.begin(), results.end(),
-                                         [](const TestResult& result) { return result.state == TestState::failed; });
+    const bool blames_test =
+        std::ranges::any_of(by_text, [](const auto& entry) { return entry.second.state == TestState::failed; });
     // A pass does not count if the program has failed after it.
-    if (status != 0 && !blames_test) results.clear();
-    results.resize(test.names.size(), absent);
+    if (status != 0 && !blames_test) by_text.clear();
+    std::vector<TestResult> results;
+    results.reserve(test.texts.size());
+    for (const auto& text : test.texts)
+        results.push_back(by_text.contains(text) ? by_text.extract(by_text.lower_bound(text)).mapped() : absent);
     for (auto& result : results) result.seconds = seconds_since(start) / static_cast<double>(results.size());
     return results;
 }

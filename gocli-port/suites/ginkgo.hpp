@@ -1,6 +1,6 @@
 #pragma once
-/// How kci speaks to a test program that is built with Ginkgo 2. Each run of it carries out the tests of one name, so
-/// that a crash or a signal costs no other result.
+/// How kci speaks to a test program that is built with Ginkgo 2. Each run of it carries out as few tests as it can,
+/// so that a crash or a signal costs no other result.
 
 #include "request/suite.hpp"
 #include "suites/results.hpp"
@@ -8,10 +8,13 @@
 
 namespace kci {
 
+/// What one run of the program carries out: the tests of one name, or those that the suite keeps together.
 struct Test {
-    std::string text;  // its name in the program
-    Strings names;     // in kci's results; several tests may have one text
+    Strings texts;  // the name of each in the program
+    Strings names;  // and in kci's results, where no two are the same
     bool serial = false, slow = false;
+
+    [[nodiscard]] const std::string& text() const { return texts.front(); }
 };
 
 class Ginkgo {

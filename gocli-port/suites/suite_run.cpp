@@ -13,13 +13,17 @@
 namespace kci {
 namespace {
 
+bool is_admitted(const Test& test, const TestFilter& filter) {
+    return std::ranges::any_of(test.texts, [&](const std::string& text) { return filter.admits(text); });
+}
+
 /// They are dealt out to the shards in the order of their names.
 std::vector<Test> chosen_tests(const Suite& suite, std::vector<Test> tests, const SuiteOptions& options) {
-    std::erase_if(tests, [&](const Test& test) { return !suite.filter.admits(test.text); });
+    std::erase_if(tests, [&](const Test& test) { return !is_admitted(test, suite.filter); });
     const std::size_t of_suite = tests.size();
     if (of_suite == 0)
         fail("the suite {} selects none of the tests of {}. Is it the right program?", suite.name, suite.program);
-    std::erase_if(tests, [&](const Test& test) { return !options.filter.admits(test.text); });
+    std::erase_if(tests, [&](const Test& test) { return !is_admitted(test, options.filter); });
     if (tests.empty())
         fail("--focus and --skip leave none of the {} tests of {}. --list shows their names.", of_suite, suite.name);
     std::vector<Test> of_shard;

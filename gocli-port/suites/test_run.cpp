@@ -20,8 +20,8 @@ class Job {
   public:
     Job(const TestRun& run, const Test& chosen, const std::atomic<bool>& abandoned)
         : test(chosen),
-          log(run.scratch / (short_digest(test.text) + ".log")),
-          artifacts(run.folder / logs_of_test(test.text)) {
+          log(run.scratch / (short_digest(test.text()) + ".log")),
+          artifacts(run.folder / logs_of_test(test.text())) {
         for (const auto& name : test.names) remove_tree(run.folder / logs_of_test(name));
         fs::create_directories(artifacts);
         results = std::async(std::launch::async, [this, &run, &abandoned] {
@@ -87,7 +87,7 @@ void TestRun::carry_out(std::vector<Test> tests, const ClusterView& cluster) {
     const std::size_t total = tests.size();
     std::erase_if(tests, [&](const Test& test) { return results.pending_among(test.names) == 0; });
     // Tests of one area load the nodes alike, so they are mixed. The long ones start first.
-    const auto rank = [](const Test& test) { return std::tuple(test.serial, !test.slow, short_digest(test.text)); };
+    const auto rank = [](const Test& test) { return std::tuple(test.serial, !test.slow, short_digest(test.text())); };
     std::sort(tests.begin(), tests.end(), [&](const Test& one, const Test& other) { return rank(one) < rank(other); });
 
     const auto start = Clock::now();

@@ -55,6 +55,34 @@ static ssize_t describe_type(struct mdev_type* type, char* text) {
                       model_type(type)->instances);
 }
 
+// The sample shows its screen as a dma-buf, for which QEMU needs OpenGL. A vendor's vGPU shows it in a region.
+static long query_screen(struct mdev_state* state, void __user* argument) {
+    const size_t size = offsetofend(struct vfio_device_gfx_plane_info, region_index);
+    struct vfio_device_gfx_plane_info plane;
+    struct mbochs_mode mode;
+
+    if (copy_from_user(&plane, argument, size)) return -EFAULT;
+    if (plane.argsz < size || (plane.flags & ~VFIO_GFX_PLANE_TYPE_PROBE) != VFIO_GFX_PLANE_TYPE_REGION) return -EINVAL;
+    if (plane.flags & VFIO_GFX_PLANE_TYPE_PROBE) return 0;
+    scoped_guard(mutex, &state->ops_lock) mbochs_check_framebuffer(state, &mode);  // all zero while the screen is off
+    plane = (struct vfio_device_gfx_plane_info){.argsz = plane.argsz,
+                                                .flags = plane.flags,
+                                                .drm_format = mode.drm_format,
+                                                .width = mode.width,
+                                                .height = mode.height,
+                                                .stride = mode.stride,
+                                                .size = mode.size,
+                                                .region_index = VFIO_PCI_BAR0_REGION_INDEX};
+    return copy_to_user(argument, &plane, size) ? -EFAULT : 0;
+}
+
+static long control_instance(struct vfio_device* device, unsigned int command, unsigned long argument) {
+    if (command != VFIO_DEVICE_QUERY_GFX_PLANE) return mbochs_ioctl(device, command, argument);
+    return query_screen(container_of(device, struct mdev_state, vdev), (void __user*)argument);
+}
+
+static struct vfio_device_ops model_operations;
+
 static int create_model_instance(struct mdev_device* instance) {
     const struct pci_dev* function = to_pci_dev(instance->type->parent->dev);
     struct mdev_state* state;
@@ -67,6 +95,7 @@ static int create_model_instance(struct mdev_device* instance) {
         return error;
     }
     state = dev_get_drvdata(&instance->dev);
+    state->vdev.ops = &model_operations;
     STORE_LE16((u16*)&state->vconfig[PCI_VENDOR_ID], function->vendor);
     STORE_LE16((u16*)&state->vconfig[PCI_DEVICE_ID], function->device);
     return 0;
@@ -144,6 +173,8 @@ static int set_types(const char* line, const struct kernel_param* parameter) {
         const int error = mdev_register_driver(&model_driver) ?: bus_register_notifier(&pci_bus_type, &bindings);
 
         if (error) return error;
+        model_operations = mbochs_dev_ops;
+        model_operations.ioctl = control_instance;
     }
     guard(mutex)(&cards_lock);
     card = card_in_slot(slot);

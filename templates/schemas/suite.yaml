@@ -30,6 +30,7 @@ properties:
   focus: *word
   skip: *word
   serial: *word
+  together: *word
   timeout: {type: string, description: "a time with its unit, such as 30m"}
   atOnce: {type: integer, minimum: 1, maximum: 64, description: a whole number from 1 to 64}
   knownFailures:

@@ -82,3 +82,8 @@ def test_one_run_tells_of_every_problem(kci, command):
 def test_a_bad_value_is_not_blamed_on_the_settings_that_depend_on_it(kci):
     said = kci.refusal("plan", KUBEVIRT_MEMORY_SIZE="lots", KUBEVIRT_HUGEPAGES_2M=9999, KUBEVIRTCI_DRA="ture", KUBEVIRTCI_DRA_DRIVER="none")
     assert said.startswith("kci: there are 2 problems:")
+
+
+def test_the_cpu_driver_brings_its_gate_and_is_refused_where_kubernetes_lacks_that(kci_with_image):
+    assert kci_with_image.report("plan", KUBEVIRT_USE_DRA_CPU="true", KUBEVIRT_PROVIDER="k8s-1.35")["addons"] == ["dra-cpu"]
+    assert "DRAConsumableCapacity" in kci_with_image.refusal("up", KUBEVIRT_USE_DRA_CPU="true")

@@ -57,9 +57,9 @@ def ran(kci):
     return sorted((kci.root / "my suite/ran").read_text().split())
 
 
-def test_list_names_the_four_suites_with_the_settings_of_the_provider(kci):
+def test_list_names_the_suites_with_the_settings_of_the_provider(kci):
     suites = {suite["name"]: suite["settings"] for suite in kci.report("suite", "list")}
-    assert list(suites) == ["conformance", "dra", "kubevirt-devices", "network-policy"]
+    assert list(suites) == ["conformance", "dra", "kubevirt-devices", "kubevirt-vgpu", "network-policy"]
     assert {"DRAExtendedResource=true", "DRADeviceTaints=true"} <= set(suites["dra"]["K8S_FEATURE_GATES"].split(","))
     older = kci.report("suite", "list", KUBEVIRT_PROVIDER="k8s-1.33")[1]["settings"]["K8S_FEATURE_GATES"]
     assert "DRADeviceTaints" in older and "DRAExtendedResource" not in older
@@ -110,6 +110,14 @@ def test_a_run_in_which_every_test_skips_fails(running):
 def test_tests_of_one_name_each_count(running):
     write_suite(running, {"a twin": "true", "+a twin": "false"})
     assert run(running, status=1) == {"a twin": "passed", "a twin (2)": "failed"}
+
+
+def test_tests_that_rely_on_each_other_share_one_run_of_the_program(running):
+    run_id = 'echo $PPID >>"$HERE/ran"'
+    write_suite(running, {"pair sets": run_id, "pair reads": run_id + "; false", "other one": run_id}, together="^pair")
+    assert run(running, "--focus", "reads", status=1) == {"pair sets": "passed", "pair reads": "failed"}
+    one, other = ran(running)
+    assert one == other
 
 
 def test_tests_run_side_by_side_and_serial_ones_last_and_alone(running):

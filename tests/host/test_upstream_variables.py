@@ -19,7 +19,7 @@ def test_the_table_has_each_that_shapes_a_cluster(kci):
 
 
 @pytest.mark.parametrize("name, value, others", [
-    ("KUBEVIRT_USE_DRA_CPU", "true", {}), ("KUBEVIRT_SECONDARY_IFACES_TO_IP", "eth1", {}),
+    ("KUBEVIRT_SECONDARY_IFACES_TO_IP", "eth1", {}),
     ("FAKE_PCI_VENDOR_ID", "0x10de", {"KUBEVIRT_USE_FAKE_VFIO": "true"}), ("DRIVER", "igbvf", {"KUBEVIRT_WITH_SRIOV": "true"})])
 def test_one_that_kci_cannot_meet_is_refused(kci, name, value, others):
     assert f"{name}={value} is not supported" in kci.refusal("plan", **{name: value, **others})

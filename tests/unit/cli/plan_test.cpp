@@ -360,7 +360,7 @@ TEST_CASE("the warm key changes with every setting that shapes the guest") {
                                                    {ValueType::assignments, "a=b"},
                                                    {ValueType::port_mappings, "30080"},
                                                    {ValueType::mounts, "data:/data"},
-                                                   {ValueType::cpu_list, "0"},
+                                                   {ValueType::cpu_list, "1"},
                                                    {ValueType::pci_address, "65:00.0"},
                                                    {ValueType::names_or_paths, "kwok"}};
     for (const auto& setting : setting_table()) {
