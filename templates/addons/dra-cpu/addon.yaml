@@ -1,5 +1,5 @@
 version: 1
-title: The DRA driver for CPUs
+title: DRA driver for CPUs
 enabledBy: [{KUBEVIRT_USE_DRA_CPU: true}]
 release: v0.2.0
 manifests:
