@@ -191,7 +191,12 @@ std::optional<fs::path> find_program(const std::string& name) {
     return std::nullopt;
 }
 
-fs::path own_executable() { return fs::read_symlink("/proc/self/exe"); }
+fs::path own_executable() {
+    // The kernel adds this once a build or an upgrade has replaced the file.
+    const std::string_view mark = " (deleted)";
+    const std::string path = fs::read_symlink("/proc/self/exe");
+    return path.substr(0, path.size() - (path.ends_with(mark) ? mark.size() : 0));
+}
 
 void allow_many_open_files() {
     if (rlimit files{}; ::getrlimit(RLIMIT_NOFILE, &files) == 0) {

@@ -27,6 +27,11 @@ def test_status_tells_absent_broken_and_dead_apart(lab):
     assert dead["state"] == "stopped" and not dead["nodes"][0]["running"]
 
 
+def test_up_goes_on_when_a_build_has_replaced_its_program(lab):
+    replacing = '/bin/cp "$0" kci; exec 3<kci; /bin/rm kci; /bin/cp "$0" kci; exec /proc/self/fd/3 "$@"'
+    lab.failed_up(wrapper=["/bin/sh", "-c", replacing])
+
+
 def test_a_stored_process_number_is_never_trusted(lab):
     lab.pretend_cluster()
     lab.end_processes()
