@@ -127,8 +127,7 @@ ImageDelivery::Receipt ImageDelivery::deliver(const Guest& guest, const std::str
 }
 
 std::size_t deliveries_at_once(const Cluster& cluster) {
-    const Machine& machine = cluster.spec.machine;
-    return machine.accel == Accel::kvm ? SIZE_MAX : std::max(1, own_allowance().cpus / std::max(1, machine.cpus));
+    return busy_at_once(cluster.spec.machine.accel, cluster.spec.machine.cpus, own_allowance().cpus);
 }
 
 void deliver_images(const Cluster& cluster, const std::vector<int>& nodes, const fs::path& archive,

@@ -1,14 +1,14 @@
 #include "lifecycle/start_turn.hpp"
 
-#include <climits>
 #include <thread>
 
 #include "system/progress.hpp"
+#include "vm/allowance.hpp"
 
 namespace kci {
 
 int starts_at_once(const GuestSpec& guest, int host_cpus) {
-    return guest.machine.accel == Accel::kvm ? INT_MAX : std::max(1, host_cpus / guest.total(&Machine::cpus));
+    return busy_at_once(guest.machine.accel, guest.total(&Machine::cpus), host_cpus);
 }
 
 std::optional<Lock> await_turn(const Request& request, Duration patience) {

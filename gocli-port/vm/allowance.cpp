@@ -2,6 +2,8 @@
 
 #include <sched.h>
 
+#include <climits>
+
 #include "base/text.hpp"
 
 namespace kci {
@@ -29,6 +31,10 @@ Allowance within_cgroups(Allowance whole, const fs::path& mount, const std::stri
             whole.cpus = static_cast<int>(std::min<std::int64_t>(whole.cpus, (*quota + *period - 1) / *period));
         if (group.empty()) return whole;
     }
+}
+
+int busy_at_once(Accel accel, int guest_cpus, int host_cpus) {
+    return accel == Accel::kvm ? INT_MAX : std::max(1, host_cpus / std::max(1, guest_cpus));
 }
 
 }  // namespace kci

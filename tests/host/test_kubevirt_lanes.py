@@ -87,3 +87,6 @@ def test_a_bad_value_is_not_blamed_on_the_settings_that_depend_on_it(kci):
 def test_the_cpu_driver_brings_its_gate_and_is_refused_where_kubernetes_lacks_that(kci_with_image):
     assert kci_with_image.report("plan", KUBEVIRT_USE_DRA_CPU="true", KUBEVIRT_PROVIDER="k8s-1.35")["addons"] == ["dra-cpu"]
     assert "DRAConsumableCapacity" in kci_with_image.refusal("up", KUBEVIRT_USE_DRA_CPU="true")
+    assert "cpuManagerPolicy" in kci_with_image.refusal(
+        "plan", KUBEVIRT_USE_DRA_CPU="true", KUBEVIRT_PROVIDER="k8s-1.35", KUBEVIRT_CPU_MANAGER_POLICY="static"
+    )
