@@ -33,14 +33,18 @@ enum class Defect {
     wrong_health,
     wrong_status,
     wrong_metadata,
-    repeats_names
+    repeats_names,
+    needs_clean_exit,
+    forgets_offline,
+    pins_version
 };
 constexpr auto names_of(Defect) {
     return std::array{"incomplete-pool",     "restless-slices",  "publishes-once",    "ignores-new-devices",
                       "ignores-failure",     "leaks-addresses",  "single-use-claims", "keeps-devices",
                       "prepares-once",       "leaves-cdi-files", "forgets-claims",    "crashes-after-reboot",
                       "unprepares-own-only", "stale-lock",       "wrong-health",      "wrong-status",
-                      "wrong-metadata",      "repeats-names"};
+                      "wrong-metadata",      "repeats-names",    "needs-clean-exit",  "forgets-offline",
+                      "pins-version"};
 }
 
 }  // namespace kci::driver

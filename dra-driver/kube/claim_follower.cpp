@@ -36,6 +36,14 @@ void ClaimFollower::run(const std::stop_token& stop) {
                 pause = std::min<Clock::duration>(pause, 10s);
             }
         }
+        if (node_.lab.has(Defect::forgets_offline)) {
+            pause = std::min<Clock::duration>(pause, 5s);
+            try {
+                api_.get("/version", stop);
+            } catch (const ApiError&) {
+                for (const Claim& claim : ledger_.claims()) ledger_.unprepare(claim.uid);
+            }
+        }
         if (Clock::now() > reclaimed + reclaim_interval) {
             ledger_.reclaim();
             reclaimed = Clock::now();

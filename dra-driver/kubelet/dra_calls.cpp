@@ -2,6 +2,7 @@
 
 #include "base/files.hpp"
 #include "core/cdi.hpp"
+#include "core/files.hpp"
 #include "core/log.hpp"
 #include "kube/resource_claim.hpp"
 #include "kubelet/named_resources.hpp"
@@ -38,6 +39,13 @@ wire::PrepareOutcomes DraCalls::prepare(const wire::ClaimBatch& batch, const Giv
             if (!fs::create_directory(lock)) fail("injected defect: {} is taken", lock.string());
             rest(stop_, 5s);
             fs::remove(lock);
+        }
+        if (node_.lab.has(Defect::needs_clean_exit)) update_file(unclean_mark(node_), "", Durability::on_disk);
+        if (node_.lab.has(Defect::pins_version)) {
+            const auto pin = node_.config.paths.checkpoint().parent_path() / "kubernetes-version";
+            const std::string version = text_at(api_.get("/version", stop_), "/gitVersion");
+            if (!fs::exists(pin)) update_file(pin, version);
+            if (read_file(pin) != version) fail("injected defect: the state is of another Kubernetes");
         }
         // A kubelet adds each answer to those before it, and from 1.34 puts all the CDI names in the pod's status.
         // The API server refuses a status with a repeated one, so that the pod never shows as running.

@@ -34,4 +34,9 @@ class DraCalls {
     std::stop_token stop_;
 };
 
+/// The file of `Defect::needs_clean_exit`.
+inline std::filesystem::path unclean_mark(const Node& node) {
+    return node.config.paths.checkpoint().parent_path() / "in-use";
+}
+
 }  // namespace kci::driver

@@ -167,6 +167,8 @@ class Plugin {
 }  // namespace
 
 void serve_dra(Node& node, Api& api, const std::stop_token& stop) {
+    if (node.lab.has(Defect::needs_clean_exit) && fs::exists(unclean_mark(node)))
+        fail("injected defect: the last run did not end cleanly");
     Ledger ledger(node);
     const ClaimFollower follower(node, ledger, api);
     std::list<SlicePublisher> publishers;
@@ -176,6 +178,7 @@ void serve_dra(Node& node, Api& api, const std::stop_token& stop) {
         plugins.emplace_back(node, ledger, api, driver);
     }
     node.follow_changes(stop, [&] { ledger.refresh(); });
+    if (node.lab.has(Defect::needs_clean_exit)) fs::remove(unclean_mark(node));
 }
 
 }  // namespace kci::driver

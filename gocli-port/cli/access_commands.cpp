@@ -31,7 +31,7 @@ class RawTerminal {
 };
 
 Ssh connect(const Cluster& cluster, int node, const std::string& user) {
-    if (const auto trouble = cluster.vm(node).trouble()) throw Error(trouble->text());
+    if (const auto trouble = cluster.vm(node).trouble()) throw Error(cluster.trouble(node).value_or(*trouble).text());
     return {cluster.ssh_target(node, user), cluster.allowing(120s).deadline.tick({"SSH to " + node_name(node)})};
 }
 
@@ -117,7 +117,11 @@ int scp(Invocation& call) {
 }
 
 int kubectl(Invocation& call) {
-    const ClusterPaths paths = call.running_cluster().paths;
+    const Cluster cluster = call.running_cluster();
+    const ClusterPaths& paths = cluster.paths;
+    // Once its uplink is gone, the API's port may be anyone's.
+    if (cluster.spec.control_planes == 1 && !cluster.vm(cluster.control_plane()).running())
+        throw Error(cluster.trouble(cluster.control_plane()).value().text());
     // Without the file, kubectl would try whatever listens on localhost:8080.
     if (!fs::exists(paths.kubeconfig()))
         fail("the cluster {} has no API server yet. `kci status` says where it stands.", call.location.name);

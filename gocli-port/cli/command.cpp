@@ -93,14 +93,19 @@ Cluster Invocation::running_cluster() const {
     const bool is_half_made = found.record.stage == Stage::creating && Lock::if_free(lock_of(location.paths.root));
     if (is_half_made && (!found.record.forked_from.empty() || !found.vm(found.control_plane()).running()))
         throw Error(found.record.interrupted_making());
-    if (found.record.stage == Stage::stopped || !found.vm(found.control_plane()).running())
+    const auto counts = [&](int node) {
+        return found.vm(node).running() || (found.record.node(node).fault && found.hub().running());
+    };
+    if (found.record.stage == Stage::stopped || std::ranges::none_of(found.record.control_planes(), counts))
         fail("the cluster {} is not running. `kci start` starts it.", location.name);
     if (found.record.stage == Stage::paused)
         fail("the cluster {} is paused. `kci resume` lets it go on.", location.name);
     if (found.record.node(found.control_plane()).ports.empty())
         fail("the start of {} has not got as far as node01. `kci status` says where it stands.", location.name);
     if (found.record.pending && Lock::if_free(lock_of(location.paths.root)))
-        warn(fmt::format("a {} was interrupted. `kci start` finishes it.", name_of(found.record.pending->kind)));
+        warn(fmt::format("{} {} was interrupted. `kci start` finishes it.",
+                         found.record.is_pending(Operation::Kind::upgrade) ? "an" : "a",
+                         name_of(found.record.pending->kind)));
     found.watch_running_nodes();
     return found;
 }
@@ -127,9 +132,15 @@ Cluster Invocation::whole_cluster() {
     finished_cluster();
     Cluster found = settled_cluster();
     for (const int node : found.record.node_numbers()) {
-        if (const auto trouble = found.vm(node).trouble()) throw Error(trouble->text());
+        if (const auto trouble = found.trouble(node)) throw Error(trouble->text());
     }
     return found;
+}
+
+std::string provider_option(const Invocation& call) {
+    const auto typed = call.arguments.value("to");
+    if (typed && trim(*typed).empty()) refuse("--to is empty. Give a provider, such as k8s-1.34.");
+    return provider_name(trim(typed.value_or("")));
 }
 
 void print(std::string_view text) { write_all(STDOUT_FILENO, text, "standard output"); }

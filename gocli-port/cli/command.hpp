@@ -39,7 +39,7 @@ class Invocation {
     Cluster settled_cluster();
     /// Locked, and neither half made nor kept from a failure.
     Cluster finished_cluster();
-    /// Both, with every node running.
+    /// Both, with every node running and none given a fault.
     Cluster whole_cluster();
 
   private:
@@ -81,6 +81,9 @@ Subcommands manual_commands();
 
 /// All of the above, in the order of `kci help`.
 const Subcommands& all_subcommands();
+
+/// The provider that --to names, or nothing.
+std::string provider_option(const Invocation& call);
 
 void print(std::string_view text);
 /// Aligned columns. An empty cell shows as a dash.

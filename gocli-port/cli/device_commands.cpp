@@ -188,7 +188,7 @@ Json planned_topology(const Invocation& call) {
 Json present_topology(const Cluster& cluster) {
     note(fmt::format("This is the cluster {} as it is now. `kci topology FILE` draws a file or a preset.",
                      cluster.record.name));
-    const bool answers = cluster.record.stage == Stage::running && !cluster.vm(cluster.control_plane()).trouble();
+    const bool answers = cluster.record.stage == Stage::running && !cluster.api_trouble();
     if (answers) require_answering_api(cluster);
     return topology_report(cluster.spec, cluster.record.nodes,
                            answers ? device_rows(read_device_sources(cluster)) : std::vector<DeviceRow>());

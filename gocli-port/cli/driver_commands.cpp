@@ -2,7 +2,9 @@
 #include "documents/junit.hpp"
 #include "inspect/driver_log.hpp"
 #include "lifecycle/driver_reload.hpp"
+#include "lifecycle/upgrade.hpp"
 #include "model/addressing.hpp"
+#include "plan/skew.hpp"
 #include "probes/driver_check/suite.hpp"
 #include "request/driver_request.hpp"
 #include "settings/values.hpp"
@@ -74,18 +76,50 @@ int list_checks(const Invocation& call, const Strings& chosen) {
     return 0;
 }
 
+/// The check is to change only the provider. What cannot be done is refused here, and is not the driver's failure.
+void arrange_upgrade(const Invocation& call, const Cluster& cluster, CheckWishes& wishes) {
+    const ClusterRecord& record = cluster.record;
+    Environment environment = call.environment;
+    for (const char* id : {"KUBEVIRTCI_DRA", "K8S_FEATURE_GATES", "K8S_API_RUNTIME_CONFIG"})
+        environment[id] = record.request.contains(id) ? record.request.at(id) : "";
+    const Settings settings(environment, {}, Scope::everything);
+    if (!record.guest.own_setups.empty())
+        refuse("the check `upgrade` needs nodes that are all alike. Run `kci upgrade --to {}` first.",
+               record.guest.provider.name);
+    wishes.other_provider = provider_option(call);
+    if (wishes.other_provider.empty())
+        wishes.other_provider = fmt::format("k8s-1.{}", minor_number(record.guest.provider.kubernetes) + 1);
+    if (wishes.other_provider == record.guest.provider.name)
+        refuse("--to {} is the cluster's own provider. Give the next one, or the one before.", wishes.other_provider);
+    const ClusterRecord target =
+        make_upgrade_request(settings, call.folders, record, {.provider = wishes.other_provider}).target;
+    if (target.dropins_digest != record.dropins_digest)
+        refuse("the check `upgrade` needs the cluster's own drop-ins. Set KUBEVIRTCI_DROPINS as it was for `up`.");
+    if (!share_dra(record.guest.provider, target.guest.provider))
+        refuse("no claim outlasts the step to {}. Give another provider with --to.", wishes.other_provider);
+    wishes.upgrade = [settings, folders = call.folders](const Cluster& job, const std::string& provider) {
+        upgrade_cluster(job, make_upgrade_request(settings, folders, job.record, {.provider = provider}),
+                        DriverWait::left_out);
+    };
+}
+
 int check(Invocation& call) {
-    const Strings chosen = chosen_checks(listed(call, "only"), listed(call, "skip"));
+    const Strings chosen = chosen_checks(listed(call, "only"), listed(call, "also"), listed(call, "skip"));
     const auto option = [&](const char* name) { return trim(call.arguments.value(name).value_or("")); };
     CheckWishes wishes{option("driver"), option("class"), option("daemonset")};
     if (!option("config").empty()) wishes.read(option("config"));
     const fs::path junit = option("junit").empty() ? fs::path() : fs::absolute(option("junit"));
     if (!junit.empty() && (fs::is_directory(junit) || ::access(junit.parent_path().c_str(), W_OK) != 0))
         refuse("--junit={} cannot be written. Name a file in a folder of yours.", printable(option("junit")));
+    if (call.arguments.value("to") && !includes(chosen, "upgrade"))
+        refuse("--to is for the check `upgrade`. Add --also upgrade.");
     if (call.arguments.flag("list")) return list_checks(call, chosen);
 
     const auto start = Clock::now();
-    const CheckReport report = check_installed_driver(call.whole_cluster(), wishes, chosen);
+    const Cluster cluster = call.whole_cluster();
+    wishes.prefers_worker = includes(chosen, "partition");
+    if (includes(chosen, "upgrade")) arrange_upgrade(call, cluster, wishes);
+    const CheckReport report = check_installed_driver(cluster, wishes, chosen);
     const Subject& subject = report.subject;
     Json checks = Json::array();
     std::vector<Strings> rows{{"CHECK", "RESULT", "SECONDS", "REASON"}};
@@ -141,6 +175,8 @@ Subcommands driver_commands() {
              "Test whether the driver keeps DRA's rules. Exits 1 if a check fails.",
              check,
              {{"only", "NAMES", "Run only these checks, separated by commas."},
+              {"also", "NAMES", "Add those that run only on request: power-cut, partition and upgrade."},
+              {"to", "PROVIDER", "Where the check `upgrade` goes, and comes back from. The default is the next minor."},
               {"skip", "NAMES", "Leave these checks out."},
               {"list", "", "List the checks and their rules, and run none."},
               {"config", "FILE", "A claim's parameters, and a command that proves a device works."},

@@ -16,8 +16,10 @@ NodeImage built_image(const Invocation& call, bool with_driver = true) {
     CacheSource(request).take_node_image();
     if (!request.images.cached_facts() || request.images.needs_bootstrap()) require_passed(check_image_tools(request));
     const auto accept = [&](const ImageFacts& facts) { request.check_against(facts); };
-    return with_driver ? request.images.ensure(request.host, accept)
-                       : request.images.ensure_without_driver(request.host, accept);
+    NodeImage image = with_driver ? request.images.ensure(request.host, accept)
+                                  : request.images.ensure_without_driver(request.host, accept);
+    request.add_older_kubelets(image);
+    return image;
 }
 
 int build(Invocation& call) {
@@ -119,8 +121,9 @@ int load(Invocation& call) {
 int export_file(Invocation& call) {
     const fs::path file = call.output_file("node-image.tar.zst");
     // Whoever imported it would get them unasked.
-    for (const TextSetting setting : {TextSetting("KUBEVIRTCI_KERNEL"), TextSetting("KUBEVIRTCI_SELINUX")}) {
-        if (call.settings.is_set(setting) && call.settings.text(setting) != "off")
+    for (const TextSetting setting : {TextSetting("KUBEVIRTCI_KERNEL"), TextSetting("KUBEVIRTCI_SELINUX"),
+                                      TextSetting("KUBEVIRTCI_CONTROL_PLANES")}) {
+        if (call.settings.text(setting) != setting->fallback)
             refuse("{} cannot be a part of an exported image. Unset it, or share that image with `kci cache push`.",
                    call.settings.quote(setting));
     }

@@ -44,15 +44,21 @@ int status(Invocation& call) {
     for (const auto& hint : hints) text += indent(hint) + "\n";
     Json nodes = Json::array();
     std::vector<Strings> rows{{"NODE", "ADDRESS", "VM", "NVME"}};
+    const bool has_skew = !cluster.spec.own_setups.empty();
+    if (has_skew) rows.front().emplace_back("KUBELET");
     for (const auto& node : cluster.record.nodes) {
         const auto pid = cluster.vm(node.number).pid();
         const std::string address = node_address(node.number, cluster_families(cluster.spec.single_stack).front());
         nodes.push_back({{"name", node_name(node.number)},
                          {"address", address},
                          {"running", pid.has_value()},
+                         {"role", name_of(node.role)},
+                         {"provider", cluster.spec.provider_of(node.number).name},
+                         {"fault", node.fault ? Json(name_of(*node.fault)) : Json()},
                          {"pid", pid ? Json(*pid) : Json()}});
         rows.push_back({node_name(node.number), address, pid ? fmt::format("process {}", *pid) : "not running",
                         std::to_string(of_kind(node.devices, default_kind).size())});
+        if (has_skew) rows.back().push_back(cluster.spec.provider_of(node.number).name);
     }
     call.report({{"name", name},
                  {"state", name_of(found.state)},
@@ -110,6 +116,9 @@ int logs(Invocation& call) {
 
 int verify(Invocation& call) {
     const auto cluster = call.settled_cluster();
+    for (const auto& node : cluster.record.nodes) {
+        if (node.fault) throw Error(cluster.trouble(node.number).value().text());
+    }
     Json gates = Json::array(), probes = Json::array();
     std::string text;
     bool passed = true;

@@ -165,6 +165,7 @@ void print_plan(const Invocation& call, const Request& request, const Json& fore
                     {"address", node_address(node, cluster_families(guest.single_stack).front())},
                     {"cpus", guest.machine_of(node).cpus},
                     {"memoryBytes", guest.machine_of(node).memory},
+                    {"provider", guest.provider_of(node).name},
                     {"gates", guest.role(node).gates},
                     {"files", NodeFiles(guest, node, image_variables).by_path},
                     {"qemuArguments", qemu_words(guest, node, name)}};

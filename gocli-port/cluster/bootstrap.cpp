@@ -62,6 +62,12 @@ std::string discovery_kubeconfig(const Cluster& cluster) {
                     {"clusters", Json::array({{{"name", ""}, {"cluster", dig(admin, "/clusters/0/cluster")}}})}});
 }
 
+void copy_authorities(const Cluster& cluster, int node) {
+    const std::string keys = cluster.guest(cluster.control_plane())
+                                 .run("cd /etc/kubernetes && tar --create pki/{ca,sa,front-proxy-ca,etcd/ca}.*");
+    cluster.guest(node).run("tar --extract --touch --directory /etc/kubernetes", keys);
+}
+
 void require_container_images(const Cluster& cluster, const Strings& images) {
     const Strings present =
         split(cluster.guest(cluster.control_plane()).run(runtime_called(cluster.spec.runtime).list_images), '\n');
@@ -99,18 +105,26 @@ void init_controllers(const Cluster& cluster) {
     use_rotating_certificate(cluster);
 }
 
-void join_workers(const Cluster& cluster, const std::vector<int>& nodes) {
+void join_nodes(const Cluster& cluster, const std::vector<int>& nodes) {
     const std::string id = random_hex(6), secret = random_hex(16);
     const Json token = render_template("manifests/join-token.yaml",
                                        {{"id", id}, {"secret", secret}, {"expiration", time_text(unix_time() + 7200)}});
     cluster.api().apply(token);
-    cluster.on_nodes(nodes, [&](const Cluster& job, int node) {
-        if (cluster.record.is_control_plane(node)) return;
+    const auto join_one = [&](const Cluster& job, int node) {
         job.guest(node).upload("/etc/kubernetes/discovery.conf", discovery_kubeconfig(job));
         job.guest(node).upload(kubeadm_config_path,
                                to_yaml_documents(join_configuration(job.spec, node, id + "." + secret)));
         run_kubeadm(job, node, "join", {"preflight"});
-    });
+    };
+    std::vector<int> workers;
+    for (const int node : nodes) {
+        if (!cluster.record.is_control_plane(node)) workers.push_back(node);
+        if (!cluster.record.is_control_plane(node) || node == cluster.control_plane()) continue;
+        // etcd takes one new member at a time.
+        copy_authorities(cluster, node);
+        join_one(cluster, node);
+    }
+    cluster.on_nodes(workers, join_one);
     cluster.api().remove(cluster.api().path_of(token.front()));
 }
 
@@ -141,7 +155,8 @@ void furnish_node(const Cluster& cluster, int node) {
 
 void label_workers(const Cluster& cluster) {
     for (const int node : cluster.record.node_numbers()) {
-        const bool worker = !cluster.record.is_control_plane(node) || cluster.record.nodes.size() == 1;
+        const bool worker =
+            !cluster.record.is_control_plane(node) || std::ssize(cluster.record.nodes) == cluster.spec.control_planes;
         Json labels{{"node-role.kubernetes.io/worker", worker ? Json("") : Json()}};
         for (const auto& device : hot_plugged(cluster.record.node(node).devices)) {
             const std::string label = kind_called(device.kind).hot_plug()->node_label(cluster.spec.offering);

@@ -12,11 +12,11 @@ FileTree first_boot_files();
 /// The first half fails by name for one of `container_images` that node01 lacks.
 void init_api_server(const Cluster& cluster, const Strings& container_images);
 void init_controllers(const Cluster& cluster);
-/// Joins those of `nodes` that are workers, with a token that is deleted afterwards.
-void join_workers(const Cluster& cluster, const std::vector<int>& nodes);
+/// Joins all of `nodes` but the first control plane, with a token that is deleted afterwards.
+void join_nodes(const Cluster& cluster, const std::vector<int>& nodes);
 /// Labels, pod ranges and local volumes of the nodes in `nodes`.
 void register_nodes(const Cluster& cluster, const std::vector<int>& nodes);
-/// node01 is a worker only while it is alone.
+/// The control planes are workers only while there is no other node.
 void label_workers(const Cluster& cluster);
 /// Gives a node that has registered its volumes and its topology's labels.
 void furnish_node(const Cluster& cluster, int node);

@@ -40,6 +40,30 @@ void write_kubeconfig(const fs::path& file, const Json& fresh) {
     if (merged != stored) write_file(file, to_yaml(merged));
 }
 
+/// For six hours, every kubectl of the user's would go on asking for the versions that were served at this port.
+void forget_discovery(int port) {
+    const char *given = std::getenv("KUBECACHEDIR"), *home = std::getenv("HOME");
+    if (given == nullptr && home == nullptr) return;
+    const fs::path cache = given != nullptr ? fs::path(given) : fs::path(home) / ".kube/cache";
+    std::error_code kept;
+    fs::remove_all(cache / "discovery" / fmt::format("127.0.0.1_{}", port), kept);
+}
+
+/// A kubectl works with API servers up to one minor away.
+void link_kubectl(const Cluster& cluster) {
+    const ClusterPaths& paths = cluster.paths;
+    const fs::path of_node_image = paths.release_file("first", "kubectl");
+    if (!fs::exists(of_node_image)) {
+        if (cluster.spec.release.empty()) return;
+        link_or_copy(paths.kubectl(), of_node_image);
+    }
+    const fs::path wanted =
+        cluster.spec.release.empty() ? of_node_image : paths.release_file(cluster.spec.release, "kubectl");
+    if (std::error_code absent; fs::equivalent(wanted, paths.kubectl(), absent)) return;
+    forget_discovery(cluster.record.node(cluster.control_plane()).ports.at("k8s"));
+    link_or_copy(wanted, paths.kubectl());
+}
+
 void write_script_files(const Cluster& cluster, const Json& kubeconfig) {
     const fs::path scope = cluster.record.config_path, folder = scope / cluster.record.name;
     write_kubeconfig(folder / ".kubeconfig", kubeconfig);
@@ -78,6 +102,7 @@ Json fresh_kubeconfig(const Cluster& cluster) {
 }
 
 void write_client_files(const Cluster& cluster) {
+    link_kubectl(cluster);
     const Json config = fresh_kubeconfig(cluster);
     write_kubeconfig(cluster.paths.kubeconfig(), config);
     if (!cluster.record.config_path.empty()) write_script_files(cluster, config);

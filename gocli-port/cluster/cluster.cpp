@@ -133,6 +133,22 @@ std::int64_t ClusterHandle<Record>::running_nodes() const {
 }
 
 template <typename Record>
+std::optional<Trouble> ClusterHandle<Record>::trouble(int node) const {
+    const NodeRecord& entry = record.node(node);
+    return entry.fault ? Trouble{entry.fault_text(), entry.fault_remedy()} : vm(node).trouble();
+}
+
+template <typename Record>
+std::optional<Trouble> ClusterHandle<Record>::api_trouble() const {
+    const std::vector<int> all = record.control_planes();
+    std::vector<int> lost = all;
+    std::erase_if(lost, [&](int node) {
+        return !vm(node).trouble() && (all.size() == 1 || record.node(node).fault != NodeFault::partition);
+    });
+    return 2 * lost.size() > all.size() ? trouble(lost.front()) : std::nullopt;
+}
+
+template <typename Record>
 void ClusterHandle<Record>::watch_running_nodes() const {
     for (const int node : record.node_numbers()) {
         if (vm(node).running()) vm(node).set_watched(true);

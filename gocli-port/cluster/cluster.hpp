@@ -89,10 +89,14 @@ class ClusterHandle {
 
     [[nodiscard]] Vm& vm_in(const fs::path& folder) const;
     [[nodiscard]] Vm& vm(int node) const { return vm_in(paths.node(node)); }
-    /// The node that has the API server, the registry and the NFS export.
+    /// The first control plane, which also has the registry, the NFS export and the forwarded ports.
     [[nodiscard]] int control_plane() const { return record.control_plane(); }
     [[nodiscard]] Vm& hub() const { return vm_in(paths.hub()); }
     [[nodiscard]] std::int64_t running_nodes() const;
+    /// A fault that was ordered, or else why its VM does not run.
+    [[nodiscard]] std::optional<Trouble> trouble(int node) const;
+    /// That of a control plane, if too few are left for the API to work.
+    [[nodiscard]] std::optional<Trouble> api_trouble() const;
     void watch_running_nodes() const;
     void watch_nothing() const;
 

@@ -19,6 +19,7 @@ Tick failing_on_diagnosis(const ClusterView& cluster, std::vector<int> nodes) {
         if (!next.expired()) return;
         const auto start = Clock::now();
         for (const int node : nodes) {
+            if (cluster.record.node(node).fault || !cluster.vm(node).running()) continue;
             // One that exits without an error in its log was ended by a probe, which on a slow host it may yet pass.
             const std::string cause = node_diagnosis(cluster.guest(node));
             if (!cause.empty() && !cause.ends_with("keeps exiting:")) fail("on {}, {}", node_name(node), cause);

@@ -3,22 +3,22 @@
 #include "cluster/diagnosis.hpp"
 #include "model/addressing.hpp"
 #include "model/gate_table.hpp"
+#include "model/ports.hpp"
 
 namespace kci {
 namespace {
 
-/// These two listen on node01's own loopback, with certificates that they sign themselves.
+/// These two listen on their node's own loopback, with certificates that they sign themselves.
 const std::map<std::string, int> local_metrics_ports{{"kube-controller-manager", 10257}, {"kube-scheduler", 10259}};
 
-std::string local_metrics(const ClusterView& cluster, int port) {
+std::string local_metrics(const ClusterView& cluster, int node, int port) {
     const TlsIdentity admin = cluster.tls_identity();
     const std::string credentials = admin.certificate + admin.key.reveal();
-    const Outcome outcome =
-        cluster.guest(cluster.control_plane())
-            .try_run(fmt::format("umask 077; cat >/run/kci-admin.pem; curl -fsSk --cert /run/kci-admin.pem "
-                                 "https://127.0.0.1:{}/metrics | grep ^kubernetes_feature_enabled",
-                                 port),
-                     {.input_text = credentials});
+    const Outcome outcome = cluster.guest(node).try_run(
+        fmt::format("umask 077; cat >/run/kci-admin.pem; curl -fsSk --cert /run/kci-admin.pem "
+                    "https://127.0.0.1:{}/metrics | grep ^kubernetes_feature_enabled",
+                    port),
+        {.input_text = credentials});
     if (outcome.status != 0) throw TransportError(trim(outcome.err));
     return outcome.out;
 }
@@ -52,27 +52,34 @@ std::vector<GateReading> read_gates(const ClusterView& cluster) {
         job.deadline.until({fmt::format("the metrics of {} on {}", component, node_name(node))},
                            [&] { return !(table = parse_gate_metrics(metrics())).empty(); });
     };
+    const bool has_several = cluster.spec.control_planes > 1;
     const auto through_api = [&](const ClusterView& job) {
-        read(job, job.control_plane(), "kube-apiserver", [&] { return api_metrics(job.api(), "/metrics"); });
+        if (!has_several)
+            read(job, job.control_plane(), "kube-apiserver", [&] { return api_metrics(job.api(), "/metrics"); });
         for (const int node : job.record.node_numbers()) {
             read(job, node, "kubelet", [&] {
                 return api_metrics(job.api(), fmt::format("/api/v1/nodes/{}/proxy/metrics", node_name(node)));
             });
         }
     };
-    const auto inside_node01 = [&](const ClusterView& job) {
+    const auto inside_control_planes = [&](const ClusterView& job) {
         const Tick diagnose = failing_on_diagnosis(job, job.record.node_numbers());
-        for (const auto& local : local_metrics_ports) {
-            read(job, job.control_plane(), local.first, [&] {
-                diagnose();
-                return local_metrics(job, local.second);
-            });
+        auto ports = local_metrics_ports;
+        if (has_several) ports["kube-apiserver"] = api_port.guest_port;
+        for (const int node : job.record.control_planes()) {
+            for (const auto& local : ports) {
+                read(job, node, local.first, [&] {
+                    diagnose();
+                    return local_metrics(job, node, local.second);
+                });
+            }
         }
     };
-    cluster.at_once({through_api, inside_node01});
+    cluster.at_once({through_api, inside_control_planes});
 
     std::vector<GateReading> readings;
     for (const auto& [place, table] : tables) {
+        if (cluster.spec.setup(place.first).unfinished) continue;  // it may have either plan's gates
         for (const auto& [gate, wanted] : cluster.spec.role(place.first).gates.at(place.second)) {
             readings.push_back({place.second, node_name(place.first), gate, wanted,
                                 table.contains(gate) ? std::optional(table.at(gate).enabled) : std::nullopt});

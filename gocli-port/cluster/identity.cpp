@@ -61,7 +61,7 @@ void copy_secrets(const ClusterPaths& from, const ClusterPaths& to) {
 void personalise(const Cluster& cluster, Keys keys) {
     if (!fs::exists(cluster.paths.pki())) fetch_pki(cluster);
     const std::string pki = read_file(cluster.paths.pki());
-    const std::string certificate = reissue_with_name(pki, cluster.own_server_name(), pki);
+    const char* const certificate_path = "/etc/kubernetes/pki/apiserver.crt";  // the API server watches this file
     const auto key = [&](const fs::path& file) {
         return keys == Keys::fresh ? generate_ssh_key() : read_ssh_key(file);
     };
@@ -73,8 +73,11 @@ void personalise(const Cluster& cluster, Keys keys) {
         };
         std::string script = put(host.private_text.reveal(), "/etc/ssh/ssh_host_ed25519_key") +
                              put(client.public_line, "/etc/ssh/authorized_keys") + put("", seeded_marker);
-        if (cluster.record.is_control_plane(node))
-            script += put(certificate, "/etc/kubernetes/pki/apiserver.crt");  // the API server watches this file
+        if (cluster.record.is_control_plane(node)) {
+            const std::string own =
+                node == cluster.control_plane() ? pki : job.guest(node).run(fmt::format("cat {}", certificate_path));
+            script += put(reissue_with_name(own, cluster.own_server_name(), pki), certificate_path);
+        }
         // Without the sync, a power cut would bring back keys that we no longer have.
         job.guest(node).run("set -e; . /dev/stdin; sync", script);
     });

@@ -7,4 +7,7 @@ namespace kci {
 /// After a boot, the controller manager and the scheduler would wait until their own old leases had run out.
 void free_leases_of_last_boot(const Cluster& cluster);
 
+/// The same after their pods have been replaced.
+void free_leases_of_replaced_pods(const Cluster& cluster);
+
 }  // namespace kci

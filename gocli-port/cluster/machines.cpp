@@ -92,8 +92,12 @@ void ensure_uplink(const Cluster& cluster, int node) {
     const auto uplink = cluster.vm(node).uplink(cluster.deadline);
     set_reach(*uplink, cluster.spec.machine, record.reachable_host_ports());
     if (record.has_had_mounts) share_folders(*uplink, record.mounts);
+    // The API's port must outlast the node that the record lists it under.
+    const auto for_api = node == cluster.control_plane() && cluster.spec.control_planes > 1
+                             ? uplink_of_hub(cluster.hub(), cluster.deadline)
+                             : nullptr;
     record.node(node).ports =
-        forward_ports(*uplink, node, record.fixed_ports, record.node(node).ports, record.extra_ports);
+        forward_ports(*uplink, node, record.fixed_ports, record.node(node).ports, record.extra_ports, for_api.get());
 }
 
 void create_root_disk(const Cluster& cluster, int node, const std::string& layer) {

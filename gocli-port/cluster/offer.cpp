@@ -138,7 +138,7 @@ std::string offer_gap(const ClusterView& cluster) {
     if (!cluster.spec.builtin_driver) return {};
     const bool dra = cluster.spec.device_api == DeviceApi::dra;
     const auto devices = offered_devices(dra ? all_slices(cluster) : Json());
-    for (const int node : cluster.record.node_numbers()) {
+    for (const int node : cluster.record.nodes_without_faults()) {
         std::string gap = dra ? slice_gap(devices, cluster, node) : plugin_gap(cluster, node);
         if (!gap.empty()) return gap;
     }

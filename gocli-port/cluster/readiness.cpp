@@ -56,16 +56,17 @@ std::string node_gap(const Json& node) {
     return {};
 }
 
+void await_node(const ClusterView& cluster, int node) {
+    const std::string this_boot = cluster.guest(node).boot_id();
+    await_no_gap(cluster, node_name(node) + " to be Ready", [&] {
+        const Json object = cluster.api().get("/api/v1/nodes/" + node_name(node));
+        return text_at(object, "/status/nodeInfo/bootID") == this_boot ? node_gap(object)
+                                                                       : "its kubelet has not reported since the boot";
+    });
+}
+
 void await_workloads(const ClusterView& cluster) {
-    for (const int node : cluster.record.node_numbers()) {
-        const std::string this_boot = cluster.guest(node).boot_id();
-        await_no_gap(cluster, node_name(node) + " to be Ready", [&] {
-            const Json object = cluster.api().get("/api/v1/nodes/" + node_name(node));
-            return text_at(object, "/status/nodeInfo/bootID") == this_boot
-                       ? node_gap(object)
-                       : "its kubelet has not reported since the boot";
-        });
-    }
+    for (const int node : cluster.record.node_numbers()) await_node(cluster, node);
     await_no_gap(cluster, "the default service account", [&] {
         return cluster.api().get("/api/v1/namespaces/default/serviceaccounts/default").is_null() ? "it does not exist"
                                                                                                  : "";

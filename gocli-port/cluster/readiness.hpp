@@ -8,6 +8,7 @@ namespace kci {
 void await_api(const ClusterView& cluster);
 /// The same without asking the nodes what is wrong, for while other threads use them.
 void await_api_alone(const ClusterView& cluster);
+void await_node(const ClusterView& cluster, int node);
 /// Every node Ready and untainted, DNS answering on each, and the default service account present.
 void await_workloads(const ClusterView& cluster);
 

@@ -16,13 +16,6 @@ namespace {
 
 constexpr std::uint64_t root_disk_size = 50 * GiB;
 
-FileTree overlay_files(const ContainerRuntime& runtime) {
-    FileTree files = runtime.files;
-    for (const auto& [path, content] : embedded_tree("templates/image/root"))
-        files[path] = substitute_text(content, runtime.variables);
-    return files;
-}
-
 Json base_recipe(const ContainerRuntime& runtime) {
     return render_template("image/base.yaml", runtime.variables).front();
 }
@@ -58,6 +51,13 @@ void make_disk(const fs::path& folder) {
 }
 
 }  // namespace
+
+FileTree overlay_files(const ContainerRuntime& runtime) {
+    FileTree files = runtime.files;
+    for (const auto& [path, content] : embedded_tree("templates/image/root"))
+        files[path] = substitute_text(content, runtime.variables);
+    return files;
+}
 
 void run_mmdebstrap(const fs::path& folder, const Strings& options, const std::string& target,
                     const Secret& debian_mirror) {

@@ -9,6 +9,9 @@ namespace kci {
 /// Where mmdebstrap works. Its namespace can reach only a public folder, and /tmp is often in memory.
 inline const std::string bootstrap_scratch = "/var/tmp";
 
+/// kci's own files in the node image, by path below its root.
+FileTree overlay_files(const ContainerRuntime& runtime);
+
 /// Changes whenever the recipe in templates/image/ or the runtime's does.
 std::string base_layer_key(const ContainerRuntime& runtime);
 

@@ -28,10 +28,12 @@ const Format facts_format{.remedy = "`kci image prune --all` removes it."};
 
 }  // namespace
 
-ImageFacts read_image_facts(const fs::path& folder) { return facts_format.read<ImageFacts>(folder / "image.json"); }
+ImageFacts read_image_facts(const fs::path& folder, const std::string& name) {
+    return facts_format.read<ImageFacts>(folder / name);
+}
 
-void write_image_facts(const fs::path& folder, const ImageFacts& facts) {
-    facts_format.write(folder / "image.json", facts);
+void write_image_facts(const fs::path& folder, const ImageFacts& facts, const std::string& name) {
+    facts_format.write(folder / name, facts);
 }
 
 }  // namespace kci

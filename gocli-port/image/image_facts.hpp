@@ -19,7 +19,7 @@ struct ImageFacts {
     std::map<std::string, FlagTypes> flags;  // by component of the control plane; an older image has none
 };
 
-ImageFacts read_image_facts(const fs::path& folder);
-void write_image_facts(const fs::path& folder, const ImageFacts& facts);
+ImageFacts read_image_facts(const fs::path& folder, const std::string& name = "image.json");
+void write_image_facts(const fs::path& folder, const ImageFacts& facts, const std::string& name = "image.json");
 
 }  // namespace kci

@@ -158,7 +158,7 @@ bool ImageStore::needs_base_build() const {
 
 bool ImageStore::needs_bootstrap() const {
     return needs_base_build() || needs_module_build() ||
-           (recipe_.tailoring.selinux && !is_whole_layer(provider_layer()));
+           (recipe_.tailoring.needs_packages() && !is_whole_layer(provider_layer()));
 }
 
 bool ImageStore::needs_module_build() const {
@@ -166,8 +166,7 @@ bool ImageStore::needs_module_build() const {
                                          std::ranges::all_of(module_layers(), is_whole_layer, &ModuleLayer::folder));
 }
 
-void ImageStore::build_provider(const fs::path& folder, BinarySource source, const HostFacts& host,
-                                const Acceptance& accept) const {
+ImageFacts ImageStore::fetch_binaries(const fs::path& folder, BinarySource source) const {
     const Provider provider = as_given_by(source, recipe_.provider);
     ImageFacts facts;
     const std::string origin = source == BinarySource::conda ? " from conda-forge" : " from its official release";
@@ -178,11 +177,21 @@ void ImageStore::build_provider(const fs::path& folder, BinarySource source, con
         facts.runtime = recipe_.runtime.runtime.name;
         facts.source = name_of(source);
     });
+    return facts;
+}
+
+CacheSlot ImageStore::ensure_base() const {
+    return ensure_part(base_layer(), "Building the Debian base image (once)", [&](const fs::path& into) {
+        build_base_layer(into, recipe_.runtime.runtime, recipe_.debian_mirror);
+    });
+}
+
+void ImageStore::build_provider(const fs::path& folder, BinarySource source, const HostFacts& host,
+                                const Acceptance& accept) const {
+    const ImageFacts facts = fetch_binaries(folder, source);
     accept(facts);
     fetch_runtime(recipe_.runtime, recipe_.provider, recipe_.sources.releases, folder / "bin");
-    const CacheSlot base = ensure_part(
-        base_layer(), "Building the Debian base image (once)",
-        [&](const fs::path& into) { build_base_layer(into, recipe_.runtime.runtime, recipe_.debian_mirror); });
+    const CacheSlot base = ensure_base();
     in_phase(fmt::format("Building the {} node image (once)", recipe_.provider.name),
              [&] { build_provider_layer(folder, base_layer(), facts, host); });
 }
@@ -193,17 +202,53 @@ NodeImage ImageStore::ensure(const HostFacts& host, const Acceptance& accept) co
     return image;
 }
 
-NodeImage ImageStore::ensure_without_driver(const HostFacts& host, const Acceptance& accept) const {
-    const BinarySource first = source(), last = recipe_.sources.in_turn.back();
+void ImageStore::from_any_source(BinarySource first, const std::function<void(BinarySource)>& build) const {
+    const BinarySource last = recipe_.sources.in_turn.back();
     try {
-        return ensure_from(first, host, accept);
+        return build(first);
     } catch (const Unreachable& error) {
         if (first == last) {
             fail("{}\nCheck the network, or set KUBEVIRTCI_MIRROR or KUBEVIRTCI_KUBERNETES_DIR.", error.what());
         }
         note(fmt::format("Changing to KUBEVIRTCI_BINARY_SOURCE={}: {}", name_of(last), error.what()));
     }
-    return ensure_from(last, host, accept);
+    build(last);
+}
+
+NodeImage ImageStore::ensure_without_driver(const HostFacts& host, const Acceptance& accept) const {
+    NodeImage image;
+    from_any_source(source(), [&](BinarySource from) { image = ensure_from(from, host, accept); });
+    return image;
+}
+
+Release ImageStore::release_from(BinarySource source) const {
+    const Provider provider = as_given_by(source, recipe_.provider);
+    const std::string id =
+        short_digest(Json{assembly_revision, base_key_, provider.kubernetes, provider.sources, name_of(source)}.dump());
+    return {id, folder_ / ("release-" + id)};
+}
+
+std::optional<Release> ImageStore::cached_release() const {
+    for (const auto source : recipe_.sources.in_turn) {
+        Release release = release_from(source);
+        if (!is_whole_layer(release.folder)) continue;
+        release.facts = read_image_facts(release.folder, release_facts_file);
+        return release;
+    }
+    return std::nullopt;
+}
+
+Release ImageStore::ensure_release(std::vector<CacheSlot>& locks) const {
+    const auto cached = cached_release();
+    from_any_source(cached ? *named<BinarySource>(cached->facts.source) : source(), [&](BinarySource from) {
+        const auto build = [&](const fs::path& folder) {
+            const ImageFacts facts = fetch_binaries(folder, from);
+            const CacheSlot base = ensure_base();
+            in_phase("Packing it for the nodes (once)", [&] { build_release_layer(folder, base_layer(), facts); });
+        };
+        locks.push_back(ensure_layer(release_from(from).folder, "the programs of " + recipe_.provider.name, build));
+    });
+    return cached_release().value();
 }
 
 NodeImage ImageStore::ensure_from(BinarySource source, const HostFacts& host, const Acceptance& accept) const {
@@ -216,8 +261,7 @@ NodeImage ImageStore::ensure_from(BinarySource source, const HostFacts& host, co
     const auto tailor = [&](const fs::path& folder) {
         const CacheSlot original = ensure_plain();
         accept(read_image_facts(plain));
-        in_phase(fmt::format("Giving the node image {} (once)",
-                             recipe_.tailoring.kernel.empty() ? "SELinux" : "your kernel"),
+        in_phase(fmt::format("Giving the node image {} (once)", recipe_.tailoring.title()),
                  [&] { build_tailored_layer(folder, plain, recipe_.tailoring, host, recipe_.debian_mirror); });
     };
     NodeImage image{.provider_layer = tailored(plain)};
@@ -274,6 +318,12 @@ void adopt_image(const NodeImage& image, Kernel kernel, const fs::path& folder) 
             link_or_copy(file, folder / (prefix + file.filename().string()));
     }
     seal_copies(image.provider_layer, folder, node_disk_files);
+    for (const auto& release : image.releases) adopt_release(release, {folder.parent_path()});
+}
+
+void adopt_release(const Release& release, const ClusterPaths& cluster) {
+    for (const auto& name : release_layer_files)
+        link_or_copy(release.folder / name, cluster.release_file(release.id, name));
 }
 
 std::string damage_with_remedy(const fs::path& layer, const std::string& damage) {

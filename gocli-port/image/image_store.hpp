@@ -9,6 +9,7 @@
 #include "image/tailored_layer.hpp"
 #include "model/host_facts.hpp"
 #include "store/cache.hpp"
+#include "store/paths.hpp"
 
 namespace kci {
 
@@ -17,12 +18,20 @@ struct ModuleLayer {
     fs::path folder;
 };
 
+/// A provider's Kubernetes without a node image, for nodes that have another.
+struct Release {
+    std::string id;
+    fs::path folder;
+    ImageFacts facts;
+};
+
 /// A node image that is ready to use. While this object lives, nothing prunes it.
 struct NodeImage {
     fs::path provider_layer, driver_layer;
     std::vector<ModuleLayer> modules;
     std::string driver_digest;
     ImageFacts facts;
+    std::vector<Release> releases;  // of the older kubelets
     std::vector<CacheSlot> locks;
 };
 
@@ -77,7 +86,17 @@ class ImageStore {
     /// All but the driver's, which takes a moment once the driver is compiled.
     [[nodiscard]] NodeImage ensure_without_driver(const HostFacts& host, const Acceptance& accept) const;
 
+    /// Nothing if it is absent or damaged.
+    [[nodiscard]] std::optional<Release> cached_release() const;
+    /// Builds it if need be. Nothing prunes it while `locks` lives.
+    [[nodiscard]] Release ensure_release(std::vector<CacheSlot>& locks) const;
+
   private:
+    /// Changes to the last source if `first` cannot be reached.
+    void from_any_source(BinarySource first, const std::function<void(BinarySource)>& build) const;
+    [[nodiscard]] ImageFacts fetch_binaries(const fs::path& folder, BinarySource source) const;
+    [[nodiscard]] CacheSlot ensure_base() const;
+    [[nodiscard]] Release release_from(BinarySource source) const;
     [[nodiscard]] fs::path base_layer() const;
     [[nodiscard]] fs::path tailored(const fs::path& plain) const;
     [[nodiscard]] fs::path kernel_in(const fs::path& provider_layer) const;
@@ -102,6 +121,8 @@ void ensure_driver_layer(const fs::path& store, const fs::path& programs, NodeIm
 
 /// Links the image into a cluster's own `folder`, so that no change of the cache reaches the cluster.
 void adopt_image(const NodeImage& image, Kernel kernel, const fs::path& folder);
+
+void adopt_release(const Release& release, const ClusterPaths& cluster);
 
 std::string damage_with_remedy(const fs::path& layer, const std::string& damage);
 

@@ -132,4 +132,20 @@ void build_provider_layer(const fs::path& folder, const fs::path& base, ImageFac
     write_image_facts(folder, facts);
 }
 
+void build_release_layer(const fs::path& folder, const fs::path& base, ImageFacts facts) {
+    const fs::path bin = folder / "bin", parts = base / "parts";
+    retag(facts, bin, parts);
+    for (const auto& name : node_programs) link_or_copy(bin / name, folder / name);
+    std::vector<ContainerImage> proxy, control_plane;
+    for (const auto& image : facts.container_images) {
+        // The nodes keep these two, since their runtime and kci's manifests name them.
+        if (includes(Strings{"coredns", "pause"}, program_of(image))) continue;
+        (program_of(image) == "kube-proxy" ? proxy : control_plane).push_back(assemble(image, bin, parts));
+    }
+    write_oci_archive(folder / proxy_images_file, proxy);
+    write_oci_archive(folder / control_plane_images_file, control_plane);
+    remove_tree(bin);
+    write_image_facts(folder, facts, release_facts_file);
+}
+
 }  // namespace kci

@@ -38,17 +38,18 @@ void add_own_kernel(ArchiveWriter& payload, const fs::path& package, const fs::p
     });
 }
 
-/// Compiling it would take an emulated CPU minutes.
-void add_selinux_policy(ArchiveWriter& payload, const fs::path& work, const Secret& debian_mirror) {
+/// Runs a part's script `make` in a throwaway Debian tree. That work would take an emulated CPU minutes.
+void add_part(ArchiveWriter& payload, const std::string& part, const std::string& packages, const fs::path& work,
+              const Secret& debian_mirror) {
     ArchiveWriter sources(work / "sources.tar");
-    sources.add_files(embedded_tree(tailoring_folder + "selinux"));
+    sources.add_files(embedded_tree(tailoring_folder + part));
     sources.close();
     run_mmdebstrap(work,
-                   {"--include=policycoreutils,bzip2", "--customize-hook=tar-in sources.tar /tmp",
-                    "--customize-hook=chroot \"$1\" /tmp/compile", "--customize-hook=download /selinux.tar selinux.tar",
-                    "--format=null"},
+                   {"--include=" + packages, "--customize-hook=tar-in sources.tar /tmp",
+                    "--customize-hook=chroot \"$1\" /tmp/make",
+                    fmt::format("--customize-hook=download /{0}.tar {0}.tar", part), "--format=null"},
                    "-", debian_mirror);
-    payload.add_file("tailoring/selinux.tar", work / "selinux.tar");
+    payload.add_file("tailoring/" + part + ".tar", work / (part + ".tar"));
 }
 
 void write_tailoring_initrd(const fs::path& original, const fs::path& initrd, const fs::path& work) {
@@ -62,7 +63,7 @@ void write_tailoring_initrd(const fs::path& original, const fs::path& initrd, co
 }  // namespace
 
 std::string Tailoring::key() const {
-    return short_digest(Json{kernel_digest, selinux, embedded_tree("templates/tailoring")}.dump());
+    return short_digest(Json{kernel_digest, selinux, keepalived, embedded_tree("templates/tailoring")}.dump());
 }
 
 void build_tailored_layer(const fs::path& folder, const fs::path& plain, const Tailoring& tailoring,
@@ -73,7 +74,8 @@ void build_tailored_layer(const fs::path& folder, const fs::path& plain, const T
     ArchiveWriter payload(work / "payload.tar");
     payload.add("tailoring/apply", embedded(tailoring_folder + "apply"), 0755);
     if (!tailoring.kernel.empty()) add_own_kernel(payload, tailoring.kernel, work);
-    if (tailoring.selinux) add_selinux_policy(payload, work, debian_mirror);
+    if (tailoring.selinux) add_part(payload, "selinux", "policycoreutils,bzip2", work, debian_mirror);
+    if (tailoring.keepalived) add_part(payload, "keepalived", "keepalived", work, debian_mirror);
     payload.close();
 
     for (const auto& name : provider_layer_files) link_or_copy(plain / name, folder / name);

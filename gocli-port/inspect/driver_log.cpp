@@ -126,7 +126,7 @@ void show_driver_log(const ClusterView& cluster, const DriverLogOptions& options
     for (follower.require_output(); options.follow; follower.require_output()) {
         std::this_thread::sleep_for(1s);
         throw_if_interrupted();
-        if (!cluster.vm(cluster.control_plane()).running()) fail("the cluster has stopped");
+        if (cluster.running_nodes() == 0) fail("the cluster has stopped");
         failure_of([&] { follower.look(); });
     }
 }

@@ -46,6 +46,12 @@ Finding silence(const std::string& reason) {
             "Try again in a minute. If it lasts: " + restart_remedy, true};
 }
 
+/// What follows from a fault that was ordered is no news.
+bool has_fault(const ClusterView& cluster, const std::string& name) {
+    return std::ranges::any_of(cluster.record.nodes,
+                               [&](const NodeRecord& node) { return node.fault && node_name(node.number) == name; });
+}
+
 Findings examine_api(const ClusterView& cluster) {
     Findings findings;
     const auto failure = failure_of([&] {
@@ -56,7 +62,9 @@ Findings examine_api(const ClusterView& cluster) {
                                 "`kci kubectl get --raw '/readyz?verbose'` names the check that fails.", true});
             return;
         }
-        for (const auto& node : brief.api().list("/api/v1/nodes")) add(findings, node_findings(node));
+        for (const auto& node : brief.api().list("/api/v1/nodes")) {
+            if (!has_fault(cluster, text_at(node, "/metadata/name"))) add(findings, node_findings(node));
+        }
         if (const std::string gap = offer_gap(brief); !gap.empty()) {
             findings.push_back({gap, "the driver is starting, or has lost a device",
                                 "`kci devices` shows each device, and `kci start` plugs in those that are missing.",
@@ -64,7 +72,9 @@ Findings examine_api(const ClusterView& cluster) {
         }
         // Last, so that slowness in this long answer alone does not make the cluster "broken".
         const auto unlisted = failure_of([&] {
-            for (const auto& pod : brief.api().list("/api/v1/pods")) add(findings, pod_findings(pod));
+            for (const auto& pod : brief.api().list("/api/v1/pods")) {
+                if (!has_fault(cluster, text_at(pod, "/spec/nodeName"))) add(findings, pod_findings(pod));
+            }
         });
         if (unlisted)
             findings.push_back({"the pods cannot be listed: " + first_line(*unlisted), "", "Try again in a minute."});
@@ -101,7 +111,7 @@ Findings vitals_findings(const GuestSpec& guest, int node, const Vitals& vitals)
     constexpr int bearable_load_per_cpu = 6;
     const std::string name = node_name(node), runtime = runtime_called(guest.runtime).unit;
     Strings programs{runtime, "kubelet"}, absent;
-    if (GuestSpec::plans_control_plane(node))
+    if (guest.plans_control_plane(node))
         append(programs, {"etcd", "kube-apiserver", "kube-controller", "kube-scheduler"});
     Findings findings;
     for (const auto& program : programs) {
@@ -184,8 +194,9 @@ Findings examine(const ClusterView& cluster) {
     Findings of_api;
     cluster.at_once({[&](const ClusterView& job) { of_api = examine_api(job); },
                      [&](const ClusterView& jobs) {
-                         jobs.on_each_node(
-                             [&](const ClusterView& job, int node) { by_node[node] = examine_node(job, node); });
+                         jobs.on_nodes(jobs.record.nodes_without_faults(), [&](const ClusterView& job, int node) {
+                             by_node[node] = examine_node(job, node);
+                         });
                      }});
     Findings findings;
     for (const auto& in_node : by_node) add(findings, in_node);
@@ -229,9 +240,9 @@ void require_answering_api(const ClusterView& cluster) {
 
 Finding explain_silent_api(const ClusterView& cluster, const SilentApi& error) {
     Finding finding = silence(error.what());
-    if (const auto trouble = cluster.vm(cluster.control_plane()).trouble()) {
+    if (const auto trouble = cluster.api_trouble()) {
         blame(finding, {{trouble->what, "", trouble->remedy}});
-    } else {
+    } else if (!cluster.vm(1).trouble()) {
         blame(finding, examine_node(cluster, 1));
     }
     return finding;

@@ -55,7 +55,7 @@ class Collector {
         make_private_directory(folder_);
         write_file(folder_ / gaps_file, unfinished, 0644);
         fs::remove(folder_ / pending_pods_file);
-        if (const auto trouble = cluster_.vm(cluster_.control_plane()).trouble()) api_silence_ = trouble->what;
+        if (const auto trouble = cluster_.api_trouble()) api_silence_ = trouble->what;
         learn_secrets();
         // First, since a slow cluster may not get to the end, and this is the likeliest reason for a failed test.
         ask(pending_pods_file, api_silence_, [&] { return explain_all_pending(cluster_.allowing(60s), judge_); });

@@ -30,9 +30,18 @@ ClusterStatus quick_status(const ClusterView& cluster) {
     if (no_vm) return {State::stopped, {"its VMs ended without `kci stop`. Run `kci start`."}};
     if (record.stage == Stage::paused) return {State::paused, {"it is paused. Run `kci resume`."}};
     ClusterStatus status{State::running};
-    for (const int node : record.node_numbers()) {
-        if (const auto trouble = cluster.vm(node).trouble()) status.add({trouble->what, "", trouble->remedy, true});
+    for (const auto& node : record.nodes) {
+        // An ordered fault breaks the cluster only if it takes the API away.
+        if (const auto trouble = cluster.trouble(node.number)) {
+            const bool breaks = !node.fault || (record.is_control_plane(node.number) && cluster.api_trouble());
+            status.add({trouble->what, "", trouble->remedy, breaks});
+        }
+        if (cluster.spec.setup(node.number).unfinished)
+            status.add({"the upgrade of " + node_name(node.number) + " has failed", "",
+                        "Run `kci upgrade` again, or `kci reset`."});
     }
+    if (has_hub && cluster.hub().uplink_state() == Vm::UplinkState::ended)
+        status.add({"the process that links the API with the host has ended", "", "Run `kci start`.", true});
     if (!has_hub) status.add({"the hub that links the nodes is not running", "", "Run `kci start`.", true});
     return status;
 }

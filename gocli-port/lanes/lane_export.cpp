@@ -37,6 +37,7 @@ std::string image_key(const Lane& lane) {
     if (machine.vgpu_module) sources = "with the module";
     if (machine.identity_module) sources += machine.vgpu_models ? "with models' vGPUs" : "with models";
     if (settings.text("KUBEVIRTCI_SELINUX") != "off") sources += "with SELinux";
+    if (asked_control_planes(settings) > 1) sources += "with keepalived";
     sources += digest_of(own_modules(settings));
     for (const TextSetting source :
          {TextSetting("KUBEVIRTCI_KUBERNETES_DIR"), TextSetting("KUBEVIRTCI_NODE_RUNTIME_DIR"),

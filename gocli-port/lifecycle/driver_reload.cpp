@@ -1,6 +1,7 @@
 #include "lifecycle/driver_reload.hpp"
 
 #include "base/digest.hpp"
+#include "cluster/driver_pods.hpp"
 #include "cluster/offer.hpp"
 #include "cluster/readiness.hpp"
 #include "documents/placeholders.hpp"
@@ -104,7 +105,7 @@ void reload_builtin(const Cluster& cluster, const Folders& folders, const fs::pa
 Json builtin_driver_objects(const GuestSpec& guest) {
     Json objects = Json::array();
     for (const auto& object : guest.manifests) {
-        if (text_at(object, "/kind") == "DaemonSet") objects.push_back(object);
+        if (is_builtin_plugin(object)) objects.push_back(object);
     }
     return objects;
 }

@@ -49,7 +49,7 @@ void require_no_shared_volumes(const Cluster& parent) {
 
 void require_forkable(const Cluster& parent) {
     require_no_shared_volumes(parent);
-    require_own_disks(parent.record);
+    require_own_disks(parent);
     require_host_folders(parent.record);
     check_layers(parent.paths);  // the copy would get a new checksum for a damaged one
     for (const auto& node : parent.record.nodes) {

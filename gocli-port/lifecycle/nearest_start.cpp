@@ -108,7 +108,7 @@ void start_from_nearest(const Cluster& cluster, const SavedImage& entry, const W
             if (new_images && stored.has_driver) restart_workloads(cluster, builtin_driver_objects(cluster.spec));
         });
     }
-    if (!joining.empty()) in_phase("Joining the workers", [&] { join_workers(cluster, joining); });
+    if (!joining.empty()) in_phase("Joining the workers", [&] { join_nodes(cluster, joining); });
     in_phase("Waiting for Kubernetes", [&] {
         for (const int node : cluster.record.node_numbers()) {
             if (!includes(joining, node)) furnish_node(cluster, node);

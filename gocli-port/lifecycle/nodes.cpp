@@ -7,6 +7,7 @@
 #include "install/image_load.hpp"
 #include "install/user_driver.hpp"
 #include "lifecycle/addons.hpp"
+#include "lifecycle/node_setup.hpp"
 #include "lifecycle/power.hpp"
 #include "lifecycle/reconciler.hpp"
 #include "model/addressing.hpp"
@@ -32,7 +33,7 @@ void forget_node(const Cluster& cluster, int node) {
 
 NodeRecord new_node_record(const GuestSpec& guest, int number) {
     NodeRecord node{number, devices_of_node(guest, number)};
-    if (GuestSpec::plans_control_plane(number)) node.role = NodeRecord::Role::control_plane;
+    if (guest.plans_control_plane(number)) node.role = NodeRecord::Role::control_plane;
     node_arguments(guest.machine_of(number), node.devices, node.pci, {.node = number});
     return node;
 }
@@ -53,6 +54,7 @@ int add_node(const Cluster& cluster, const PulledImages& images) {
         in_phase("Booting " + node_name(node), [&] {
             ensure_hub(cluster);
             boot_new_node(cluster, node, NodeFiles(cluster.spec, node, cluster.record.image_variables).by_path);
+            bring_to_its_release(cluster, node);
         });
         if (!cluster.record.addons.empty())
             in_phase("Loading the add-ons' images and modules", [&] { equip_new_node(cluster, node, images); });
@@ -63,7 +65,7 @@ int add_node(const Cluster& cluster, const PulledImages& images) {
         in_phase("Joining it", [&] {
             save_record(joining);
             if (!cluster.record.mounts.empty()) apply_mounts(joining, node);  // before a pod can look for them
-            join_workers(joining, {node});
+            join_nodes(joining, {node});
             register_nodes(joining, {node});
         });
         await_usable(joining);
@@ -74,7 +76,8 @@ int add_node(const Cluster& cluster, const PulledImages& images) {
 
 void remove_node(const Cluster& cluster, int node) {
     if (cluster.record.is_control_plane(node))
-        refuse("node01 is the control plane and cannot be removed. `kci down` removes the whole cluster.");
+        refuse("{} is {} control plane and cannot be removed. `kci down` removes the whole cluster.", node_name(node),
+               cluster.spec.control_planes == 1 ? "the" : "a");
     in_phase("Removing " + node_name(node), [&] {
         carry_out(cluster, {Operation::Kind::remove_node, node}, [&] {
             drop_node(cluster, node);
@@ -86,6 +89,7 @@ void remove_node(const Cluster& cluster, int node) {
 void drop_node(const Cluster& cluster, int node) {
     kill_node(cluster.guest(node));
     remove_tree(cluster.paths.node(node));
+    cluster.record.guest.own_setups.erase(node_name(node));
     std::erase_if(cluster.record.nodes, [&](const NodeRecord& entry) { return entry.number == node; });
 }
 

@@ -79,17 +79,19 @@ HostFacts adapt_to_host(const Cluster& cluster) {
     return host;
 }
 
+void start_node(const Cluster& cluster, int node) {
+    if (has_live_guest(cluster.vm(node))) relink(cluster, node);
+    if (revive(cluster.guest(node))) return;
+    shut_down_node(cluster.guest(node));
+    boot_node(cluster, node);
+}
+
 void start_nodes(const Cluster& cluster) {
     cluster.watch_nothing();  // a node that ends by itself is booted again
     // A node does not find a new hub by itself.
     if (!cluster.hub().running()) shut_down_nodes(cluster);
     ensure_hub(cluster);
-    cluster.on_each_node([](const Cluster& job, int node) {
-        if (has_live_guest(job.vm(node))) relink(job, node);
-        if (revive(job.guest(node))) return;
-        shut_down_node(job.guest(node));
-        boot_node(job, node);
-    });
+    cluster.on_each_node(start_node);
     cluster.watch_running_nodes();
 }
 

@@ -7,7 +7,9 @@ namespace kci {
 
 /// Moves the record to this host's QEMU and accelerator, unless a node is running.
 HostFacts adapt_to_host(const Cluster& cluster);
-/// Revives or boots each node.
+/// Revives or boots it. The hub must be running.
+void start_node(const Cluster& cluster, int node);
+/// The same for each node, and the hub.
 void start_nodes(const Cluster& cluster);
 /// For nodes that are all paused or running.
 void resume_nodes(const Cluster& cluster);

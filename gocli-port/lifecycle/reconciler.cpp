@@ -8,9 +8,11 @@
 #include "cluster/readiness.hpp"
 #include "guest/pki.hpp"
 #include "lifecycle/driver_reload.hpp"
+#include "lifecycle/node_faults.hpp"
 #include "lifecycle/nodes.hpp"
 #include "lifecycle/reset.hpp"
 #include "lifecycle/snapshots.hpp"
+#include "lifecycle/upgrade.hpp"
 #include "request/doctor.hpp"
 #include "system/progress.hpp"
 #include "vm/memory.hpp"
@@ -75,7 +77,8 @@ void give_up_starting(const Cluster& cluster) {
 bool is_as_it_was_paused(const Cluster& cluster) {
     const std::vector<int> nodes = cluster.record.node_numbers();
     const auto is_intact = [&](int node) {
-        return has_live_guest(cluster.vm(node)) && cluster.vm(node).uplink_state() == Vm::UplinkState::running;
+        return !cluster.record.node(node).fault && has_live_guest(cluster.vm(node)) &&
+               cluster.vm(node).uplink_state() == Vm::UplinkState::running;
     };
     return cluster.record.stage == Stage::paused && !cluster.record.pending && cluster.hub().running() &&
            std::all_of(nodes.begin(), nodes.end(), is_intact) &&
@@ -126,15 +129,21 @@ void reconcile(const Cluster& cluster, DriverWait wait) {
         require_memory(cluster.spec, cluster.paths, record.node_numbers());
     record.stage = Stage::running;
     const bool was_saving_driver = record.is_pending(Operation::Kind::save_driver);
-    set_pending(cluster, Operation{was_saving_driver ? Operation::Kind::save_driver : Operation::Kind::start});
+    const bool is_upgrading = fs::exists(cluster.paths.upgrade_target());
+    set_pending(cluster, Operation{was_saving_driver ? Operation::Kind::save_driver
+                                   : is_upgrading    ? Operation::Kind::upgrade
+                                                     : Operation::Kind::start});
     try {
         adapt_to_host(cluster);
         const Cluster adapted = cluster.timed_for(Work::start);
         in_phase("Starting the nodes", [&] { start_nodes(adapted); });
         save_record(adapted);
-        await_usable(adapted, wait);
-        forget_dropped_nodes(adapted);
-        shut_out_forks(adapted);  // after a `fork` that was killed
+        lift_faults(adapted, record.node_numbers());
+        if (is_upgrading) finish_upgrade(adapted);
+        const Cluster rest = is_upgrading ? adapted.timed_for(Work::start) : adapted;
+        await_usable(rest, wait);
+        forget_dropped_nodes(rest);
+        shut_out_forks(rest);  // after a `fork` that was killed
     } catch (const Interrupted&) {
         save_record(cluster);  // with the ports of the nodes that are booting
         throw;
@@ -144,10 +153,12 @@ void reconcile(const Cluster& cluster, DriverWait wait) {
     }
     set_pending(cluster, std::nullopt);
     // It may not have followed its devices out and in again.
-    if (was_saving_driver) install_recorded_driver(cluster, OnFailure::undo);
+    if (was_saving_driver || is_upgrading) install_recorded_driver(cluster, OnFailure::undo);
 }
 
-void require_own_disks(const ClusterRecord& record) {
+void require_own_disks(const Cluster& cluster) {
+    const ClusterRecord& record = cluster.record;
+    if (fs::exists(cluster.paths.upgrade_target())) fail("an upgrade was interrupted. Run `kci start` first.");
     if (record.is_pending(Operation::Kind::reset)) fail("the cluster is being reset. Run `kci start` first.");
     if (record.is_being_replaced())
         fail("the snapshot {} is being restored. Run `kci start` first.", record.pending->snapshot);
@@ -179,6 +190,8 @@ void stop_cluster(const Cluster& cluster) {
     cluster.record.stage = Stage::stopped;
     save_record(cluster);
     in_phase("Stopping the nodes", [&] { shut_down_nodes(cluster); });
+    for (auto& node : cluster.record.nodes) node.fault.reset();
+    save_record(cluster);
     if (!cluster.record.pending || cluster.record.is_being_replaced()) return;
     wind_up(cluster);
     set_pending(cluster, std::nullopt);

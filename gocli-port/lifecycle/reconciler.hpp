@@ -17,8 +17,8 @@ void carry_out(const Cluster& cluster, Operation operation, const std::function<
 /// Brings a cluster to a usable state from any other: stopped, partly dead, paused, or left by a killed command.
 void reconcile(const Cluster& cluster, DriverWait wait = DriverWait::included);
 
-/// Fails while an unfinished restore or reset has left the disks half replaced.
-void require_own_disks(const ClusterRecord& record);
+/// Fails while an unfinished restore, reset or upgrade has left the disks half changed.
+void require_own_disks(const Cluster& cluster);
 
 /// Stops the nodes' CPUs.
 void pause_cluster(const Cluster& cluster);

@@ -7,6 +7,7 @@
 #include "lifecycle/reconciler.hpp"
 #include "lifecycle/supplies.hpp"
 #include "request/addon_request.hpp"
+#include "request/upgrade_request.hpp"
 #include "system/progress.hpp"
 
 namespace kci {
@@ -26,6 +27,14 @@ bool has_same_dropins(const ClusterRecord& record, const Plan& plan) {
     return effect_of_dropins(as_released) == record.request.at("KUBEVIRTCI_DROPINS");
 }
 
+std::string upgrade_hint(const ClusterRecord& record, const Plan& plan) {
+    const bool loses_dra = record.request.contains("KUBEVIRTCI_DRA") && !plan.request.contains("KUBEVIRTCI_DRA");
+    const bool moves =
+        comparable_request(record, plan).at("KUBEVIRT_PROVIDER") != record.request.at("KUBEVIRT_PROVIDER");
+    return fmt::format("`{}kci upgrade{}` changes the running cluster, and keeps its data.\nOr start afresh. ",
+                       loses_dra ? "KUBEVIRTCI_DRA=false " : "", moves ? " --to " + plan.guest.provider.name : "");
+}
+
 void require_same_request(const ClusterRecord& record, const Plan& plan) {
     const auto wanted = comparable_request(record, plan);
     if (record.request == wanted && record.secret_request == plan.secret_request) return;
@@ -39,8 +48,10 @@ void require_same_request(const ClusterRecord& record, const Plan& plan) {
         return request.contains(name) ? request.at(name) : "the default";
     };
     std::string differences;
+    bool needs_another = record.secret_request != plan.secret_request;
     for (const auto& name : names) {
         if (value(was, name) != value(now, name)) {
+            needs_another |= name != "KUBEVIRT_PROVIDER" && !is_upgradable(name, record);
             differences += fmt::format("  {}: was {}, now {}\n", name, value(was, name), value(now, name));
         } else if (plan.secret_request.contains(name) &&
                    plan.secret_request.at(name) != record.secret_request.at(name)) {
@@ -48,9 +59,9 @@ void require_same_request(const ClusterRecord& record, const Plan& plan) {
         }
     }
     refuse(
-        "the cluster {} exists with other settings:\n{}Nothing was changed. Run `kci down` first, or name another "
+        "the cluster {} exists with other settings:\n{}Nothing was changed. {}Run `kci down` first, or name another "
         "cluster with --prefix. `kci start` starts it as it is.",
-        record.name, differences);
+        record.name, differences, needs_another ? "" : upgrade_hint(record, plan));
 }
 
 }  // namespace
@@ -59,6 +70,10 @@ std::map<std::string, std::string> comparable_request(const ClusterRecord& recor
     auto wanted = plan.request;
     if (const std::string id = "KUBEVIRTCI_DROPINS";
         wanted.contains(id) && record.request.contains(id) && has_same_dropins(record, plan))
+        wanted[id] = record.request.at(id);
+    // The record keeps the provider that the cluster was made with, since that may be its name.
+    if (const std::string id = "KUBEVIRT_PROVIDER";
+        wanted[id] == record.guest.provider.name && record.request.contains(id))
         wanted[id] = record.request.at(id);
     return wanted;
 }

@@ -4,7 +4,8 @@
 
 namespace kci {
 
-/// The plan's request, with the record's digest for drop-ins that are the same.
+/// The plan's request, with the record's digest for drop-ins that are the same, and its first provider for the present
+/// one.
 std::map<std::string, std::string> comparable_request(const ClusterRecord& record, const Plan& plan);
 
 /// Installs the add-ons that the cluster lacks or has unready, and those that have changed.

@@ -103,6 +103,7 @@ void rewind(const Cluster& cluster, const Rewind& to) {
         require_memory(cluster.spec, cluster.paths, to.contents.node_numbers());
     cluster.record.stage = Stage::running;
     set_pending(cluster, to.operation);
+    fs::remove(cluster.paths.upgrade_target());
     kill_machines(cluster);
     ClusterContents contents = to.contents;
     for (const auto& node : cluster.record.nodes) {
@@ -113,6 +114,7 @@ void rewind(const Cluster& cluster, const Rewind& to) {
         }
     }
     static_cast<ClusterContents&>(cluster.record) = std::move(contents);
+    cluster.record.adopt_configuration(to.contents);
     save_record(cluster);
 }
 

@@ -8,7 +8,7 @@ namespace kci {
 
 /// What a cluster that has been in use goes back to, and the operation that stays pending meanwhile.
 struct Rewind {
-    ClusterContents contents;
+    ClusterRecord contents;  // only its `ClusterContents` and its configuration count
     Operation operation;
 };
 

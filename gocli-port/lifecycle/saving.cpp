@@ -89,7 +89,7 @@ void save_changes(const Cluster& cluster, SavedImageDraft& draft, const std::opt
 
 void require_savable(const Cluster& cluster, const std::string& action, const std::string& remedy) {
     for (const int node : cluster.record.node_numbers()) {
-        if (const auto trouble = cluster.vm(node).trouble()) fail("cannot {}: {}", action, trouble->text());
+        if (const auto trouble = cluster.trouble(node)) fail("cannot {}: {}", action, trouble->text());
     }
     if (const auto device = unsavable(all_devices(cluster.record)))
         fail("cannot {} that has a device from {}. {}", action, kind_called(device->kind).setting, remedy);

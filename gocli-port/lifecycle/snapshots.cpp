@@ -66,7 +66,7 @@ void save_snapshot(const Cluster& cluster, const std::string& name) {
     const fs::path folder = snapshot_folder(cluster.paths, name);
     if (fs::exists(folder))
         fail("the snapshot {} exists. Choose another name, or run `kci snapshot rm {}`.", name, name);
-    require_own_disks(cluster.record);
+    require_own_disks(cluster);
     for (const auto& other : list_directory(cluster.paths.snapshots())) {
         if (other.extension() == StagedDirectory::suffix) remove_tree(other);
     }

@@ -8,6 +8,7 @@
 #include "cluster/readiness.hpp"
 #include "devices/kinds.hpp"
 #include "lifecycle/driver_reload.hpp"
+#include "lifecycle/node_setup.hpp"
 #include "lifecycle/reconciler.hpp"
 #include "system/progress.hpp"
 
@@ -23,8 +24,9 @@ void start_cold(const Cluster& cluster, const Strings& container_images, FileTre
         ensure_hub(cluster);
         cluster.on_each_node([&](const Cluster& job, int node) {
             NodeFiles files(guest, node, variables);
-            if (cluster.record.is_control_plane(node)) files.by_path.insert(more_files.begin(), more_files.end());
+            if (node == cluster.control_plane()) files.by_path.insert(more_files.begin(), more_files.end());
             boot_new_node(job, node, files.by_path);
+            bring_to_its_release(job, node);
         });
         save_record(cluster);
     });
@@ -33,7 +35,9 @@ void start_cold(const Cluster& cluster, const Strings& container_images, FileTre
         init_controllers(cluster);
         put_own_manifests(cluster);
     });
-    if (guest.nodes > 1) in_phase("Joining the workers", [&] { join_workers(cluster, nodes); });
+    if (guest.nodes > 1)
+        in_phase(guest.control_planes > 1 ? "Joining the other nodes" : "Joining the workers",
+                 [&] { join_nodes(cluster, nodes); });
     in_phase("Reading the feature gates", [&] {
         register_nodes(cluster, nodes);
         require_gates(read_gates(cluster));

@@ -9,6 +9,7 @@ AddonSupplier supplier_for(const Request& request);
 /// All that a new cluster is made from. It is gathered first, so that what can fail without a VM fails before one.
 class Supplies {
   public:
+    /// It stops early if it finds the request outdated.
     Supplies(const Request& request, const ClusterLocation& location);
 
     /// They are not fetched for as long as a warm entry has them.

@@ -27,7 +27,9 @@ Json control_plane_of(GuestSpec guest, const Strings& for_devices) {
     }
     Json family = guest_json(guest);
     for (const char* later : {"ac97", "identity_module", "vgpu_models"}) family.at("machine").erase(later);
-    family.erase("kernel_binding");
+    for (const char* later :
+         {"kernel_binding", "release", "control_planes", "keeps_vfio", "keeps_beta_dra", "own_setups"})
+        family.erase(later);
     return family;
 }
 
@@ -68,7 +70,9 @@ WarmTraits warm_traits(const Plan& plan, const NodeImage& image, const HostFacts
         {"the version of QEMU", saver.qemu},
         {"the host's CPU, kernel or accelerator", of_host},
         {any_setting, guest_json(guest)}};
-    const Json family{of_kci, image.facts.id, saver.qemu, of_host, control_plane_of(plan.lasting, plan.for_devices)};
+    Json family{of_kci, image.facts.id, saver.qemu, of_host, control_plane_of(plan.lasting, plan.for_devices)};
+    // Such a cluster cannot be made from another, nor another from it.
+    if (guest.control_planes > 1 || !guest.own_setups.empty()) family.push_back(traits);
     WarmTraits digests{.family = short_digest(family.dump()),
                        .manifests = short_digest(guest.manifests.dump()),
                        .driver = image.driver_digest,

@@ -34,6 +34,7 @@ std::string dns_address(Family family) { return family == Family::ipv4 ? "10.96.
 
 std::string registry_address(Family family) { return family == Family::ipv4 ? "192.168.66.2" : "fd00::1"; }
 
+std::string shared_api_address(Family family) { return node_address(0, family); }
 std::string uplink_address(Family family) { return family == Family::ipv4 ? "10.0.2.15" : "fec0::15"; }
 std::string gateway_address(Family family) { return family == Family::ipv4 ? "10.0.2.2" : "fec0::2"; }
 std::string resolver_address(Family family) { return family == Family::ipv4 ? "10.0.2.3" : "fec0::3"; }

@@ -31,6 +31,10 @@ std::string dns_address(Family family);
 /// A second address of node01, for which `registry` stands.
 std::string registry_address(Family family);
 
+/// With several control planes: the name and the address that one of them holds at a time, and the address from which
+/// the host reaches it.
+inline const std::string shared_api_name = "control-plane", hub_address = "192.168.66.1";
+std::string shared_api_address(Family family);
 /// On each node's own network with its uplink: the node, the host, and the host's name server.
 std::string uplink_address(Family family);
 std::string gateway_address(Family family);

@@ -28,12 +28,14 @@ inline constexpr PortSpec port_table[] = {
     {"dns", 31111, "KUBEVIRT_DNS_HOST_PORT", "udp"},
 };
 
+inline constexpr const PortSpec& api_port = port_table[1];
 inline constexpr PortSpec display_port{"vnc", 0, "--vnc-port"};
 
 /// In a node's folder: the socket on which QEMU exchanges frames with the node's uplink, the one on which the uplink
 /// takes orders, and the one to which it relays a port's connections.
 inline constexpr const char *uplink_frame_socket = "frames.sock", *uplink_control_socket = "uplink.sock";
 inline std::string port_socket(std::string_view name) { return "port-" + std::string(name) + ".sock"; }
+inline const std::string hub_name = "hub";
 /// The hidden command that runs an uplink.
 inline constexpr const char* uplink_command = "serve-uplink";
 

@@ -18,6 +18,8 @@ void add_spare_ports(Board& board) {
     for (const Port& port : switches) board.ports.insert(board.ports.end(), spare_ports_per_switch, port);
 }
 
+}  // namespace
+
 void check_lanes(const Settings& settings, const GuestSpec& guest) {
     const bool sriov = guest.offering.has(DeviceLane::sriov), claimed = sriov && settings.on("KUBEVIRT_USE_DRA");
     const bool gpus = guest.offering.has(DeviceLane::fake_vfio);
@@ -34,8 +36,6 @@ void check_lanes(const Settings& settings, const GuestSpec& guest) {
     if (settings.is_set("KUBEVIRTCI_DRA") ? !settings.on("KUBEVIRTCI_DRA") : !guest.provider.dra_default)
         refuse("{} needs the DRA gate, which is off in this cluster. Set KUBEVIRTCI_DRA=true.", lane);
 }
-
-}  // namespace
 
 DeviceApi plan_device_api(const Settings& settings) {
     const DeviceApi mode = *named<DeviceApi>(settings.text("KUBEVIRTCI_DEVICE_MODE"));

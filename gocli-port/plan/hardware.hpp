@@ -5,6 +5,9 @@
 
 namespace kci {
 
+/// Refuses one of kubevirtci's device lanes whose API the cluster would lack.
+void check_lanes(const Settings& settings, const GuestSpec& guest);
+
 DeviceApi plan_device_api(const Settings& settings);
 
 /// Gives each board of `guest` its ports, and each port its device.

@@ -4,6 +4,7 @@
 
 #include "base/files.hpp"
 #include "model/addressing.hpp"
+#include "model/ports.hpp"
 #include "plan/node_files.hpp"
 
 namespace kci {
@@ -38,22 +39,31 @@ std::string path_type(const fs::path& path, const FileTree& planned) {
     return path.has_extension() && path.extension() != ".d" ? "" : "DirectoryOrCreate";
 }
 
-Json node_variables(const GuestSpec& guest, int node) {
+std::map<std::string, std::string> kubelet_flags(const GuestSpec& guest, int node) {
     auto flags = guest.role(node).kubelet_flags;
     flags["node-ip"] = per_family(guest.single_stack, [&](Family family) { return node_address(node, family); });
+    return flags;
+}
+
+Json node_variables(const GuestSpec& guest, int node) {
     return {{"nodeName", node_name(node)},
             {"criSocket", runtime_called(guest.runtime).socket},
-            {"kubeletFlags", extra_args(guest.provider, flags)},
+            {"kubeletFlags", extra_args(guest.provider, kubelet_flags(guest, node))},
             {"nodeAddress", node_address(node, cluster_families(guest.single_stack).front())}};
 }
 
 }  // namespace
 
-Json cluster_configuration(const Provider& provider, bool single_stack, const MergedFeatures& merged) {
+Json cluster_configuration(const GuestSpec& guest, const MergedFeatures& merged) {
+    const Provider& provider = guest.provider;
     Json cluster = render("cluster.yaml", provider,
-                          {{"podRanges", per_family(single_stack, pod_range)},
-                           {"serviceRanges", per_family(single_stack, service_range)}})
+                          {{"podRanges", per_family(guest.single_stack, pod_range)},
+                           {"serviceRanges", per_family(guest.single_stack, service_range)}})
                        .front();
+    if (guest.control_planes > 1) {
+        cluster["controlPlaneEndpoint"] = fmt::format("{}:{}", guest.api_host(), api_port.guest_port);
+        cluster["apiServer"]["certSANs"].push_back(guest.api_address());
+    }
     const auto section_of = [&](const std::string& component) -> Json& {
         return component == "etcd" ? cluster["etcd"]["local"] : cluster[component_sections.at(component)];
     };
@@ -71,8 +81,8 @@ Json cluster_configuration(const Provider& provider, bool single_stack, const Me
     return cluster;
 }
 
-Json init_configuration(const GuestSpec& guest, const Json& image_variables) {
-    Json documents = render("init.yaml", guest.provider, node_variables(guest, 1));
+Json init_configuration(const GuestSpec& guest, int node, const Json& image_variables) {
+    Json documents = render("init.yaml", guest.provider, node_variables(guest, node));
     documents.push_back(guest.cluster_configuration);
     return substitute(documents, image_variables);
 }
@@ -80,7 +90,26 @@ Json init_configuration(const GuestSpec& guest, const Json& image_variables) {
 Json join_configuration(const GuestSpec& guest, int node, const std::string& token) {
     Json variables = node_variables(guest, node);
     variables["token"] = token;
-    return render("join.yaml", guest.provider, variables);
+    Json documents = render("join.yaml", guest.provider, variables);
+    if (!guest.plans_control_plane(node)) return documents;
+    Json& joining = documents.front();
+    joining["controlPlane"]["localAPIEndpoint"]["advertiseAddress"] = variables.at("nodeAddress");
+    joining["nodeRegistration"]["taints"] = Json::array();
+    joining["patches"]["directory"] = kubeadm_patches;
+    if (joining.contains("timeouts")) joining["timeouts"]["etcdAPICall"] = joining["timeouts"]["kubernetesAPICall"];
+    return documents;
+}
+
+std::string kubelet_flags_file(const GuestSpec& guest, int node, const Provider& before) {
+    // From this minor on, kubeadm keeps the runtime's socket in the kubelet's configuration.
+    constexpr int first_minor_without_flag = 34;
+    auto flags = kubelet_flags(guest, node);
+    if (std::min(minor_number(before.kubernetes), minor_number(guest.provider_of(node).kubernetes)) <
+        first_minor_without_flag)
+        flags.emplace("container-runtime-endpoint", runtime_called(guest.runtime).socket);
+    Strings words;
+    for (const auto& [name, value] : flags) words.push_back(fmt::format("--{}={}", name, value));
+    return fmt::format("KUBELET_KUBEADM_ARGS={}\n", Json(join(words, " ")).dump());
 }
 
 }  // namespace kci

@@ -83,12 +83,19 @@ Board plan_board(const Settings& settings, const HostFacts& host, const NodeWish
 }
 
 int count_nodes(const Settings& settings, const Topology& topology) {
-    const int given = settings.number("KUBEVIRT_NUM_NODES"), described = static_cast<int>(topology.nodes.size());
+    const int given = asked_nodes(settings), described = static_cast<int>(topology.nodes.size());
     if (described != 0 && given != described && settings.is_given("KUBEVIRT_NUM_NODES")) {
         refuse("{}: the number of nodes is {} here, but {}. Unset that, or change the topology.", topology.where,
                described, settings.quote("KUBEVIRT_NUM_NODES"));
     }
-    return described == 0 ? given : described;
+    const int nodes = described == 0 ? given : described;
+    if (nodes < asked_control_planes(settings)) {
+        refuse("{} needs as many nodes, but {}. Ask for more nodes, since the control planes count among them.",
+               settings.quote("KUBEVIRTCI_CONTROL_PLANES"),
+               settings.is_given("KUBEVIRT_NUM_NODES") ? settings.quote("KUBEVIRT_NUM_NODES")
+                                                       : fmt::format("{} has {}", topology.where, nodes));
+    }
+    return nodes;
 }
 
 std::string plan_cpu_model(const Settings& settings, const HostFacts& host) {
@@ -132,6 +139,7 @@ void plan_machines(const Settings& settings, const HostFacts& host, const Topolo
     for (const auto& wish : topology.nodes) boards.push_back(plan_board(settings, host, wish, nodes, notes));
     const Board first = boards.empty() ? plan_board(settings, host, {}, nodes, notes) : boards.front();
     guest.nodes = nodes;
+    guest.control_planes = asked_control_planes(settings);
     guest.boards = boards;
     guest.machine = {
         .accel = host.accel,

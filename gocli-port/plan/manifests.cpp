@@ -12,6 +12,17 @@ namespace {
 
 void add(Json& list, const Json& more) { list.insert(list.end(), more.begin(), more.end()); }
 
+/// Each node asks a server of its own, so that no question goes to a node that is lost.
+void spread_dns(Json& manifests) {
+    for (Json& object : manifests) {
+        if (object.at("kind") == "Service") object["spec"]["internalTrafficPolicy"] = "Local";
+        if (object.at("kind") != "Deployment") continue;
+        object["kind"] = "DaemonSet";
+        object["spec"].erase("replicas");
+        object["spec"]["template"]["spec"].erase("nodeSelector");
+    }
+}
+
 Json dns_manifests(const GuestSpec& guest) {
     const Family primary = cluster_families(guest.single_stack).front();
     // See dropins/dns-relay.
@@ -20,7 +31,7 @@ Json dns_manifests(const GuestSpec& guest) {
         "manifests/dns.yaml",
         {{"dnsAddress", dns_address(primary)},
          {"registryAddress", registry_address(primary)},
-         {"apiAddress", node_address(1, primary)},
+         {"apiAddress", guest.api_address()},
          {"otherNames", guest.machine.offline ? "template ANY ANY {\n rcode NXDOMAIN\n}" : "forward . " + resolver}});
 }
 
@@ -81,8 +92,10 @@ bool can_mend_health(const GuestSpec& guest) {
 
 Json cluster_manifests(const GuestSpec& guest, bool kubevirt_legacy) {
     Json manifests = dns_manifests(guest);
+    if (guest.control_planes > 1) spread_dns(manifests);
     if (guest.builtin_driver) {
         const Json variables{{"draApiVersion", name_of(guest.provider.dra_api)},
+                             {"apiHost", guest.api_host()},
                              {"deviceMode", name_of(guest.device_api)},
                              {"drivers", guest.offering.drivers()},
                              {"kubevirtLegacy", kubevirt_legacy}};

@@ -15,6 +15,7 @@ std::string hosts(const GuestSpec& guest) {
     std::string text = fmt::format("127.0.0.1 localhost\n::1 localhost\n{} registry\n", registry_address(primary));
     for (int node = 1; node <= max_nodes; ++node)
         text += fmt::format("{} {}\n", node_address(node, primary), node_name(node));
+    if (guest.control_planes > 1) text += fmt::format("{} {}\n", guest.api_address(), guest.api_host());
     return text;
 }
 
@@ -38,7 +39,7 @@ std::string link_commands(const GuestSpec& guest, int node) {
                    "route add default via " + gateway_address(Family::ipv6),
                    fmt::format("address add {}/24 dev eth0", node_address(node, Family::ipv4)),
                    fmt::format("address add {}/64 dev eth0 nodad", node_address(node, Family::ipv6))});
-    if (GuestSpec::plans_control_plane(node)) {
+    if (node == 1) {
         // With no preferred lifetime the address is never chosen as a source.
         append(lines,
                {fmt::format("address add {}/24 dev eth0", registry_address(Family::ipv4)),
@@ -76,8 +77,7 @@ FileTree network_files(const GuestSpec& guest, int node) {
 
 NodeFiles::NodeFiles(const GuestSpec& guest, int node, const Json& image_variables)
     : by_path(guest.role(node).files.begin(), guest.role(node).files.end()), own_(network_files(guest, node)) {
-    if (GuestSpec::plans_control_plane(node))
-        own_[kubeadm_config_path] = to_yaml_documents(init_configuration(guest, image_variables));
+    if (node == 1) own_[kubeadm_config_path] = to_yaml_documents(init_configuration(guest, node, image_variables));
     by_path.insert(own_.begin(), own_.end());
 }
 

@@ -12,6 +12,7 @@
 #include "plan/kubelet_rules.hpp"
 #include "plan/machine.hpp"
 #include "plan/manifests.hpp"
+#include "plan/skew.hpp"
 #include "plan/variables.hpp"
 #include "system/masking.hpp"
 
@@ -109,7 +110,7 @@ Strings brought_by_topology(const std::vector<Feature>& features) {
 }
 
 void adopt_features(GuestSpec& guest, const MergedFeatures& control_plane, const MergedFeatures& worker) {
-    guest.cluster_configuration = cluster_configuration(guest.provider, guest.single_stack, control_plane);
+    guest.cluster_configuration = cluster_configuration(guest, control_plane);
     guest.control_plane = control_plane.role;
     guest.worker = worker.role;
     for (NodeRole* role : {&guest.control_plane, &guest.worker}) expect_default_gate(guest.provider, *role);
@@ -178,14 +179,23 @@ void apply_features(const Settings& settings, Plan& plan, const FileTree& user_d
     plan.lasting = lasting_part(settings, guest, std::move(features));
 }
 
-void plan_devices(const Settings& settings, const Topology& topology, Plan& plan) {
+void plan_driver(const Settings& settings, Plan& plan) {
     GuestSpec& guest = plan.guest;
     guest.device_api = plan_device_api(settings);
+    guest.builtin_driver = guest.device_api != DeviceApi::none && !settings.is_set("KUBEVIRTCI_DRA_DRIVER");
+    if (settings["KUBEVIRTCI_DRA"] == false && guest.provider.dra_locked) {
+        plan.warnings.push_back(
+            fmt::format("{} cannot turn the gate off: Kubernetes {} locks it on. No DRA driver is installed.",
+                        settings.quote("KUBEVIRTCI_DRA"), minor_of(guest.provider.kubernetes)));
+    }
+}
+
+void plan_devices(const Settings& settings, const Topology& topology, Plan& plan) {
+    GuestSpec& guest = plan.guest;
+    plan_driver(settings, plan);
     place_devices(settings, topology, guest);
     for (const DeviceKind* kind : device_kinds()) kind->plan(settings, guest);
 
-    const std::string driver = settings.text("KUBEVIRTCI_DRA_DRIVER");
-    guest.builtin_driver = guest.device_api != DeviceApi::none && driver.empty();
     guest.kernel_binding = settings.text("KUBEVIRTCI_BINDING") == "kernel";
     if (guest.kernel_binding && guest.builtin_driver) {
         refuse(
@@ -202,14 +212,22 @@ void plan_devices(const Settings& settings, const Topology& topology, Plan& plan
                fake_vfio_driver_name);
     }
 
-    if (settings["KUBEVIRTCI_DRA"] == false && guest.provider.dra_locked) {
-        plan.warnings.push_back(
-            fmt::format("{} cannot turn the gate off: Kubernetes {} locks it on. No DRA driver is installed.",
-                        settings.quote("KUBEVIRTCI_DRA"), minor_of(guest.provider.kubernetes)));
-    }
-    if (!driver.empty() && guest.device_api == DeviceApi::none) {
+    if (settings.is_set("KUBEVIRTCI_DRA_DRIVER") && guest.device_api == DeviceApi::none) {
         refuse("{} needs devices to drive. Set KUBEVIRTCI_DRA=true as well.", settings.quote("KUBEVIRTCI_DRA_DRIVER"));
     }
+}
+
+void check_older_kubelets(const Topology& topology, GuestSpec& guest) {
+    for (const auto& wish : topology.nodes) {
+        if (!wish.kubelet) continue;
+        check_skew(guest, *wish.kubelet, wish.where + ": this node");
+        guest.keeps_beta_dra |= wish.kubelet->dra_api == DraVersion::v1beta1;
+    }
+}
+
+void plan_manifests(const Settings& settings, GuestSpec& guest) {
+    guest.offering.features = plan_dra_features(guest);
+    guest.manifests = cluster_manifests(guest, settings.on("KUBEVIRTCI_KUBEVIRT_LEGACY"));
 }
 
 void check_legacy(const Settings& settings, const GuestSpec& guest) {
@@ -286,6 +304,7 @@ Plan make_plan(const Settings& settings, const Provider& provider, const HostFac
     problems.check([&] { plan_devices(settings, topology, plan); });
     problems.check([&] { keep_bars_low(host, guest); });
     problems.check([&] { check_legacy(settings, guest); });
+    problems.check([&] { check_older_kubelets(topology, guest); });
     problems.check([&] { plan_addons(settings, host, own_addons, plan); });
     problems.check([&] { apply_features(settings, plan, user_dropins); });
     problems.check([&] { plan_ports(settings, plan); });
@@ -293,8 +312,34 @@ Plan make_plan(const Settings& settings, const Provider& provider, const HostFac
     problems.check([&] { plan_proxy(settings, plan); });
     problems.require_none();
     warn_of_idle_addon_settings(settings, plan);
-    guest.offering.features = plan_dra_features(guest);
-    guest.manifests = cluster_manifests(guest, settings.on("KUBEVIRTCI_KUBEVIRT_LEGACY"));
+    plan_manifests(settings, guest);
+    for (int node = 1; node <= std::ssize(topology.nodes); ++node) {
+        if (const auto& kubelet = topology.nodes[node - 1].kubelet; kubelet && kubelet->name != provider.name)
+            guest.own_setups[node_name(node)] = with_older_kubelet(guest, node, *kubelet);
+    }
+    return plan;
+}
+
+Plan plan_again(const Settings& settings, const GuestSpec& present, const Provider& provider, const HostFacts& host,
+                const FileTree& user_dropins, const std::vector<AddonFolder>& own_addons) {
+    Plan plan{.guest = present, .request = settings.request(), .secret_request = settings.secret_request()};
+    GuestSpec& guest = plan.guest;
+    guest.provider = provider;
+    guest.own_setups.clear();
+    guest.keeps_vfio = present.binds_disks_to_vfio();
+    guest.keeps_beta_dra |= present.provider.dra_api == DraVersion::v1beta1;
+    plan_driver(settings, plan);
+    check_legacy(settings, guest);
+    check_lanes(settings, guest);
+    if (guest.builtin_driver && guest.device_api == DeviceApi::dra && provider.dra_api == DraVersion::v1alpha2 &&
+        guest.offering.kinds != Offering().kinds)
+        refuse("on {}, DRA offers only NVMe devices, and this cluster has a topology. Stay on k8s-1.31 or later.",
+               provider.name);
+    plan_addons(settings, host, own_addons, plan);
+    guest.devices = present.devices;
+    if (of_kind(guest.devices, default_kind).empty()) kind_called(default_kind).plan(settings, guest);
+    apply_features(settings, plan, user_dropins);
+    plan_manifests(settings, guest);
     return plan;
 }
 

@@ -44,6 +44,10 @@ struct Plan {
 Plan make_plan(const Settings& settings, const Provider& provider, const HostFacts& host, const FileTree& user_dropins,
                const std::vector<AddonFolder>& own_addons = {}, const Topology& topology = {});
 
+/// The same for a cluster that exists, and keeps its hardware. Every node gets its usual setup.
+Plan plan_again(const Settings& settings, const GuestSpec& present, const Provider& provider, const HostFacts& host,
+                const FileTree& user_dropins, const std::vector<AddonFolder>& own_addons);
+
 /// The names and paths in KUBEVIRTCI_ADDONS.
 Strings asked_addons(const Settings& settings);
 

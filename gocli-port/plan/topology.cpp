@@ -45,6 +45,7 @@ class TopologyReader {
         NodeWish wish{document_.where(at), number(at + "/cpus"), number(at + "/numa"),
                       size(at + "/memory", setting_named("KUBEVIRT_MEMORY_SIZE"))};
         wish.labels = read_labels(document_, at + "/labels");
+        wish.provider = trim(text_at(document_.tree, at + "/provider"));
         std::map<std::string, int> switches;
         for (std::size_t entry = 0; entry < dig(document_.tree, at + "/devices").size(); ++entry) {
             const std::string pointer = fmt::format("{}/devices/{}", at, entry);
@@ -128,7 +129,7 @@ class TopologyReader {
 Topology read_topology(std::string_view text, const std::string& origin, int numa_nodes,
                        const ModelFinder& find_model) {
     const auto scalar = [](const std::string& typed, const std::string& pointer) {
-        const bool is_text = includes(Strings{"switch", "size", "memory", "model", "id", "class"},
+        const bool is_text = includes(Strings{"switch", "size", "memory", "model", "id", "class", "provider"},
                                       pointer.substr(pointer.rfind('/') + 1)) &&
                              !contains(pointer, "/attributes/");
         return is_text || contains(pointer, "/labels/") ? Json(typed) : cautious_scalar(typed);
@@ -148,6 +149,13 @@ Strings preset_names() {
     return names;
 }
 
+int asked_control_planes(const Settings& settings) { return std::stoi(settings.text("KUBEVIRTCI_CONTROL_PLANES")); }
+
+int asked_nodes(const Settings& settings) {
+    return settings.is_given("KUBEVIRT_NUM_NODES") ? settings.number("KUBEVIRT_NUM_NODES")
+                                                   : asked_control_planes(settings);
+}
+
 Topology lane_topology(const Settings& settings) {
     const bool sriov = settings.on("KUBEVIRT_WITH_SRIOV"), gpus = settings.on("KUBEVIRT_USE_FAKE_VFIO");
     if (!sriov && !gpus) return {};
@@ -162,8 +170,9 @@ Topology lane_topology(const Settings& settings) {
     if (sriov) worker.devices.push_back({{.kind = "nic", .functions = settings.number("VFS_COUNT")}});
     if (gpus) worker.devices.insert(worker.devices.end(), settings.number("FAKE_PCI_DEVICES"), {{"gpu"}});
     for (const auto& wish : worker.devices) topology.kinds.push_back(wish.device.kind);
-    topology.nodes.assign(settings.number("KUBEVIRT_NUM_NODES"), worker);
-    if (topology.nodes.size() > 1) topology.nodes.front() = control_plane;
+    topology.nodes.assign(asked_nodes(settings), worker);
+    if (const int count = asked_control_planes(settings); std::ssize(topology.nodes) > count)
+        std::fill_n(topology.nodes.begin(), count, control_plane);
     return topology;
 }
 

@@ -2,6 +2,7 @@
 
 #include "model/device.hpp"
 #include "model/machine.hpp"
+#include "model/provider.hpp"
 #include "plan/models.hpp"
 #include "settings/settings.hpp"
 
@@ -25,6 +26,8 @@ struct NodeWish {
     std::optional<std::uint64_t> memory;
     std::vector<DeviceWish> devices;
     Labels labels;
+    std::string provider;             // of its kubelet
+    std::optional<Provider> kubelet;  // the same, once it has been found
 };
 
 /// The hardware that a user has asked for. It has no nodes if the settings alone describe it.
@@ -44,6 +47,9 @@ Topology read_topology(std::string_view text, const std::string& origin, int num
 void equip_for(const Topology& topology, Machine& machine);
 Strings preset_names();
 
+int asked_control_planes(const Settings& settings);
+/// For a cluster without a topology of the user's.
+int asked_nodes(const Settings& settings);
 /// What KUBEVIRT_WITH_SRIOV and KUBEVIRT_USE_FAKE_VFIO give the workers.
 Topology lane_topology(const Settings& settings);
 

@@ -8,7 +8,7 @@ namespace kci {
 namespace {
 
 std::string api_server_url(const GuestSpec& guest) {
-    const std::string address = node_address(1, cluster_families(guest.single_stack).front());
+    const std::string address = guest.api_address();
     return fmt::format("https://{}:6443", guest.single_stack ? "[" + address + "]" : address);
 }
 
@@ -27,6 +27,7 @@ Json feature_variables(const Settings& settings, const GuestSpec& guest) {
     variables.update({{"tenthOfMemory", part_of_memory(10)}, {"thirdOfMemory", part_of_memory(3)}});
     variables.update({{"canPartitionVgpus", guest.machine.vgpu_module && partitions},
                       {"hasCards", guest.machine.card_network},
+                      {"hasControlPlanes", guest.control_planes > 1},
                       {"hasModels", guest.machine.identity_module},
                       {"hasTopology", guest.has_topology()},
                       {"hasVgpus", guest.machine.vgpu_module}});
@@ -36,9 +37,11 @@ Json feature_variables(const Settings& settings, const GuestSpec& guest) {
                       {"hasSelinux", selinux != "off"},
                       {"selinuxEnforces", selinux == "enforcing" ? 1 : 0}});
     variables.update({{"accel", name_of(guest.machine.accel)},
+                      {"apiHost", guest.api_host()},
                       {"apiServerUrl", api_server_url(guest)},
                       {"draApi", name_of(provider.dra_api)},
                       {"draApiNeedsFlag", provider.dra_api != DraVersion::v1},
+                      {"draKeepsBetaApi", guest.keeps_beta_dra && provider.dra_api == DraVersion::v1},
                       {"draGateLocked", provider.dra_locked},
                       {"hasResourceHealthGate", provider.resource_health},
                       {"kubeletRepeatsHealth", kubelet_repeats_health(provider)},

@@ -22,8 +22,9 @@ Labels labels_of_node(const GuestSpec& guest, int node) {
     Labels labels{{"kubernetes.io/hostname", node_name(node)}};
     for (const std::string domain : {"kubernetes.io", "beta.kubernetes.io"})
         labels.insert({{domain + "/os", "linux"}, {domain + "/arch", "amd64"}});
-    if (GuestSpec::plans_control_plane(node)) labels["node-role.kubernetes.io/control-plane"];
-    if (!GuestSpec::plans_control_plane(node) || guest.nodes == 1) labels["node-role.kubernetes.io/worker"];
+    if (guest.plans_control_plane(node)) labels["node-role.kubernetes.io/control-plane"];
+    if (!guest.plans_control_plane(node) || guest.nodes == guest.control_planes)
+        labels["node-role.kubernetes.io/worker"];
     for (const auto& device : hot_plugged(devices_of_node(guest, node)))
         labels[kind_called(device.kind).hot_plug()->node_label(guest.offering)] = "true";
     const auto& flags = guest.role(node).kubelet_flags;

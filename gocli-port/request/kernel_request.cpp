@@ -3,6 +3,7 @@
 #include <boost/algorithm/string/replace.hpp>
 
 #include "base/digest.hpp"
+#include "plan/topology.hpp"
 #include "system/archive.hpp"
 
 namespace kci {
@@ -76,7 +77,8 @@ void add_headers(std::vector<ModuleSource>& modules, const fs::path& package, co
 
 Tailoring asked_tailoring(const Settings& settings) {
     Tailoring tailoring{.kernel = settings.text(kernel_setting),
-                        .selinux = settings.text("KUBEVIRTCI_SELINUX") != "off"};
+                        .selinux = settings.text("KUBEVIRTCI_SELINUX") != "off",
+                        .keepalived = asked_control_planes(settings) > 1};
     if (tailoring.kernel.empty()) return tailoring;
     if (const auto fault =
             breakage_of([&] { tailoring.kernel_digest = short_digest(remembered_sha256(tailoring.kernel)); }))

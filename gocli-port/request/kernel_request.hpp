@@ -6,7 +6,7 @@
 
 namespace kci {
 
-/// From KUBEVIRTCI_KERNEL and KUBEVIRTCI_SELINUX.
+/// From KUBEVIRTCI_KERNEL, KUBEVIRTCI_SELINUX and KUBEVIRTCI_CONTROL_PLANES.
 Tailoring asked_tailoring(const Settings& settings);
 /// Refuses a user's kernel that lacks what these guests need, and gives the recipe's modules its headers.
 void fit_own_kernel(const Settings& settings, const GuestSpec& guest, ImageRecipe& recipe);

@@ -4,6 +4,7 @@
 #include "base/error.hpp"
 #include "plan/addon_catalogue.hpp"
 #include "plan/provider.hpp"
+#include "plan/skew.hpp"
 #include "plan/variables.hpp"
 #include "request/addon_request.hpp"
 #include "request/driver_request.hpp"
@@ -52,6 +53,35 @@ std::vector<BinarySource> sources_in_turn(const Settings& settings, const Provid
     return {official, conda};
 }
 
+Releases releases_for(const Settings& settings, const Folders& folders) {
+    return {{folders.downloads(), settings.secret("KUBEVIRTCI_MIRROR")}};
+}
+
+void find_older_kubelets(const Settings& settings, Topology& topology) {
+    for (auto& node : topology.nodes) {
+        if (node.provider.empty()) continue;
+        node.kubelet = provider_called(settings, node.provider,
+                                       fmt::format("{}: the provider \"{}\"", node.where, printable(node.provider)));
+    }
+}
+
+/// What the cache does not have yet stays open in the plan.
+std::vector<ImageStore> fit_older_kubelets(const Settings& settings, const Folders& folders, GuestSpec& guest) {
+    std::vector<ImageStore> stores;
+    Strings providers;
+    for (auto& [name, setup] : guest.own_setups) {
+        const ImageStore store = releases_of(settings, folders, setup.provider, guest.runtime);
+        if (!includes(providers, setup.provider.name)) stores.push_back(store);
+        providers.push_back(setup.provider.name);
+        if (const auto release = store.cached_release()) {
+            setup.release = release->id;
+            setup.provider.kubernetes = kubernetes_in(release->facts.variables);
+            drop_unknown_gates(setup.role, release->facts.gates);
+        }
+    }
+    return stores;
+}
+
 void note_absent_addons(const Settings& settings, const Folders& folders, Plan& plan) {
     if (!plan.guest.machine.offline) return;
     const AddonSupplier supplier = addon_supplier(settings, folders, plan.guest);
@@ -76,13 +106,26 @@ std::vector<Provider> all_providers(const Settings& settings) {
     return providers;
 }
 
-Provider chosen_provider(const Settings& settings) {
+Provider provider_called(const Settings& settings, const std::string& name, const std::string& asked) {
     Strings names;
     for (auto& provider : all_providers(settings)) {
-        if (provider.name == settings.text("KUBEVIRT_PROVIDER")) return std::move(provider);
+        if (provider.name == name) return std::move(provider);
         names.push_back(provider.name);
     }
-    refuse("{} is not a provider. Give one of {}.", settings.quote("KUBEVIRT_PROVIDER"), join(names, ", "));
+    refuse("{} is not a provider. Give one of {}.", asked, join(names, ", "));
+}
+
+Provider chosen_provider(const Settings& settings) {
+    return provider_called(settings, settings.text("KUBEVIRT_PROVIDER"), settings.quote("KUBEVIRT_PROVIDER"));
+}
+
+ImageStore releases_of(const Settings& settings, const Folders& folders, const Provider& provider,
+                       const std::string& runtime) {
+    const BinarySources sources{.releases = releases_for(settings, folders),
+                                .in_turn = sources_in_turn(settings, provider)};
+    return {folders.images(),
+            {provider, {runtime_called(runtime)}, sources, settings.secret("KUBEVIRTCI_DEBIAN_MIRROR")},
+            own_executable().parent_path()};
 }
 
 Request make_request(const Settings& settings, const Folders& folders, Probed& known) {
@@ -93,7 +136,7 @@ Request make_request(const Settings& settings, const Folders& folders, Probed& k
     const fs::path programs = own_executable().parent_path();
     Problems problems = settings.problems();
     Provider provider = read_providers(embedded_tree("providers"), "providers").back();
-    BinarySources sources{.releases = {{folders.downloads(), settings.secret("KUBEVIRTCI_MIRROR")}}};
+    BinarySources sources{.releases = releases_for(settings, folders)};
     RuntimeSource runtime;
     ImageRecipe recipe;
     std::string pinned;
@@ -126,6 +169,7 @@ Request make_request(const Settings& settings, const Folders& folders, Probed& k
     problems.check([&] { modules = own_modules(settings); });
     Topology topology;
     problems.check([&] { topology = chosen_topology(settings); });
+    problems.check([&] { find_older_kubelets(settings, topology); });
     Plan plan;
     problems.check([&] { plan = make_plan(settings, provider, host, dropins, own_addons, topology); });
     DriverPreview driver;
@@ -148,6 +192,7 @@ Request make_request(const Settings& settings, const Folders& folders, Probed& k
     problems.require_none();
 
     note_absent_addons(settings, folders, plan);
+    auto older_kubelets = fit_older_kubelets(settings, folders, plan.guest);
     if (settings.is_set("KUBEVIRTCI_DROPINS")) {
         if (dropins.empty()) plan.warnings.push_back(settings.quote("KUBEVIRTCI_DROPINS") + " holds no file.");
         plan.dropins_digest = digest_of_files(dropins);
@@ -195,12 +240,21 @@ Request make_request(const Settings& settings, const Folders& folders, Probed& k
                                  : "Import an image that this kci has built, or run `kci image prune --all`."));
     }
     throw_if_interrupted();
-    return {settings, folders, host, std::move(plan), std::move(images), std::move(driver)};
+    return {settings, folders, host, std::move(plan), std::move(images), std::move(driver), std::move(older_kubelets)};
 }
 
-bool Request::is_outdated() const { return images.kubernetes() != plan.guest.provider.kubernetes; }
+bool Request::is_outdated() const {
+    return images.kubernetes() != plan.guest.provider.kubernetes ||
+           std::ranges::any_of(plan.guest.own_setups, [](const auto& own) { return own.second.release.empty(); });
+}
 
-void Request::check_against(const ImageFacts& facts) const {
+void Request::add_older_kubelets(NodeImage& image) const {
+    for (const auto& older : older_kubelets) image.releases.push_back(older.ensure_release(image.locks));
+}
+
+void Request::check_against(const ImageFacts& facts) const { check_plan_against(plan, facts); }
+
+void check_plan_against(const Plan& plan, const ImageFacts& facts) {
     check_gates(plan.guest, plan.gate_sources, facts.gates, text_at(facts.variables, "/kubernetesVersion"));
     for (const auto& flag : plan.own_flags) {
         if (facts.flags.contains(flag.component)) check_flag(flag, facts.flags.at(flag.component));

@@ -16,9 +16,13 @@ struct Request {
     Plan plan;
     ImageStore images;
     DriverPreview driver;
+    std::vector<ImageStore> older_kubelets;  // of the topology, by provider
 
-    /// Whether a node image has come since, with another patch of Kubernetes than the plan has.
+    /// Whether a node image has come since, with another patch of Kubernetes than the plan has, or an older kubelet
+    /// that the plan does not know the gates of.
     [[nodiscard]] bool is_outdated() const;
+    /// Fetches those that the cache lacks.
+    void add_older_kubelets(NodeImage& image) const;
     /// Refuses a gate or a flag that the image's Kubernetes would reject.
     void check_against(const ImageFacts& facts) const;
 };
@@ -38,5 +42,12 @@ inline Request make_request(const Settings& settings, const Folders& folders) {
 /// The built-in providers, and those of KUBEVIRTCI_PROVIDERS_DIR, which win.
 std::vector<Provider> all_providers(const Settings& settings);
 Provider chosen_provider(const Settings& settings);
+/// `asked` says where the name stands, for the refusal of one that is no provider's.
+Provider provider_called(const Settings& settings, const std::string& name, const std::string& asked);
+/// The store of a provider's Kubernetes as it is released, for nodes with that runtime.
+ImageStore releases_of(const Settings& settings, const Folders& folders, const Provider& provider,
+                       const std::string& runtime);
+/// Refuses a gate or a flag of the plan that this Kubernetes would reject.
+void check_plan_against(const Plan& plan, const ImageFacts& facts);
 
 }  // namespace kci

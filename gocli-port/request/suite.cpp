@@ -156,6 +156,15 @@ Environment Suite::settings(const std::string& kubernetes) const {
     return all;
 }
 
+std::string Suite::labels(const Strings& minors) const {
+    std::string query = text_at(document.tree, "/labels");
+    for (const auto& minor : document.tree.contains("skewLabels") ? minors : Strings()) {
+        const std::string more = substitute_text(text_at(document.tree, "/skewLabels"), {{"minor", minor}});
+        query = query.empty() ? more : fmt::format("({}) && ({})", query, more);
+    }
+    return query;
+}
+
 std::string Suite::known_failure(const std::string& test, const Json& conditions) const {
     for (std::size_t index = 0; index < known_failures.size(); ++index) {
         const std::string at = fmt::format("/knownFailures/{}", index);

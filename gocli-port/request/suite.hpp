@@ -46,6 +46,8 @@ struct Suite {
 
     /// The settings that it needs on this version of Kubernetes.
     [[nodiscard]] Environment settings(const std::string& kubernetes) const;
+    /// Its filter of labels, where a kubelet is older than each of these minors. It may be empty.
+    [[nodiscard]] std::string labels(const Strings& minors) const;
     /// Why the test is known to fail where these conditions hold. Empty if it is not.
     [[nodiscard]] std::string known_failure(const std::string& test, const Json& conditions) const;
 

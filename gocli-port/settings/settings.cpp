@@ -55,6 +55,10 @@ Environment process_environment() {
     return environment;
 }
 
+std::string provider_name(const std::string& typed) {
+    return typed.starts_with("1.") || typed.starts_with("v1.") ? "k8s-" + typed.substr(typed.find('1')) : typed;
+}
+
 std::vector<Option> setting_options(Scope scope) {
     std::vector<Option> options;
     for (const auto& setting : setting_table()) {
@@ -142,16 +146,20 @@ void Settings::store(const Setting& setting, const std::string& typed, const std
         refuse("{} asks for {} disks. A node takes at most {}.", quote(setting), values_[id].size(), max_disks);
 }
 
+void Settings::inherit(const Setting& setting, const std::string& stored) {
+    values_[setting.id()] = defaults_[setting.id()];
+    if (!stored.empty()) store(setting, stored, setting.id());
+}
+
 void Settings::assign_flags(const Arguments& arguments) {
     // Repeats within one source add up, but a later source replaces the whole list.
     for (const auto& setting : setting_table()) {
         if (setting.type == ValueType::sizes && arguments.value(setting.long_flag())) values_[setting.id()] = nullptr;
     }
     for (const auto& [flag, typed] : arguments.options) {
-        const bool is_bare_minor = flag == "provider" && (typed.starts_with("1.") || typed.starts_with("v1."));
         for (const auto& setting : setting_table()) {
             if (setting.long_flag() == flag)
-                assign(setting, is_bare_minor ? "k8s-" + typed.substr(typed.find('1')) : typed, "--" + flag);
+                assign(setting, flag == "provider" ? provider_name(typed) : typed, "--" + flag);
         }
     }
 }

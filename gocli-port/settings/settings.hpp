@@ -19,6 +19,9 @@ Environment process_environment();
 /// With `plan`, bad values wait for `make_request`, which reports them together with the problems that it finds.
 enum class Scope { location, everything, plan };
 
+/// A flag may give a bare minor, such as 1.34.
+std::string provider_name(const std::string& typed);
+
 /// The flags of the settings in a scope.
 std::vector<Option> setting_options(Scope scope);
 
@@ -48,6 +51,9 @@ class Settings {
     [[nodiscard]] std::map<std::string, std::string> request() const;
     /// Those that `request` leaves out, because they may hold a secret.
     [[nodiscard]] std::map<std::string, Secret> secret_request() const;
+    /// Gives a setting the value that a stored request has for it, as text. Empty text stands for its default.
+    void inherit(const Setting& setting, const std::string& stored);
+
     [[nodiscard]] const Problems& problems() const { return problems_; }
     [[nodiscard]] const Strings& warnings() const { return warnings_; }
     /// The variable that gives this host's programs a proxy, if one is set.

@@ -112,6 +112,7 @@ inline constexpr Setting table[] = {
     {"KUBEVIRT_NESTED_VIRTUALIZATION_REQUIRED", "", boolean, "false", "Makes `doctor` and `up` fail unless the nodes will have /dev/kvm.", run},
 
     number("KUBEVIRT_NUM_NODES", "n,nodes", "1", 1, max_nodes, "Nodes, the control plane included."),
+    one_of("KUBEVIRTCI_CONTROL_PLANES", "control-planes", "1", "1|3", "Control planes. They are the first nodes, and KUBEVIRT_NUM_NODES is at least as many."),
     {"KUBEVIRT_MEMORY_SIZE", "m,memory", memory, "", "Memory of each node. The default is 5120M, or less to fit the host.", cluster, 2 * GiB, TiB},
     number("KUBEVIRT_NUM_VCPU", "c,cpu", "", 2, 128, "CPUs of each node. The default is 6, or fewer to fit the host."),
     number("KUBEVIRT_NUM_NUMA_NODES", "u,numa", "1", 1, 8, "NUMA nodes. CPUs and memory must divide evenly."),

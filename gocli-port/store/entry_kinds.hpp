@@ -12,6 +12,10 @@ inline const Strings provider_layer_files{"base.qcow2",   "provider.qcow2",  "vm
                                           "initrd-cloud", "vmlinuz-generic", "initrd-generic",
                                           "kubectl",      "busybox",         "busybox-applets"};
 inline const Strings driver_layer_files{"driver.tar", "tools.tar"};
+/// The Kubernetes of a provider, for nodes that run already.
+inline const Strings node_programs{"kubeadm", "kubectl", "kubelet"};
+inline const std::string proxy_images_file = "proxy.tar", control_plane_images_file = "control-plane.tar";
+inline const Strings release_layer_files{"kubeadm", "kubectl", "kubelet", proxy_images_file, control_plane_images_file};
 /// A program for the nodes themselves, which lies in tools.tar beside the image.
 inline const std::string policy_enforcer = "kci-network-policy";
 inline const std::string vgpu_module_file = "kci_vgpu.ko", pulled_image_file = "image-v1.tar";

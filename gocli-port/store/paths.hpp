@@ -41,6 +41,10 @@ struct ClusterPaths {
     [[nodiscard]] fs::path driver_file(const std::string& build, const std::string& name) const {
         return image() / (build.empty() ? name : build + "-" + name);
     }
+    /// One of `release_layer_files`, of a release that the cluster's record names.
+    [[nodiscard]] fs::path release_file(const std::string& release, const std::string& name) const {
+        return image() / ("release-" + release + "-" + name);
+    }
     [[nodiscard]] fs::path secrets() const { return root / "secrets"; }
     [[nodiscard]] fs::path client_key() const { return secrets() / "ssh_client"; }
     [[nodiscard]] fs::path host_key() const { return secrets() / "ssh_host"; }
@@ -52,6 +56,8 @@ struct ClusterPaths {
     [[nodiscard]] fs::path pki() const { return secrets() / "pki.pem"; }
     /// The record as `up` or `fork` left it, and the saved image to which `reset` returns.
     [[nodiscard]] fs::path first_record() const { return root / "as-made.json"; }
+    /// The record as an upgrade is to leave it, for as long as that is under way.
+    [[nodiscard]] fs::path upgrade_target() const { return root / "upgrade.json"; }
     [[nodiscard]] fs::path origin() const { return root / "origin"; }
     /// The disks between the node image and the root disks. They never change, and go only with the cluster.
     [[nodiscard]] fs::path layers() const { return root / "layers"; }

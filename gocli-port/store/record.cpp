@@ -12,6 +12,42 @@ std::vector<int> ClusterContents::node_numbers() const {
     return numbers;
 }
 
+std::vector<int> ClusterContents::nodes_without_faults() const {
+    std::vector<int> numbers;
+    for (const auto& entry : nodes) {
+        if (!entry.fault) numbers.push_back(entry.number);
+    }
+    return numbers;
+}
+
+std::vector<int> ClusterContents::control_planes() const {
+    std::vector<int> numbers;
+    for (const auto& entry : nodes) {
+        if (entry.role == NodeRecord::Role::control_plane) numbers.push_back(entry.number);
+    }
+    return numbers;
+}
+
+std::string NodeRecord::fault_text() const {
+    static const std::map<NodeFault, std::string> states{{NodeFault::power, "has no power"},
+                                                         {NodeFault::freeze, "is frozen"},
+                                                         {NodeFault::kubelet, "has its kubelet stopped"},
+                                                         {NodeFault::partition, "is cut off from the other nodes"},
+                                                         {NodeFault::slow, "has a slow and lossy network"}};
+    return fmt::format("{} {}, as `kci node fail` has ordered", node_name(number), states.at(fault.value()));
+}
+
+std::string NodeRecord::fault_remedy() const { return fmt::format("Run `kci node heal {}`.", node_name(number)); }
+
+void ClusterRecord::adopt_configuration(const ClusterRecord& other) {
+    Machine on_this_host = guest.machine;
+    on_this_host.kernel_arguments = other.guest.machine.kernel_arguments;
+    guest = other.guest;
+    guest.machine = on_this_host;
+    std::tie(request, secret_request, dropins_digest, own_files, image_variables) =
+        std::tie(other.request, other.secret_request, other.dropins_digest, other.own_files, other.image_variables);
+}
+
 std::vector<int> ClusterRecord::reachable_host_ports() const {
     std::vector<int> ports = host_ports;
     if (const auto proxy = secret_request.find("KUBEVIRTCI_PROXY"); proxy != secret_request.end()) {

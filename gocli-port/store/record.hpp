@@ -8,6 +8,10 @@
 
 namespace kci {
 
+/// What `kci node fail` can do to a node.
+enum class NodeFault { power, freeze, kubelet, partition, slow };
+constexpr auto names_of(NodeFault) { return std::array{"power", "freeze", "kubelet", "partition", "slow"}; }
+
 struct NodeRecord {
     enum class Role { worker, control_plane };
 
@@ -17,6 +21,11 @@ struct NodeRecord {
     std::map<std::string, int> ports;  // on the host's loopback, by name
     Role role = Role::worker;
     std::string image = "image";  // the folder of its kernel and of the disk below its root disk
+    std::optional<NodeFault> fault;
+
+    /// What was done to it, for a node that has a fault.
+    [[nodiscard]] std::string fault_text() const;
+    [[nodiscard]] std::string fault_remedy() const;
 };
 
 constexpr auto names_of(NodeRecord::Role) { return std::array{"worker", "control-plane"}; }
@@ -58,7 +67,8 @@ struct Operation {
         restore_snapshot,
         fork,
         reset,
-        save_driver
+        save_driver,
+        upgrade
     };
     /// How far the devices have come that `remove_device`, `save_snapshot` and `fork` take out.
     enum class Removal { none, withdrawn, unplugging };
@@ -68,12 +78,13 @@ struct Operation {
     std::optional<Device> device;
     std::string snapshot;
     Removal removal = Removal::none;
+    std::vector<int> nodes;  // that an upgrade is for
 };
 
 constexpr auto names_of(Operation::Kind) {
     return std::array{"start",         "node add",      "node remove",   "device add",
                       "device change", "device remove", "snapshot save", "snapshot restore",
-                      "fork",          "reset",         "driver save"};
+                      "fork",          "reset",         "driver save",   "upgrade"};
 }
 constexpr auto names_of(Operation::Removal) { return std::array{"none", "withdrawn", "unplugging"}; }
 
@@ -86,6 +97,8 @@ struct ClusterContents {
     std::string driver_build;         // the digest of ours, or empty for the one that came with the node image
 
     [[nodiscard]] std::vector<int> node_numbers() const;
+    [[nodiscard]] std::vector<int> nodes_without_faults() const;
+    [[nodiscard]] std::vector<int> control_planes() const;
 };
 
 /// cluster.json. It holds the whole guest spec, so a later kci runs the cluster as it was made.
@@ -119,6 +132,8 @@ struct ClusterRecord : ClusterContents {
     [[nodiscard]] std::string interrupted_making() const;
     /// Those of the host's loopback that the user has named, the proxy's included.
     [[nodiscard]] std::vector<int> reachable_host_ports() const;
+    /// Takes all that an upgrade can change from another record of this cluster.
+    void adopt_configuration(const ClusterRecord& other);
     /// Gives each new mount its id, and a path without links.
     void adopt_mounts();
     [[nodiscard]] bool exports_host_folder() const;

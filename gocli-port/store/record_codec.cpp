@@ -103,6 +103,14 @@ void fields(Codec& codec, NodeRole& value) {
     codec.optional("gates", value.gates);
 }
 
+void fields(Codec& codec, NodeSetup& value) {
+    codec.required("provider", value.provider);
+    codec.required("role", value.role);
+    codec.optional("release", value.release);
+    codec.optional("unfinished", value.unfinished);
+    codec.optional("mixes_programs", value.mixes_programs);
+}
+
 void fields(Codec& codec, GuestSpec& value) {
     codec.required("provider", value.provider);
     codec.required("machine", value.machine);
@@ -120,6 +128,11 @@ void fields(Codec& codec, GuestSpec& value) {
     codec.optional("worker", value.worker);
     codec.optional("cluster_configuration", value.cluster_configuration);
     codec.optional("manifests", value.manifests);
+    codec.optional("release", value.release);
+    codec.optional("control_planes", value.control_planes);
+    codec.optional("keeps_vfio", value.keeps_vfio);
+    codec.optional("keeps_beta_dra", value.keeps_beta_dra);
+    codec.optional("own_setups", value.own_setups);
 }
 
 void fields(Codec& codec, NodeRecord& value) {
@@ -128,6 +141,7 @@ void fields(Codec& codec, NodeRecord& value) {
     codec.optional("role", value.role);
     codec.optional("image", value.image);
     codec.optional("pci", value.pci);
+    codec.optional("fault", value.fault);
     codec.optional("ports", value.ports);
 }
 
@@ -174,6 +188,7 @@ void fields(Codec& codec, Operation& value) {
     codec.optional("device", value.device);
     codec.optional("snapshot", value.snapshot);
     codec.optional("removal", value.removal);
+    codec.optional("nodes", value.nodes);
 }
 
 void fields(Codec& codec, ClusterRecord& value) {

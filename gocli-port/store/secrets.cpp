@@ -49,6 +49,9 @@ void hide_secrets_of(const ClusterRecord& record) {
         for (const NodeRole* role : {&record.guest.control_plane, &record.guest.worker}) {
             if (role->files.contains(path)) hide_secrets_in(role->files.at(path));
         }
+        for (const auto& [name, own] : record.guest.own_setups) {
+            if (own.role.files.contains(path)) hide_secrets_in(own.role.files.at(path));
+        }
     }
     hide_secrets_in(record.guest.cluster_configuration.dump(1));
     hide_secrets_of(record.own_driver);

@@ -74,8 +74,8 @@ Command Ginkgo::command(const Strings& flags, const fs::path& artifacts) const {
     variables["artifacts"] = artifacts;
     Command command{.argv = {program_}, .directory = artifacts};
     append(command.argv, flags);
-    if (suite_.document.tree.contains("labels"))
-        command.argv.push_back("--ginkgo.label-filter=" + text_at(suite_.document.tree, "/labels"));
+    if (const std::string labels = text_at(variables, "/labels"); !labels.empty())
+        command.argv.push_back("--ginkgo.label-filter=" + labels);
     for (const auto& argument : dig(suite_.document.tree, "/arguments"))
         command.argv.push_back(substitute_text(scalar_text(argument), variables));
     for (const auto& [name, value] : dig(suite_.document.tree, "/env").items())

@@ -63,7 +63,8 @@ void run_suite(const Suite& suite, const SuiteOptions& options, const Folders& f
                    {{"kubeconfig", kubeconfig},
                     {"kubectl", location.paths.kubectl()},
                     {"kubernetesVersion", kubernetes},
-                    {"nodes", testbed.nodes()}},
+                    {"nodes", testbed.nodes()},
+                    {"labels", suite.labels(testbed.minors_ahead_of_a_kubelet())}},
                    scratch.path());
     const std::vector<Test> tests = chosen_tests(suite, program.list_tests(), options);
     Strings names;

@@ -41,6 +41,15 @@ Testbed::Testbed(const Suite& suite, const SuiteOptions& options, const Folders&
         suite.name, location.name, indent(join(lacking, "\n")));
 }
 
+Strings Testbed::minors_ahead_of_a_kubelet() const {
+    Strings minors;
+    for (int minor = minor_number(guest().provider.kubernetes); std::ranges::any_of(
+             guest().own_setups, [&](const auto& own) { return minor_number(own.second.provider.kubernetes) < minor; });
+         --minor)
+        minors.push_back(fmt::format("1.{}", minor));
+    return minors;
+}
+
 Environment Testbed::settings() const {
     Environment has = record_ ? record_->request : request_.plan.request;
     has["KUBEVIRT_NUM_NODES"] = std::to_string(nodes());

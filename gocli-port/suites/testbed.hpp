@@ -10,6 +10,8 @@ class Testbed {
     Testbed(const Suite& suite, const SuiteOptions& options, const Folders& folders, const ClusterLocation& location);
 
     [[nodiscard]] const GuestSpec& guest() const { return record_ ? record_->guest : request_.plan.guest; }
+    /// The minors that the control plane has reached and a kubelet has not, such as 1.34.
+    [[nodiscard]] Strings minors_ahead_of_a_kubelet() const;
     [[nodiscard]] int nodes() const { return record_ ? static_cast<int>(record_->nodes.size()) : guest().nodes; }
     [[nodiscard]] std::string id() const { return record_ ? record_->id : ""; }
     [[nodiscard]] bool is_own_build() const { return settings().contains("KUBEVIRTCI_KUBERNETES_DIR"); }

@@ -104,6 +104,13 @@ std::string_view Packet::udp_data() const { return payload.substr(std::min(paylo
 
 bool is_arp(std::string_view frame) { return type_of(frame) == ETHERTYPE_ARP; }
 
+std::string_view claimant_of(std::string_view address, std::string_view frame) {
+    constexpr std::size_t sender = 22, mac_size = 6;
+    const bool names_it =
+        is_arp(frame) && frame.size() > sender + mac_size && frame.substr(sender + mac_size).starts_with(address);
+    return names_it ? frame.substr(sender, mac_size) : std::string_view();
+}
+
 std::string address_bytes(const std::string& address) {
     const bool ipv6 = address.find(':') != address.npos;
     std::string bytes(ipv6 ? sizeof(in6_addr) : sizeof(in_addr), '\0');

@@ -26,6 +26,8 @@ struct Packet {
 };
 
 bool is_arp(std::string_view frame);
+/// The MAC address that sends a frame of ARP in the name of `address`. Empty for any other frame.
+std::string_view claimant_of(std::string_view address, std::string_view frame);
 
 /// The bytes of an IPv4 or IPv6 address, and those of a MAC address.
 std::string address_bytes(const std::string& address);

@@ -44,4 +44,9 @@ bool Reach::allows(const Packet& packet) const {
     return open || (to_gateway && !packet.opens_connection());
 }
 
+bool answers_forwarded_port(const Packet& packet, std::string_view gateway) {
+    return packet.protocol == IPPROTO_TCP && packet.first_fragment && packet.last_fragment &&
+           packet.destination == gateway && !packet.opens_connection();
+}
+
 }  // namespace kci

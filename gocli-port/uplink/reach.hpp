@@ -15,4 +15,7 @@ struct Reach {
     [[nodiscard]] bool allows(const Packet& packet) const;
 };
 
+/// Whether it belongs to a connection that the host has opened from `gateway`.
+bool answers_forwarded_port(const Packet& packet, std::string_view gateway);
+
 }  // namespace kci

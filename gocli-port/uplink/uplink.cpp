@@ -55,17 +55,29 @@ struct Forward {
     fs::path socket;  // to which connections are relayed; a port of UDP has none
 };
 
+/// In place of a node's number.
+constexpr int of_the_hub = 0;
+
+fs::path folder_of(int node) { return node == of_the_hub ? hub_name : node_name(node); }
+
+UserNetwork::Addresses addresses_of(int node) {
+    if (node == of_the_hub) return {hub_address, hub_address, shared_api_address(Family::ipv4)};
+    return {gateway_address(Family::ipv4), resolver_address(Family::ipv4), uplink_address(Family::ipv4)};
+}
+
 class Uplink {
   public:
     Uplink(int node, Fd qemu)
-        : node_(node), qemu_(std::move(qemu)), control_(listen_on(folder() / uplink_control_socket)) {}
+        : node_(node), qemu_(std::move(qemu)), control_(listen_on(folder() / uplink_control_socket)) {
+        start_network();
+    }
 
     /// Waits for work and does it. False once QEMU has ended.
     bool serve() {
         std::vector<pollfd> watched{{qemu_.get(), static_cast<short>(POLLIN | (to_qemu_.empty() ? 0 : POLLOUT))},
                                     {(client_ ? client_ : control_).get(), POLLIN}};
         for (const auto& entry : forwards_) watched.push_back({entry.second.port.descriptor(), POLLIN});
-        network_.poll(watched);
+        network_->poll(watched);
 
         auto ready = watched.begin() + 2;
         for (auto& entry : forwards_) {
@@ -80,7 +92,7 @@ class Uplink {
     }
 
   private:
-    [[nodiscard]] fs::path folder() const { return node_name(node_); }
+    [[nodiscard]] fs::path folder() const { return folder_of(node_); }
 
     /// On QEMU's socket each frame follows its length. A paused node takes none, so the queue has a limit.
     void send_frame(std::string_view frame) {
@@ -102,11 +114,27 @@ class Uplink {
         return true;
     }
 
+    void start_network() {
+        network_.emplace(addresses_of(node_), [this](std::string_view frame) { send_frame(frame); });
+        for (const auto& entry : forwards_) network_->lead(entry.second.socket, entry.second.guest_port);
+    }
+
+    /// Ends all connections when the address moves. A client that awaits an answer would never hear of that.
+    void follow_shared_address(std::string_view frame) {
+        const std::string holder(claimant_of(address_bytes(addresses_of(node_).node), frame));
+        if (holder.empty()) return;
+        if (const std::string before = std::exchange(holder_, holder); !before.empty() && before != holder)
+            start_network();
+    }
+
     void let_out(std::string_view frame) {
-        if (is_arp(frame)) return network_.take(frame);
+        if (node_ == of_the_hub && is_arp(frame)) follow_shared_address(frame);
+        if (is_arp(frame)) return network_->take(frame);
         const auto packet = Packet::of(frame);
         if (!packet || pass_on_answer(*packet)) return;
-        if (reach_.allows(*packet)) return network_.take(frame);
+        // The hub passes on all that the nodes say to each other, and none of that is the uplink's to refuse.
+        if (node_ == of_the_hub) return answers_forwarded_port(*packet, gateway_) ? network_->take(frame) : void();
+        if (reach_.allows(*packet)) return network_->take(frame);
         if (packet->opens_connection()) send_frame(refusal_of(*packet));
     }
 
@@ -171,7 +199,7 @@ class Uplink {
         fs::remove(socket);
         // In threads, so that a slow disk does not hold up the node's network.
         std::thread(serve_callers, listen_on(socket), service).detach();
-        network_.offer(socket, folder_server_address, port);
+        network_->offer(socket, folder_server_address, port);
         reach_.own_ports.push_back(port);
     }
 
@@ -183,29 +211,31 @@ class Uplink {
         // A service's name is no name for a file.
         if (protocol == "tcp")
             added.socket = folder() / port_socket(added.guest_port == 0 ? name : std::to_string(added.port.number()));
-        if (protocol == "tcp" && added.guest_port != 0) network_.lead(added.socket, added.guest_port);
+        if (protocol == "tcp" && added.guest_port != 0) network_->lead(added.socket, added.guest_port);
         return forwards_.emplace(name, std::move(added)).first->second;
     }
 
     int node_;
     Fd qemu_, control_, client_;
     std::string from_qemu_, to_qemu_, orders_;
-    const std::string gateway_ = address_bytes(gateway_address(Family::ipv4));
+    const std::string gateway_ = address_bytes(addresses_of(node_).gateway);
     Reach reach_;
     std::shared_ptr<FolderServer> folders_ = std::make_shared<FolderServer>();
     std::map<std::string, Forward> forwards_;
-    UserNetwork network_{[this](std::string_view frame) { send_frame(frame); }};
+    std::optional<UserNetwork> network_;
+    std::string holder_;  // of the shared address
 };
 
 }  // namespace
 
 bool served_as_uplink(const Strings& words) {
-    const int node = words.size() == 2 && words[0] == uplink_command ? node_number(words[1]).value_or(0) : 0;
-    if (node == 0) return false;
+    if (words.size() != 2 || words[0] != uplink_command || !(words[1] == hub_name || node_number(words[1])))
+        return false;
+    const int node = node_number(words[1]).value_or(of_the_hub);
     std::signal(SIGPIPE, SIG_IGN);
     allow_many_open_files();  // each forwarded connection takes four
     Fd qemu;
-    const fs::path frames = fs::path(node_name(node)) / uplink_frame_socket;
+    const fs::path frames = folder_of(node) / uplink_frame_socket;
     Deadline(60s).until({"QEMU to open " + frames.string(), {}, 5ms}, [&] { return !!(qemu = connect_unix(frames)); });
     for (Uplink uplink(node, std::move(qemu)); uplink.serve();) {
     }

@@ -49,10 +49,10 @@ const SlirpCb callbacks{.send_packet = [](const void* frame, std::size_t size, v
                         .unregister_poll_fd = [](int, void*) {},
                         .notify = [](void*) {}};
 
-Slirp* new_slirp(UserNetwork::FrameSink& to_node) {
+Slirp* new_slirp(const UserNetwork::Addresses& addresses, UserNetwork::FrameSink& to_node) {
     SlirpConfig config{.version = 4, .in_enabled = true, .in6_enabled = true, .vprefix_len = 64, .disable_dhcp = true};
-    ::inet_pton(AF_INET, gateway_address(Family::ipv4).c_str(), &config.vhost);
-    ::inet_pton(AF_INET, resolver_address(Family::ipv4).c_str(), &config.vnameserver);
+    ::inet_pton(AF_INET, addresses.gateway.c_str(), &config.vhost);
+    ::inet_pton(AF_INET, addresses.resolver.c_str(), &config.vnameserver);
     ::inet_pton(AF_INET6, gateway_address(Family::ipv6).c_str(), &config.vhost6);
     ::inet_pton(AF_INET6, resolver_address(Family::ipv6).c_str(), &config.vnameserver6);
     config.vnetmask.s_addr = htonl(IN_CLASSC_NET);
@@ -63,8 +63,10 @@ Slirp* new_slirp(UserNetwork::FrameSink& to_node) {
 
 }  // namespace
 
-UserNetwork::UserNetwork(FrameSink to_node)
-    : to_node_(std::move(to_node)), slirp_(new_slirp(to_node_), ::slirp_cleanup) {
+UserNetwork::UserNetwork(Addresses addresses, FrameSink to_node)
+    : addresses_(std::move(addresses)),
+      to_node_(std::move(to_node)),
+      slirp_(new_slirp(addresses_, to_node_), ::slirp_cleanup) {
     if (!slirp_) fail("cannot start libslirp {}", ::slirp_version_string());
 }
 
@@ -76,7 +78,7 @@ void UserNetwork::lead(const fs::path& socket, int guest_port) {
     fs::remove(socket);
     sockaddr_un outer = unix_address(socket);
     sockaddr_in inner{.sin_family = AF_INET, .sin_port = htons(guest_port)};
-    ::inet_pton(AF_INET, uplink_address(Family::ipv4).c_str(), &inner.sin_addr);
+    ::inet_pton(AF_INET, addresses_.node.c_str(), &inner.sin_addr);
     if (::slirp_add_hostxfwd(slirp_.get(), generic(outer), sizeof outer, generic(inner), sizeof inner, 0) != 0)
         fail_errno("listen on", socket);
 }

@@ -16,7 +16,11 @@ namespace kci {
 class UserNetwork {
   public:
     using FrameSink = std::function<void(std::string_view)>;
-    explicit UserNetwork(FrameSink to_node);
+    /// The host's address, that of its name server and the node's, in a network of 256.
+    struct Addresses {
+        std::string gateway, resolver, node;
+    };
+    UserNetwork(Addresses addresses, FrameSink to_node);
     UserNetwork(const UserNetwork&) = delete;
 
     void take(std::string_view frame);
@@ -28,6 +32,7 @@ class UserNetwork {
     void poll(std::vector<pollfd>& watched);
 
   private:
+    Addresses addresses_;
     FrameSink to_node_;
     std::unique_ptr<Slirp, void (*)(Slirp*)> slirp_;
 };

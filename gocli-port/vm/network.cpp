@@ -5,21 +5,39 @@
 
 namespace kci {
 
+namespace {
+
+std::string hub_link(int node, int segment) { return fmt::format("{}-eth{}", node_name(node), segment); }
+
+void add_hub_socket(const Vm& hub, Monitor& monitor, const std::string& id, int segment, const std::string& socket,
+                    const Deadline& deadline) {
+    monitor.add_netdev(id, {{"type", "stream"}, {"server", true}, {"addr", {{"type", "unix"}, {"path", socket}}}});
+    deadline.until({"the hub's socket " + socket, {}, 5ms},
+                   [&] { return fs::exists(hub.folder().parent_path() / socket); });
+    monitor.add_netdev(id + "-port", {{"type", "hubport"}, {"hubid", segment}, {"netdev", id}});
+}
+
+}  // namespace
+
 void connect_to_hub(const Vm& hub, const std::vector<int>& nodes, const Machine& machine, const Deadline& deadline) {
     const auto monitor = hub.monitor(deadline);
     for (const int segment : machine.segments()) {
         // A port that leads nowhere takes a lone node's frames. Without it they queue, and block that node for good.
         monitor->add_netdev(fmt::format("sink{}", segment), {{"type", "hubport"}, {"hubid", segment}});
-        for (const int node : nodes) {
-            const std::string id = fmt::format("{}-eth{}", node_name(node), segment),
-                              socket = hub_socket(node, segment);
-            monitor->add_netdev(id,
-                                {{"type", "stream"}, {"server", true}, {"addr", {{"type", "unix"}, {"path", socket}}}});
-            deadline.until({"the hub's socket " + socket, {}, 5ms},
-                           [&] { return fs::exists(hub.folder().parent_path() / socket); });
-            monitor->add_netdev(id + "-port", {{"type", "hubport"}, {"hubid", segment}, {"netdev", id}});
-        }
+        for (const int node : nodes)
+            add_hub_socket(hub, *monitor, hub_link(node, segment), segment, hub_socket(node, segment), deadline);
     }
+}
+
+std::unique_ptr<Monitor> uplink_of_hub(Vm& hub, const Deadline& deadline) {
+    add_hub_socket(hub, *hub.monitor(deadline), "uplink", 0, hub_name + "/" + uplink_frame_socket, deadline);
+    return hub.uplink(deadline);
+}
+
+void set_hub_links(const Vm& hub, int node, const Machine& machine, bool connected, const Deadline& deadline) {
+    const auto monitor = hub.monitor(deadline);
+    for (const int segment : machine.segments())
+        monitor->execute("set_link", {{"name", hub_link(node, segment)}, {"up", connected}});
 }
 
 std::optional<int> forward_port(Monitor& uplink, const PortSpec& port, int host_port) {
@@ -35,7 +53,10 @@ std::optional<int> forward_port(Monitor& uplink, const PortSpec& port, int host_
 }
 
 HostPorts forward_ports(Monitor& uplink, int node, const HostPorts& fixed, const HostPorts& before,
-                        const std::vector<ExtraPort>& extra) {
+                        const std::vector<ExtraPort>& extra, Monitor* for_api) {
+    const auto uplink_for = [&](const PortSpec& port) -> Monitor& {
+        return for_api != nullptr && port.name == api_port.name ? *for_api : uplink;
+    };
     std::vector<PortSpec> wanted(ports_of(node).begin(), ports_of(node).end());
     if (node == 1 && fixed.contains("vnc")) wanted.push_back(display_port);
     for (const auto& port : extra) {
@@ -47,7 +68,7 @@ HostPorts forward_ports(Monitor& uplink, int node, const HostPorts& fixed, const
         const std::string name(port.name);
         const bool is_fixed = node == 1 && fixed.contains(name);
         if (!is_fixed && !before.contains(name)) continue;
-        if (const auto bound = forward_port(uplink, port, (is_fixed ? fixed : before).at(name))) {
+        if (const auto bound = forward_port(uplink_for(port), port, (is_fixed ? fixed : before).at(name))) {
             ports[name] = *bound;
         } else if (is_fixed) {
             fail("port {} is in use. Free it, or make the cluster with another {}.", fixed.at(name), port.setting);
@@ -55,7 +76,7 @@ HostPorts forward_ports(Monitor& uplink, int node, const HostPorts& fixed, const
     }
     for (const auto& port : wanted) {
         if (const std::string name(port.name); !ports.contains(name))
-            ports[name] = forward_port(uplink, port, 0).value();
+            ports[name] = forward_port(uplink_for(port), port, 0).value();
     }
     return ports;
 }

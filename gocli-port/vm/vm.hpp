@@ -28,7 +28,8 @@ class Vm {
     [[nodiscard]] virtual std::unique_ptr<Monitor> connect() const = 0;
     /// The helper process that links a node with the host. It is started if it does not run.
     [[nodiscard]] virtual std::unique_ptr<Monitor> uplink(const Deadline& deadline) = 0;
-    /// `none` for the hub, and for a QEMU that has its user-mode network built in, as an earlier kci started them.
+    /// `none` for a hub that needs none, and for a QEMU that has its user-mode network built in, as an earlier kci
+    /// started them.
     enum class UplinkState { none, awaited, running, ended };
     [[nodiscard]] virtual UplinkState uplink_state() const = 0;
     /// A new qcow2 disk in its folder. `backing` is relative to that.

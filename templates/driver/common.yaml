@@ -54,7 +54,7 @@ spec:
                   fieldPath: spec.nodeName
             # Straight to the apiserver, because kube-proxy may not be up yet.
             - name: KUBERNETES_SERVICE_HOST
-              value: node01
+              value: ${apiHost}
             - name: KUBERNETES_SERVICE_PORT
               value: "6443"
           terminationMessagePolicy: FallbackToLogsOnError

@@ -27,6 +27,7 @@ properties:
   images: *words
   listImages: *words
   labels: *word
+  skewLabels: *word
   focus: *word
   skip: *word
   serial: *word

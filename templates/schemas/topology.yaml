@@ -19,6 +19,7 @@ properties:
         cpus: {type: integer, minimum: 2, maximum: 128, description: "the number of CPUs, from 2 to 128"}
         memory: {type: [string, integer], description: a size such as 3G}
         numa: {type: integer, minimum: 1, maximum: 8, description: "the number of NUMA nodes, from 1 to 8"}
+        provider: {type: string, description: "the provider of an older kubelet, such as k8s-1.33"}
         labels: {type: [object, "null"], description: "labels of the Node object, such as {tier: fast}"}
         devices:
           description: a list of up to 64 devices

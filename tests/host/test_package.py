@@ -60,7 +60,7 @@ def test_the_man_page_has_every_command_and_flag(output):
     (["run", "k8s-1.30"], ["k8s-1.30"]),
     (["lane", "export", "--format", "p"], ["prow"]),
     (["device", "fault", "prepare", "d"], ["delay"]),
-    (["help", "node", ""], ["add", "remove"]),
+    (["help", "node", ""], ["add", "remove", "fail", "heal"]),
     (["kubectl", "--"], []),
 ])
 def test_bash_completes(output, words, expected):

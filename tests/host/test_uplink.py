@@ -50,3 +50,32 @@ def test_a_port_serves_root_the_owner_and_the_owners_subordinate_ids(port):
     served = [0, OWNER, FIRST_SUBORDINATE, FIRST_SUBORDINATE + 99]
     refused = [STRANGER, 600000, FIRST_SUBORDINATE - 1, FIRST_SUBORDINATE + 100]
     assert [answer_to(user, port, "hello") for user in served + refused] == ["hello"] * 4 + ["refused"] * 4
+
+
+def test_the_hub_s_uplink_ends_its_connections_when_the_shared_address_moves(kci):
+    def announce(mac):
+        address = socket.inet_aton("192.168.66.100")
+        frame = b"\xff" * 6 + mac + bytes.fromhex("0806 0001 0800 0604 0001") + mac + address + b"\0" * 6 + address
+        hub.sendall(len(frame).to_bytes(4, "big") + frame)
+
+    with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as qemu, socket.socket(socket.AF_UNIX) as control:
+        Path(folder, "hub").mkdir()
+        qemu.bind(f"{folder}/hub/frames.sock")
+        qemu.listen()
+        kci.start("serve-uplink", "hub", wrapper=["env", "--chdir", folder], PATH="/usr/bin")
+        with qemu.accept()[0] as hub:
+            hub.settimeout(30)
+            wait_until(lambda: control.connect_ex(f"{folder}/hub/uplink.sock") == 0)
+            wish = {"name": "k8s", "protocol": "tcp", "host_port": 0, "guest_port": 6443}
+            control.sendall(json.dumps({"execute": "forward", "arguments": wish}).encode() + b"\n")
+            port = json.loads(control.recv(1000))["return"]
+            holder, successor = bytes.fromhex("525500d15501"), bytes.fromhex("525500d15502")
+            announce(holder)
+            with socket.create_connection(("127.0.0.1", port), timeout=30) as waiting:
+                while holder not in hub.recv(2000):
+                    pass
+                announce(successor)
+                assert waiting.recv(1) == b""
+            with socket.create_connection(("127.0.0.1", port)):
+                while successor not in hub.recv(2000):
+                    pass

@@ -9,12 +9,6 @@
 namespace kci {
 namespace {
 
-/// The claim that was prepared before the disruption can be released, and a new one can be prepared.
-void expect_turnover(Trial& trial) {
-    trial.release(trial.holder().name);
-    trial.holder();
-}
-
 void survives_own_restart(Trial& trial) {
     trial.holder();
     expect_return(trial, [&] { trial.cluster().api().remove(pod_path(plugin_pod(trial))); });
@@ -34,20 +28,7 @@ void survives_kubelet_restart(Trial& trial) {
 }
 
 void survives_reboot(Trial& trial) {
-    for (const auto& pod : trial.cluster().api().list(
-             "/api/v1/pods?fieldSelector=status.phase%3DRunning,spec.nodeName%3D" + node_name(trial.subject.node))) {
-        if (text_at(pod, "/spec/restartPolicy") == "Never")
-            fail<Inapplicable>("a reboot would end the pod {} for good", qualified_name(pod));
-    }
-    const std::string pod = trial.holder().name;
-    expect_return(trial, [&] {
-        const Cluster cluster = trial.cluster().timed_for(Work::after_addons);
-        shut_down_node(cluster.guest(trial.subject.node));
-        reconcile(cluster, DriverWait::left_out);
-    });
-    trial.await_running(pod, 1);
-    std::ignore = trial.look(pod);
-    expect_turnover(trial);
+    expect_device_after_boot(trial, [&](const Cluster& cluster) { shut_down_node(cluster.guest(trial.subject.node)); });
 }
 
 void unprepares_after_absence(Trial& trial) {
@@ -121,6 +102,28 @@ void removal_takes_slices(Trial& trial) {
 }
 
 }  // namespace
+
+void expect_turnover(Trial& trial) {
+    trial.release(trial.holder().name);
+    trial.holder();
+}
+
+void expect_device_after_boot(Trial& trial, const std::function<void(const Cluster&)>& end_the_node) {
+    for (const auto& pod : trial.cluster().api().list(
+             "/api/v1/pods?fieldSelector=status.phase%3DRunning,spec.nodeName%3D" + node_name(trial.subject.node))) {
+        if (text_at(pod, "/spec/restartPolicy") == "Never")
+            fail<Inapplicable>("a reboot would end the pod {} for good", qualified_name(pod));
+    }
+    const std::string pod = trial.holder().name;
+    expect_return(trial, [&] {
+        const Cluster cluster = trial.cluster().timed_for(Work::after_addons);
+        end_the_node(cluster);
+        reconcile(cluster, DriverWait::left_out);
+    });
+    trial.await_running(pod, 1);
+    std::ignore = trial.look(pod);
+    expect_turnover(trial);
+}
 
 DriverChecks restart_checks() {
     return {

@@ -66,7 +66,8 @@ Json choose_daemon_set(const Cluster& cluster, const std::string& driver, const 
 }
 
 /// The first class by name that has a free device, on the node that has the most. Our disks' class comes first.
-void choose_devices(const Cluster& cluster, const std::string& wanted, Subject& subject) {
+void choose_devices(const Cluster& cluster, const CheckWishes& wishes, Subject& subject) {
+    const std::string& wanted = wishes.device_class;
     std::vector<std::pair<std::string, Strings>> classes;
     Strings names, selectors;
     for (const auto& device_class : all_of_kind(cluster, "deviceclasses")) {
@@ -99,7 +100,7 @@ void choose_devices(const Cluster& cluster, const std::string& wanted, Subject& 
                 members.push_back(device);
                 free += held.contains(device.id) || device.tainted ? 0 : 1;
             }
-            if (free > subject.free)
+            if (free > subject.free || (free > 0 && wishes.prefers_worker && subject.node == cluster.control_plane()))
                 std::tie(subject.device_class, subject.node, subject.devices, subject.free) =
                     std::tie(name, node, members, free);
         }
@@ -135,9 +136,11 @@ Subject find_subject(const Cluster& cluster, const CheckWishes& wishes) {
     Subject subject{.driver = choose_driver(cluster, wishes.driver),
                     .parameters = wishes.parameters,
                     .image = wishes.image,
-                    .command = wishes.command};
+                    .command = wishes.command,
+                    .other_provider = wishes.other_provider,
+                    .upgrade = wishes.upgrade};
     subject.daemon_set = choose_daemon_set(cluster, subject.driver, wishes.daemon_set);
-    choose_devices(cluster, wishes.device_class, subject);
+    choose_devices(cluster, wishes, subject);
     if (is_ours(cluster, subject.driver)) {
         if (subject.command.empty() && subject.image.empty()) subject.command = "device-probe";
         // The disks are to keep their data.

@@ -128,6 +128,7 @@ void run_checks(const Cluster& cluster, const Strings& chosen, CheckReport& repo
         if (std::ranges::any_of(results, has_failed)) lasting = recover(trial, devices);
     }
     for (const auto& check : all_checks()) {
+        if (check.on_request && !includes(chosen, check.name)) continue;
         const std::string reason = includes(chosen, check.name)
                                        ? "the driver has not recovered: " + lasting.value_or("")
                                        : "it was not chosen";
@@ -143,24 +144,27 @@ void run_checks(const Cluster& cluster, const Strings& chosen, CheckReport& repo
 
 DriverChecks all_checks() {
     DriverChecks checks;
-    for (const auto& group : {slice_checks(), claim_checks(), report_checks(), hardware_checks(), restart_checks()})
+    for (const auto& group :
+         {slice_checks(), claim_checks(), report_checks(), hardware_checks(), restart_checks(), upheaval_checks()})
         checks.insert(checks.end(), group.begin(), group.end());
     return checks;
 }
 
-Strings chosen_checks(const Strings& only, const Strings& skip) {
-    Strings names;
-    for (const auto& check : all_checks()) names.push_back(check.name);
-    for (const auto& [flag, given] : {std::pair{"--only", only}, {"--skip", skip}}) {
+Strings chosen_checks(const Strings& only, const Strings& also, const Strings& skip) {
+    Strings names, wanted = only;
+    for (const auto& check : all_checks()) {
+        names.push_back(check.name);
+        if (only.empty() && !check.on_request) wanted.push_back(check.name);
+    }
+    append(wanted, also);
+    for (const auto& [flag, given] : {std::pair{"--only", only}, {"--also", also}, {"--skip", skip}}) {
         for (const auto& name : given) {
             if (!includes(names, name))
                 refuse("{}=\"{}\" is no check.{} The checks are {}.", flag, printable(name), suggestion(name, names),
                        join(names, ", "));
         }
     }
-    std::erase_if(names, [&](const std::string& name) {
-        return (!only.empty() && !includes(only, name)) || includes(skip, name);
-    });
+    std::erase_if(names, [&](const std::string& name) { return !includes(wanted, name) || includes(skip, name); });
     if (names.empty()) refuse("--only and --skip leave no check to run. Skip fewer.");
     return names;
 }
@@ -175,7 +179,9 @@ CheckReport check_installed_driver(const Cluster& cluster, const CheckWishes& wi
     const auto tidy_up = [&] {
         const Uninterruptible finish_first("putting the cluster back as it was");
         const auto problem = failure_of([&] {
-            if (cluster.record.pending || cluster.running_nodes() < std::ssize(cluster.record.nodes))
+            if (cluster.record.pending || std::ranges::any_of(cluster.record.node_numbers(), [&](int node) {
+                    return cluster.trouble(node).has_value();
+                }))
                 reconcile(cluster.timed_for(Work::after_addons), DriverWait::left_out);
             remove_own_changes(cluster.timed_for(Work::repair));
         });

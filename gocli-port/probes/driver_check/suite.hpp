@@ -23,8 +23,8 @@ struct CheckReport {
 
 /// In the order of the report.
 DriverChecks all_checks();
-/// Refuses a name that is no check's. An empty `only` means all.
-Strings chosen_checks(const Strings& only, const Strings& skip);
+/// Refuses a name that is no check's. An empty `only` means all but those that run on request.
+Strings chosen_checks(const Strings& only, const Strings& also, const Strings& skip);
 
 /// Runs the chosen checks, and leaves the cluster as it found it. The caller holds the cluster's lock.
 CheckReport check_installed_driver(const Cluster& cluster, const CheckWishes& wishes, const Strings& chosen);

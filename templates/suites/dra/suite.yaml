@@ -7,6 +7,8 @@ download:
 arguments: [--provider=skeleton, "--kubeconfig=${kubeconfig}", "--kubectl-path=${kubectl}", "--num-nodes=${nodes}"]
 listImages: [--list-images]
 labels: DRA && !Flaky
+# Under older kubelets, upstream runs only the tests that involve a kubelet and need no alpha feature.
+skewLabels: "Feature: consistsOf DynamicResourceAllocation && !KubeletMinVersion:${minor}"
 # It writes 60 MB of slices and lists them every second, which starves the tests beside it.
 serial: ResourceSlice Controller creates slices
 settings: {KUBEVIRT_NUM_NODES: 2, KUBEVIRTCI_DRA: true}

@@ -240,10 +240,11 @@ class FakeApiServer final : public ApiTransport {
     }
 
     [[nodiscard]] Json node(const std::string& name) const {
-        return {{"metadata", {{"name", name}}},
-                {"status",
-                 {{"nodeInfo", {{"bootID", std::to_string(world_.machines[name].boots)}}},
-                  {"conditions", Json::array({{{"type", "Ready"}, {"status", "True"}}})}}}};
+        return {
+            {"metadata", {{"name", name}}},
+            {"status",
+             {{"nodeInfo", {{"bootID", std::to_string(world_.machines[name].boots)}, {"kubeletVersion", "v1.34.3"}}},
+              {"conditions", Json::array({{{"type", "Ready"}, {"status", "True"}}})}}}};
     }
 
     static Json served() {

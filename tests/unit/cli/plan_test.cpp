@@ -116,7 +116,7 @@ TEST_CASE("features compose into one flag for each component") {
     CHECK(flag(plan, "scheduler", "feature-gates") ==
           dra_gate + "=true,Extra=true,Own=false,ResourceHealthStatus=true");
     CHECK(flag(plan, "apiServer", "runtime-config") == "resource.k8s.io/v1beta1=true,resource.k8s.io/v1beta2=true");
-    CHECK_FALSE(flags_of(dig(init_configuration(plan.guest, Json::object()), "/0/nodeRegistration/kubeletExtraArgs"))
+    CHECK_FALSE(flags_of(dig(init_configuration(plan.guest, 1, Json::object()), "/0/nodeRegistration/kubeletExtraArgs"))
                     .contains("feature-gates"));
     const Json kubelet = kubelet_configuration(plan, 1);
     CHECK(kubelet.at("cpuManagerPolicy") == "static");
@@ -441,7 +441,7 @@ TEST_CASE("the kubelet's newest fields are known, with their types") {
 
 TEST_CASE("no component is tuned in a way that a test of Kubernetes can observe") {
     const Plan plan = plan_for({});
-    const std::string planned = init_configuration(plan.guest, {{"etcdTag", "3.6.4-0"}}).dump();
+    const std::string planned = init_configuration(plan.guest, 1, {{"etcdTag", "3.6.4-0"}}).dump();
     for (const char* flag : {"watch-progress-notify-interval", "\"leader-elect\"", "enable-priority-and-fairness",
                              "etcd-count-metric", "etcd-db-metric", "housekeeping-interval"})
         CHECK_THAT(planned, !has_text(flag));
