@@ -65,6 +65,8 @@ Tuning that pods do not notice:
   test_tuning.py: [all]
 Charts and patches, as Helm and kustomize read them:
   test_upstream_programs.py: [all]
+Changing the gates and drop-ins of a running cluster:
+  test_upgrade_command.py: [test_gates_and_drop_ins_come_and_go_and_the_record_follows]
 Reset and pause:
   test_copies.py: [test_reset_keeps_the_ports_the_kubeconfig_and_the_snapshots, test_a_paused_cluster_uses_no_cpu_and_goes_on]
 Snapshots:
@@ -92,6 +94,10 @@ Taking over from the last release:
 
 Several nodes, and adding and removing one:
   test_nodes.py: [TestLinks, test_a_node_is_added_with_its_devices_and_removed]
+Faults of a node:
+  test_node_faults.py:
+    - test_a_frozen_node_answers_nothing_and_goes_on_where_it_was
+    - test_a_slow_network_delays_and_loses_packets
 Topologies and every kind of device:
   test_topology.py:
     - test_a_node_has_the_labels_of_the_file_as_they_were_typed

@@ -27,6 +27,10 @@ DEFECTS = {
     "delete-while-down": ("unprepares-own-only", "is still there"),
     "kill-during-prepare": ("stale-lock", "prepare.lock is taken"),
     "rolling-update": ("forgets-claims", "CDI")}
+ON_REQUEST = {
+    "power-cut": ("needs-clean-exit", "has not rolled out"),
+    "partition": ("forgets-offline", "CDI"),
+    "upgrade": ("pins-version", "the state is of another Kubernetes")}
 QUICK = ["slices-valid", "sharing", "kubevirt-metadata"]
 
 
@@ -37,8 +41,8 @@ def state_of(cluster):
             kube.get("resourceclaims,validatingadmissionpolicies", "--all-namespaces")["items"])
 
 
-def failure_of(cluster, check):
-    report = cluster.report("driver", "check", "--only", check, "--timeout", 60, status=1, timeout=1800)
+def failure_of(cluster, check, *flags):
+    report = cluster.report("driver", "check", "--only", check, *flags, "--timeout", 60, status=1, timeout=1800)
     [result] = [result for result in report["checks"] if result["result"] != "skipped"]
     print(json.dumps(result, indent=1))
     assert (result["name"], result["result"]) == (check, "failed") and result["rule"]
@@ -66,6 +70,24 @@ class TestDriverCheck:
         assert b"injected defect" not in (cluster.binary.parent / "kci-dra-driver").read_bytes()
 
 
+def made_ready_for(cluster, check):
+    """Returns the check's flags."""
+    if check == "partition":
+        cluster.kci("node", "add", timeout=1800)
+    return ["--to", "k8s-1.33"] if check == "upgrade" else []
+
+
+class TestOnRequest:
+    @pytest.mark.parametrize("check", ON_REQUEST)
+    def test_our_driver_passes_and_the_cluster_is_whole(self, cluster, check):
+        report = cluster.report("driver", "check", "--only", check, *made_ready_for(cluster, check), timeout=3600)
+        assert [(result["name"], result["result"]) for result in report["checks"] if result["result"] != "skipped"] == [(check, "passed")]
+        status = cluster.report("status")
+        assert (status["state"], status["provider"], {node["fault"] for node in status["nodes"]}) == ("running", "k8s-1.34", {None})
+        if check == "partition":
+            cluster.kci("node", "remove", "node02")
+
+
 class TestDefects:
     @pytest.fixture(scope="class")
     def shared_cluster(self, new_cluster):
@@ -84,6 +106,14 @@ class TestDefects:
         defect, symptom = DEFECTS[check]
         spoilt.ssh(f"touch /var/lib/kci/lab/faults/defect-{defect}")
         assert symptom in failure_of(spoilt, check)["detail"]
+
+    @pytest.mark.parametrize("check", ON_REQUEST)
+    def test_a_check_on_request_fails_for_its_defect(self, spoilt, check):
+        defect, symptom = ON_REQUEST[check]
+        flags = made_ready_for(spoilt, check)
+        for node in spoilt.kube.named("nodes"):
+            spoilt.ssh(f"touch /var/lib/kci/lab/faults/defect-{defect}; sync", node)
+        assert symptom in failure_of(spoilt, check, *flags)["detail"]
 
     def test_a_defect_fails_only_its_own_check_among_those_that_run_side_by_side(self, spoilt):
         spoilt.ssh("touch /var/lib/kci/lab/faults/defect-wrong-status")

@@ -6,9 +6,7 @@ import random
 import re
 import shutil
 import signal
-import subprocess
 import tempfile
-from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -17,6 +15,7 @@ import yaml
 from harness import driver, host, waiting
 from harness.cache import use_private_cache
 from harness.cluster import BOTH_DEVICES, DRA
+from harness.killing import kill_after
 from harness.manifests import DRIVER_NAMESPACE, core
 
 SIGNALS = [signal.SIGKILL, signal.SIGINT, signal.SIGTERM]
@@ -27,17 +26,6 @@ VICTIMS = ([("up", 5, "down")] * 3 + [("up", 5, "up")] * 2 + [("down", 0.3, "dow
            + [("snapshot save second", 15, "start"), ("snapshot restore first", 15, "start"), ("stop", 10, "start")])
 KILLS = [(*victim, number) for victim in VICTIMS for number in SIGNALS]
 KILL_NAMES = [f"{seed}-{command.replace(' ', '-')}-{number.name}-then-{remedy}" for seed, (command, _, remedy, number) in enumerate(KILLS)]
-
-
-def kill_after(cluster, command, delay, number):
-    """False if the command ended first."""
-    with cluster.in_background(*command.split()) as victim:
-        with suppress(subprocess.TimeoutExpired):
-            assert victim.wait(delay) == 0, victim.stdout.read()
-            return False
-        victim.send_signal(number)
-        victim.wait(waiting.DEADLINE)
-    return True
 
 
 def read_until(victim, phase):
