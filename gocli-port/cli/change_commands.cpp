@@ -84,13 +84,7 @@ int node_heal(Invocation& call) {
 }
 
 void tell_changes(const ClusterRecord& now, const ClusterRecord& target) {
-    for (const auto& setting : setting_table()) {
-        const auto value = [id = setting.id()](const ClusterRecord& record) {
-            return record.request.contains(id) ? record.request.at(id) : "the default";
-        };
-        if (value(now) != value(target))
-            note(fmt::format("{}: was {}, now {}", setting.id(), value(now), value(target)));
-    }
+    for (const auto& change : changes_between(now.request, target.request)) note(change.second);
     Strings added = target.guest.machine.kernel_arguments;
     std::erase_if(added, [&](const std::string& word) {
         return includes(now.guest.machine.kernel_arguments, word) || contains(word, "nvme");

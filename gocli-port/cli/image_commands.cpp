@@ -15,7 +15,7 @@ NodeImage built_image(const Invocation& call, bool with_driver = true) {
     for (const auto& warning : request.plan.warnings) warn(warning);
     CacheSource(request).take_node_image();
     if (!request.images.cached_facts() || request.images.needs_bootstrap()) require_passed(check_image_tools(request));
-    const auto accept = [&](const ImageFacts& facts) { request.check_against(facts); };
+    const auto accept = [&](const ImageFacts& facts) { check_plan_against(request.plan, facts); };
     NodeImage image = with_driver ? request.images.ensure(request.host, accept)
                                   : request.images.ensure_without_driver(request.host, accept);
     request.add_older_kubelets(image);

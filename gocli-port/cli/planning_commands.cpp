@@ -149,7 +149,7 @@ void print_plan(const Invocation& call, const Request& request, const Json& fore
     for (const auto& remark : request.plan.notes) note(remark);
     for (const auto& damage : request.images.damages()) warn(damage);
     const auto facts = request.images.cached_facts();
-    if (facts) request.check_against(*facts);
+    if (facts) check_plan_against(request.plan, *facts);
     if (!facts && call.settings.is_set("K8S_FEATURE_GATES"))
         note("Feature gates are checked once the node image is built.");
 

@@ -43,8 +43,9 @@ void write_kubeconfig(const fs::path& file, const Json& fresh) {
 /// For six hours, every kubectl of the user's would go on asking for the versions that were served at this port.
 void forget_discovery(int port) {
     const char *given = std::getenv("KUBECACHEDIR"), *home = std::getenv("HOME");
-    if (given == nullptr && home == nullptr) return;
-    const fs::path cache = given != nullptr ? fs::path(given) : fs::path(home) / ".kube/cache";
+    const bool is_given = given != nullptr && *given != 0;
+    if (!is_given && home == nullptr) return;
+    const fs::path cache = is_given ? fs::path(given) : fs::path(home) / ".kube/cache";
     std::error_code kept;
     fs::remove_all(cache / "discovery" / fmt::format("127.0.0.1_{}", port), kept);
 }

@@ -79,7 +79,7 @@ std::vector<GateReading> read_gates(const ClusterView& cluster) {
 
     std::vector<GateReading> readings;
     for (const auto& [place, table] : tables) {
-        if (cluster.spec.setup(place.first).unfinished) continue;  // it may have either plan's gates
+        if (cluster.spec.is_unfinished(place.first)) continue;  // it may have either plan's gates
         for (const auto& [gate, wanted] : cluster.spec.role(place.first).gates.at(place.second)) {
             readings.push_back({place.second, node_name(place.first), gate, wanted,
                                 table.contains(gate) ? std::optional(table.at(gate).enabled) : std::nullopt});

@@ -17,6 +17,10 @@ void free_leases(const Cluster& cluster,
 
 }  // namespace
 
+std::string static_pod_path(const std::string& component, const std::string& node) {
+    return fmt::format("/api/v1/namespaces/kube-system/pods/{}-{}", component, url_encode(node));
+}
+
 void free_leases_of_last_boot(const Cluster& cluster) {
     std::string booted = time_text(
         to_integer(trim(cluster.guest(cluster.control_plane()).run("sed -n 's/^btime //p' /proc/stat"))).value_or(0));
@@ -25,8 +29,7 @@ void free_leases_of_last_boot(const Cluster& cluster) {
 
 void free_leases_of_replaced_pods(const Cluster& cluster) {
     free_leases(cluster, [&](const std::string& component, const std::string& node) {
-        const Json pod =
-            cluster.api().get(fmt::format("/api/v1/namespaces/kube-system/pods/{}-{}", component, url_encode(node)));
+        const Json pod = cluster.api().get(static_pod_path(component, node));
         return text_at(pod, "/status/containerStatuses/0/state/running/startedAt");
     });
 }

@@ -76,7 +76,8 @@ ContainerImage assemble(const std::string& image, const fs::path& bin, const fs:
 void write_payload(const fs::path& bin, const fs::path& parts, const ImageFacts& facts) {
     ArchiveWriter files(bin / "files.tar");
     const ContainerRuntime runtime = runtime_called(facts.runtime);
-    Strings programs{"kubeadm", "kubectl", "kubelet", "crictl"};
+    Strings programs = node_programs;
+    programs.emplace_back("crictl");
     append(programs, runtime.programs);
     for (const auto& program : programs) {
         if (fs::exists(bin / program)) files.add_file("/usr/bin/" + program, bin / program, 0755);

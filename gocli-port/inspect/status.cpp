@@ -36,7 +36,7 @@ ClusterStatus quick_status(const ClusterView& cluster) {
             const bool breaks = !node.fault || (record.is_control_plane(node.number) && cluster.api_trouble());
             status.add({trouble->what, "", trouble->remedy, breaks});
         }
-        if (cluster.spec.setup(node.number).unfinished)
+        if (cluster.spec.is_unfinished(node.number))
             status.add({"the upgrade of " + node_name(node.number) + " has failed", "",
                         "Run `kci upgrade` again, or `kci reset`."});
     }

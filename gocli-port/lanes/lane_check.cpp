@@ -27,7 +27,7 @@ Request LaneChecker::check(const Lane& lane) {
     Request request = make_request(lane_settings(lane, caller_), folders_, known_);
     std::optional<ImageFacts> facts;
     breakage_of([&] { facts = request.images.cached_facts(); });
-    if (facts) request.check_against(*facts);
+    if (facts) check_plan_against(request.plan, *facts);
     if (((lane.shards > 1 && lane.only_shard == 0) || lane.retries > 0 || lane.repeat > 1) &&
         !request.plan.addons.empty() && !(request.settings.on("KUBEVIRTCI_WARM") && can_be_saved(request.plan.guest)))
         refuse(

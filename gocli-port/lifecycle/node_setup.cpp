@@ -10,6 +10,7 @@
 #include "lifecycle/reconciler.hpp"
 #include "plan/feature.hpp"
 #include "plan/kubeadm.hpp"
+#include "plan/kubelet_state.hpp"
 #include "plan/node_files.hpp"
 #include "plan/skew.hpp"
 #include "store/entry_kinds.hpp"
@@ -60,7 +61,7 @@ FileChanges file_changes(const Cluster& cluster, int node, const NodeSetup& now,
     const auto counts = [&](const std::string& path) {
         return path.starts_with(kubelet_dropin_folder) == (which == Files::of_kubelet);
     };
-    const FileTree originals = files_without_features(cluster, node);
+    const FileTree originals = which == Files::others ? files_without_features(cluster, node) : FileTree();
     FileChanges changes;
     for (const auto& [path, content] : wanted) {
         if (counts(path) && (now.unfinished || !now.role.files.contains(path) || now.role.files.at(path) != content))
@@ -84,7 +85,7 @@ void put_files(const Guest& guest, const FileChanges& changes) {
     archive.close();
     guest.run("tar --extract --touch --directory /", read_file(packed.path()));
     if (changes.removed.empty()) return;
-    // Debian's own version of such a file is gone, and the node may not work with none.
+    // The node may not work without a file of Debian's, so kci's own version of one stays.
     guest.run(script_command(R"(for file; do dpkg-query --search "$file" &>/dev/null || rm -f "$file"; done)",
                              changes.removed));
 }
@@ -116,22 +117,6 @@ void put_into_effect(const Guest& guest, const FileChanges& changes, const NodeS
     guest.run(join(commands, " && "));
 }
 
-/// A kubelet does not start if its state is of another policy, or of other reservations.
-Strings resource_policies(const NodeRole& role) {
-    Strings lines;
-    for (const auto& [path, content] : role.files) {
-        if (path.starts_with(kubelet_dropin_folder)) append(lines, split(lower(content), '\n'));
-    }
-    for (const auto& [name, value] : role.kubelet_flags) lines.push_back(name + value);
-    std::erase_if(lines,
-                  [](const std::string& line) { return !contains(line, "policy") && !contains(line, "reserved"); });
-    return lines;
-}
-
-std::string static_pod_path(const std::string& component, int node) {
-    return fmt::format("/api/v1/namespaces/kube-system/pods/{}-{}", component, node_name(node));
-}
-
 /// A kubelet that could not renew the API's copy of a static pod tries again after over a minute, or when the copy
 /// changes.
 Tick nudging(const Cluster& cluster, int node, Strings components) {
@@ -139,7 +124,8 @@ Tick nudging(const Cluster& cluster, int node, Strings components) {
         if (Clock::now() < next) return;
         const Json patch{{"metadata", {{"annotations", {{"kci.kubevirt.io/nudge", random_hex(8)}}}}}};
         for (const auto& component : components)
-            failure_of([&] { cluster.allowing(5s).api().merge_patch(static_pod_path(component, node), patch); });
+            failure_of(
+                [&] { cluster.allowing(5s).api().merge_patch(static_pod_path(component, node_name(node)), patch); });
         next = Clock::now() + 5s;
     };
 }
@@ -156,15 +142,21 @@ void run_kubeadm_upgrade(const Cluster& cluster, int node, const ClusterRecord& 
         return true;
     });
     Strings arguments{is_control_plane && !has_phases ? "true" : "false"};
-    if (node == cluster.control_plane()) {
-        cluster.guest(node).run("kubeadm init phase upload-config kubeadm --config " + kubeadm_config_path);
-        append(arguments, {"apply", text_at(target.image_variables, "/kubernetesVersion"), "--force"});
+    const std::string version = text_at(target.image_variables, "/kubernetesVersion");
+    const bool leads = node == cluster.control_plane();
+    if (leads) cluster.guest(node).run("kubeadm init phase upload-config kubeadm --config " + kubeadm_config_path);
+    arguments.emplace_back(leads ? "apply" : "node");
+    if (has_phases) {
+        const std::string path = "/run/kci-upgrade.yaml";
+        cluster.guest(node).run(
+            "cat >" + path, to_yaml_documents(render_template("upgrade/kubeadm.yaml",
+                                                              {{"version", version}, {"patches", kubeadm_patches}})));
+        append(arguments, {"--config", path});
     } else {
-        arguments.emplace_back("node");
+        if (leads) append(arguments, {version, "--force"});
+        arguments.emplace_back("--ignore-preflight-errors=all");
+        if (is_control_plane) append(arguments, {"--certificate-renewal=false", "--patches=" + kubeadm_patches});
     }
-    // kci has made the checks, and brings CoreDNS itself. New certificates would restart etcd for nothing.
-    arguments.emplace_back(has_phases ? "--skip-phases=preflight,addon/coredns" : "--ignore-preflight-errors=all");
-    if (is_control_plane) append(arguments, {"--certificate-renewal=false", "--patches=" + kubeadm_patches});
     const std::string what = "`kubeadm upgrade` on " + node_name(node);
     const Tick patience = cluster.deadline.tick({what}),
                nudge = nudging(cluster, node, is_control_plane ? Strings{"etcd", "kube-apiserver"} : Strings());
@@ -195,7 +187,7 @@ std::string components_gap(const Cluster& cluster, int node) {
     for (const auto& pod : dig(known, "/items")) hashes[text_at(pod, "/metadata/name")] = text_at(pod, hash);
     for (const auto& component : static_pods) {
         const std::string name = fmt::format("{}-{}", component, node_name(node));
-        const Json pod = cluster.api().get(static_pod_path(component, node));
+        const Json pod = cluster.api().get(static_pod_path(component, node_name(node)));
         if (text_at(pod, hash) != hashes[name] || dig(pod, "/status/containerStatuses/0/state/running").is_null())
             return "the API does not show the new pod " + name;
     }
@@ -211,6 +203,20 @@ void bring_to_its_release(const Cluster& cluster, int node) {
     }
     // A node joins with the control plane's kubeadm, whatever its kubelet.
     if (const NodeSetup* own = cluster.spec.own_setup(node)) install_programs(cluster, node, own->release, {"kubelet"});
+}
+
+void require_removable_files(const Cluster& cluster, int node, const ClusterRecord& target) {
+    Strings removed =
+        file_changes(cluster, node, cluster.spec.setup(node), target.guest.role(node).files, Files::others).removed;
+    std::erase_if(removed, [&](const std::string& path) { return !includes(cluster.record.own_files, path); });
+    if (removed.empty()) return;
+    const std::string debians = trim(cluster.guest(node).run(
+        script_command(R"(for file; do ! dpkg-query --search "$file" &>/dev/null || echo "$file"; done)", removed)));
+    if (debians.empty()) return;
+    refuse(
+        "KUBEVIRTCI_DROPINS no longer has these files, which took the place of Debian's on {}:\n{}\n"
+        "Nothing was changed. Keep them among the drop-ins with the content that you want, or make a new cluster.",
+        node_name(node), indent(debians));
 }
 
 void prepare_node(const Cluster& cluster, int node, const ClusterRecord& target) {
@@ -257,8 +263,7 @@ void upgrade_kubelet(const Cluster& cluster, int node, const ClusterRecord& targ
 
     const bool renews_components = is_control_plane && before.mixes_programs;
     Strings arguments{renews_components ? "true" : "false"};
-    if (resource_policies(before.role) != resource_policies(wanted.role))
-        append(arguments, {"cpu_manager_state", "memory_manager_state"});
+    append(arguments, outdated_kubelet_state(before.role, wanted.role));
     if (!share_dra(before.provider, wanted.provider)) arguments.emplace_back("dra_manager_state");
     guest.run(upgrade_script("restart-kubelet", arguments));
     await_no_gap(cluster, "the kubelet of " + node_name(node),

@@ -8,6 +8,8 @@ namespace kci {
 /// For a node that has just booted from the node image, and has not joined yet.
 void bring_to_its_release(const Cluster& cluster, int node);
 
+/// Refuses to take a user's file away if the node would need Debian's version back.
+void require_removable_files(const Cluster& cluster, int node, const ClusterRecord& target);
 /// Puts the target's programs and files in the node, but for those of the kubelet.
 void prepare_node(const Cluster& cluster, int node, const ClusterRecord& target);
 /// Returns when the node's components run as the target has them.

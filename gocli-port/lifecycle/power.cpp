@@ -84,6 +84,9 @@ void start_node(const Cluster& cluster, int node) {
     if (revive(cluster.guest(node))) return;
     shut_down_node(cluster.guest(node));
     boot_node(cluster, node);
+    // A power cut leaves the CNI's last results empty, and Debian's containerd can then never replace those pods'
+    // sandboxes.
+    cluster.guest(node).run("[ ! -d /var/lib/cni/results ] || find /var/lib/cni/results -type f -empty -delete");
 }
 
 void start_nodes(const Cluster& cluster) {

@@ -1,7 +1,5 @@
 #include "lifecycle/repeated_up.hpp"
 
-#include <set>
-
 #include "lifecycle/addons.hpp"
 #include "lifecycle/driver_reload.hpp"
 #include "lifecycle/reconciler.hpp"
@@ -38,25 +36,17 @@ std::string upgrade_hint(const ClusterRecord& record, const Plan& plan) {
 void require_same_request(const ClusterRecord& record, const Plan& plan) {
     const auto wanted = comparable_request(record, plan);
     if (record.request == wanted && record.secret_request == plan.secret_request) return;
-    const auto was = shown_request(record.request, record.secret_request),
-               now = shown_request(wanted, plan.secret_request);
-    std::set<std::string> names;
-    for (const auto& request : {was, now}) {
-        for (const auto& entry : request) names.insert(entry.first);
+    auto changes = changes_between(shown_request(record.request, record.secret_request),
+                                   shown_request(wanted, plan.secret_request));
+    for (const auto& [name, secret] : plan.secret_request) {
+        if (record.secret_request.contains(name) && secret != record.secret_request.at(name))
+            changes.try_emplace(name, name + ": differs in a part that is not shown");
     }
-    const auto value = [](const auto& request, const std::string& name) {
-        return request.contains(name) ? request.at(name) : "the default";
-    };
     std::string differences;
     bool needs_another = record.secret_request != plan.secret_request;
-    for (const auto& name : names) {
-        if (value(was, name) != value(now, name)) {
-            needs_another |= name != "KUBEVIRT_PROVIDER" && !is_upgradable(name, record);
-            differences += fmt::format("  {}: was {}, now {}\n", name, value(was, name), value(now, name));
-        } else if (plan.secret_request.contains(name) &&
-                   plan.secret_request.at(name) != record.secret_request.at(name)) {
-            differences += fmt::format("  {}: differs in a part that is not shown\n", name);
-        }
+    for (const auto& [name, change] : changes) {
+        needs_another |= name != "KUBEVIRT_PROVIDER" && !is_upgradable(name, record);
+        differences += "  " + change + "\n";
     }
     refuse(
         "the cluster {} exists with other settings:\n{}Nothing was changed. {}Run `kci down` first, or name another "

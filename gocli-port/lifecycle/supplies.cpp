@@ -23,7 +23,8 @@ Supplies::Supplies(const Request& request, const ClusterLocation& location) : re
     if (shared.take_node_image()) require_passed(check_image_tools(request));
     // Without a node image there is no warm entry either, so this need not wait for the build.
     if (!plan.addons.empty() && !request.images.cached_facts()) supplier_for(request).fetch_files(plan.addons);
-    image = request.images.ensure(request.host, [&](const ImageFacts& facts) { request.check_against(facts); });
+    image =
+        request.images.ensure(request.host, [&](const ImageFacts& facts) { check_plan_against(request.plan, facts); });
     request.add_older_kubelets(image);
     if (request.is_outdated()) return;
     if (plan.guest.has_topology() && image.driver_layer == image.provider_layer && image.facts.source.empty()) {

@@ -26,7 +26,7 @@ class Upgrade {
             if (!cluster.spec.setup(node).is_like(goal_.setup(node))) nodes_.push_back(node);
         }
         has_control_plane_ = includes(target_.pending->nodes, cluster.control_plane());
-        const auto is_unfinished = [&](int node) { return cluster.spec.setup(node).unfinished; };
+        const auto is_unfinished = [&](int node) { return cluster.spec.is_unfinished(node); };
         resumes_ = std::ranges::any_of(record_.control_planes(), is_unfinished);
     }
 
@@ -36,6 +36,7 @@ class Upgrade {
         if (has_control_plane_) require_objects_fit(cluster_, target_);
         if (!has_control_plane_) require_api_for_kubelets();
         if (takes_disks()) require_unused_disks();
+        for (const int node : nodes_) require_removable_files(cluster_, node, target_);
     }
 
     void run() {
@@ -100,7 +101,7 @@ class Upgrade {
 
     void prepare_control_plane(const Cluster& job) {
         for (const int node : record_.control_planes()) {
-            if (job.spec.setup(node).unfinished) mend_control_plane(job, node);
+            if (job.spec.is_unfinished(node)) mend_control_plane(job, node);
         }
         await_api(job);
         if (goal_.release != job.spec.release) {
@@ -147,7 +148,7 @@ class Upgrade {
 
     void change_kubelet(int node) {
         step("Upgrading the kubelet of " + node_name(node), [&](const Cluster& job) {
-            const bool is_prepared = record_.is_control_plane(node) && job.spec.setup(node).unfinished;
+            const bool is_prepared = record_.is_control_plane(node) && job.spec.is_unfinished(node);
             if (!is_prepared) prepare_node(job, node, target_);
             upgrade_kubelet(job, node, target_);
         });

@@ -4,6 +4,7 @@
 #include "cluster/readiness.hpp"
 #include "install/rollout.hpp"
 #include "install/workloads.hpp"
+#include "kube/slices.hpp"
 #include "plan/skew.hpp"
 #include "supply/package.hpp"
 
@@ -12,7 +13,8 @@ namespace {
 
 /// By the names that kubectl takes. A release lists nothing for those that it lacks.
 const Strings stored_collections{"resourceclaims",  "resourceclaimtemplates",  "deviceclasses",
-                                 "resourceclasses", "resourceclaimparameters", "resourceclassparameters"};
+                                 "resourceclasses", "resourceclaimparameters", "resourceclassparameters",
+                                 "resourceslices"};
 
 Json dra_objects(const Cluster& cluster, const std::string& collection) {
     return cluster.api().list(dra_path(cluster.spec.provider.dra_api, collection));
@@ -26,10 +28,7 @@ std::string short_name(const Json& object) {
 }
 
 bool is_kcis(const Cluster& cluster, const Json& object) {
-    if (cluster.spec.builtin_driver &&
-        includes(cluster.spec.offering.drivers(),
-                 text_at(object, object.contains("spec") ? "/spec/driver" : "/driverName")))
-        return true;
+    if (cluster.spec.builtin_driver && includes(cluster.spec.offering.drivers(), driver_of_slice(object))) return true;
     return std::ranges::any_of(cluster.spec.manifests, [&](const Json& own) {
         return is_of_dra(own) && short_name(own) == short_name(object);
     });
@@ -66,9 +65,7 @@ bool is_served(const Cluster& cluster, const Json& object) {
 
 /// A minor reads what the next one stores, but not what the one after that has stored.
 void store_anew(const Cluster& cluster) {
-    Strings collections = stored_collections;
-    collections.emplace_back("resourceslices");
-    for (const auto& collection : collections) {
+    for (const auto& collection : stored_collections) {
         for (const auto& object : dra_objects(cluster, collection)) {
             const std::string space = text_at(object, "/metadata/namespace");
             const std::string path = dra_path(cluster.spec.provider.dra_api,
@@ -86,9 +83,7 @@ void require_objects_fit(const Cluster& cluster, const ClusterRecord& target) {
     constexpr int first_minor_with_taints = 33;
     const Provider &from = cluster.spec.provider, &to = target.guest.provider;
     if (!share_dra(from, to)) {
-        Strings collections = stored_collections;
-        collections.emplace_back("resourceslices");
-        refuse_if_any(users_objects(cluster, collections),
+        refuse_if_any(users_objects(cluster, stored_collections),
                       fmt::format("{} cannot read what {} has stored of DRA", to.name, from.name),
                       "Delete these, with their pods and drivers, and make them again afterwards.");
     }

@@ -76,6 +76,7 @@ struct GuestSpec {
     [[nodiscard]] const Provider& provider_of(int node) const {
         return own_setup(node) ? own_setup(node)->provider : provider;
     }
+    [[nodiscard]] bool is_unfinished(int node) const { return own_setup(node) && own_setup(node)->unfinished; }
     /// Where nodes and pods on the host's network find the API server.
     [[nodiscard]] std::string api_host() const { return control_planes > 1 ? shared_api_name : node_name(1); }
     [[nodiscard]] std::string api_address() const {

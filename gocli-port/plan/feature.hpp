@@ -6,6 +6,9 @@
 namespace kci {
 
 inline const std::string kubelet_dropin_folder = "/etc/kubernetes/kubelet.conf.d/";
+inline bool is_kubelet_dropin(const std::string& path) {
+    return path.starts_with(kubelet_dropin_folder) && path.ends_with(".conf");
+}
 inline const std::string boot_script_folder = "/etc/kci/boot.d/";
 
 /// One folder of dropins/, checked and with its placeholders filled. docs/features.md describes the form.

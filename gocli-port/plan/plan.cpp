@@ -212,9 +212,7 @@ void plan_devices(const Settings& settings, const Topology& topology, Plan& plan
                fake_vfio_driver_name);
     }
 
-    if (settings.is_set("KUBEVIRTCI_DRA_DRIVER") && guest.device_api == DeviceApi::none) {
-        refuse("{} needs devices to drive. Set KUBEVIRTCI_DRA=true as well.", settings.quote("KUBEVIRTCI_DRA_DRIVER"));
-    }
+    require_devices_for_driver(settings, guest);
 }
 
 void check_older_kubelets(const Topology& topology, GuestSpec& guest) {
@@ -345,6 +343,11 @@ Plan plan_again(const Settings& settings, const GuestSpec& present, const Provid
 
 Strings asked_addons(const Settings& settings) {
     return settings.is_set("KUBEVIRTCI_ADDONS") ? settings["KUBEVIRTCI_ADDONS"].get<Strings>() : Strings();
+}
+
+void require_devices_for_driver(const Settings& settings, const GuestSpec& guest) {
+    if (settings.is_set("KUBEVIRTCI_DRA_DRIVER") && guest.device_api == DeviceApi::none)
+        refuse("{} needs devices to drive. Set KUBEVIRTCI_DRA=true as well.", settings.quote("KUBEVIRTCI_DRA_DRIVER"));
 }
 
 std::string effect_of_dropins(const GuestSpec& guest) {

@@ -54,4 +54,6 @@ Strings asked_addons(const Settings& settings);
 /// A digest of all that drop-ins can change, so that the same drop-ins saved another way are the same request.
 std::string effect_of_dropins(const GuestSpec& guest);
 
+void require_devices_for_driver(const Settings& settings, const GuestSpec& guest);
+
 }  // namespace kci

@@ -39,7 +39,7 @@ NodeSetup with_older_kubelet(const GuestSpec& guest, int node, const Provider& k
 void drop_unknown_gates(NodeRole& role, const GateTable& known) {
     std::erase_if(role.gates["kubelet"], [&](const auto& gate) { return !known.contains(gate.first); });
     for (auto& [path, content] : role.files) {
-        if (!path.starts_with(kubelet_dropin_folder) || !path.ends_with(".conf")) continue;
+        if (!is_kubelet_dropin(path)) continue;
         Json dropin = parse_yaml_list(content, path)[0];
         for (const auto& gate : keys_of(dig(dropin, "/featureGates"))) {
             if (known.contains(gate)) continue;

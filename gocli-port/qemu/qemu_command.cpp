@@ -148,6 +148,8 @@ Strings provisioning_arguments(const HostFacts& host, const Strings& disks) {
     return words;
 }
 
-std::string hub_socket(int node, int segment) { return fmt::format("hub/{}-eth{}.sock", node_name(node), segment); }
+std::string hub_socket(int node, int segment) {
+    return fmt::format("{}/{}-eth{}.sock", hub_name, node_name(node), segment);
+}
 
 }  // namespace kci

@@ -252,8 +252,6 @@ void Request::add_older_kubelets(NodeImage& image) const {
     for (const auto& older : older_kubelets) image.releases.push_back(older.ensure_release(image.locks));
 }
 
-void Request::check_against(const ImageFacts& facts) const { check_plan_against(plan, facts); }
-
 void check_plan_against(const Plan& plan, const ImageFacts& facts) {
     check_gates(plan.guest, plan.gate_sources, facts.gates, text_at(facts.variables, "/kubernetesVersion"));
     for (const auto& flag : plan.own_flags) {

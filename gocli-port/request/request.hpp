@@ -23,8 +23,6 @@ struct Request {
     [[nodiscard]] bool is_outdated() const;
     /// Fetches those that the cache lacks.
     void add_older_kubelets(NodeImage& image) const;
-    /// Refuses a gate or a flag that the image's Kubernetes would reject.
-    void check_against(const ImageFacts& facts) const;
 };
 
 /// What other programs have answered, for a command that makes many requests.

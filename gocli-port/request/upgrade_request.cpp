@@ -76,6 +76,17 @@ void require_known_provider(const Settings& settings, const ClusterRecord& recor
            settings.quote("KUBEVIRT_PROVIDER"), record.name, record.guest.provider.name, given);
 }
 
+/// Whoever asks for another minor may simply have left them out.
+void require_gates_given(const Settings& settings, const ClusterRecord& record) {
+    for (const auto& id : gates_and_dropins) {
+        if (!record.request.contains(id) || settings.is_given(setting_named(id))) continue;
+        refuse(
+            "the cluster {} has {}, and this step would take it away. Set it again{}, or first run `kci upgrade` "
+            "without --to if it is to go.",
+            record.name, id, id == "KUBEVIRTCI_DROPINS" ? "" : " to " + printable(record.request.at(id)));
+    }
+}
+
 /// Whether the control planes are among the nodes.
 bool moves_control_plane(const ClusterRecord& record, const std::vector<int>& nodes) {
     Strings left_out;
@@ -104,6 +115,7 @@ class UpgradePlanner {
 
     UpgradeRequest plan(const UpgradeWish& wish) && {
         require_known_provider(settings_, record_, wish);
+        if (!wish.provider.empty()) require_gates_given(settings_, record_);
         inherit_from(record_, folders_, settings_);
         const std::vector<int> nodes = wish.nodes.empty() ? record_.node_numbers() : wish.nodes;
         const bool with_control_plane = moves_control_plane(record_, nodes);
@@ -183,9 +195,7 @@ class UpgradePlanner {
             if (plan_.secret_request.contains(id)) target.secret_request[id] = plan_.secret_request.at(id);
         }
         if (!is_upgradable("KUBEVIRTCI_DRA_DRIVER", record_) || !settings_.is_set("KUBEVIRTCI_DRA_DRIVER")) return;
-        if (target.guest.device_api == DeviceApi::none)
-            refuse("{} needs devices to drive. Set KUBEVIRTCI_DRA=true as well.",
-                   settings_.quote("KUBEVIRTCI_DRA_DRIVER"));
+        require_devices_for_driver(settings_, target.guest);
         target.own_driver = asked_driver(settings_);
         target.own_driver_missing = target.own_driver.is_given();
     }

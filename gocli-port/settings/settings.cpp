@@ -243,4 +243,19 @@ std::map<std::string, std::string> shown_request(std::map<std::string, std::stri
     return request;
 }
 
+std::map<std::string, std::string> changes_between(const std::map<std::string, std::string>& was,
+                                                   const std::map<std::string, std::string>& now) {
+    std::map<std::string, std::string> changes;
+    for (const auto* request : {&was, &now}) {
+        for (const auto& entry : *request) {
+            const auto value = [&](const auto& in) {
+                return in.contains(entry.first) ? in.at(entry.first) : "the default";
+            };
+            if (value(was) != value(now))
+                changes[entry.first] = fmt::format("{}: was {}, now {}", entry.first, value(was), value(now));
+        }
+    }
+    return changes;
+}
+
 }  // namespace kci

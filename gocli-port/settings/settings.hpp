@@ -79,5 +79,8 @@ class Settings {
 /// Both parts of a request as one, without its secrets.
 std::map<std::string, std::string> shown_request(std::map<std::string, std::string> request,
                                                  const std::map<std::string, Secret>& secret_request);
+/// For each setting that differs between two shown requests, a line that says how.
+std::map<std::string, std::string> changes_between(const std::map<std::string, std::string>& was,
+                                                   const std::map<std::string, std::string>& now);
 
 }  // namespace kci

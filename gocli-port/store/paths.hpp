@@ -2,6 +2,7 @@
 
 #include "base/files.hpp"
 #include "model/download_source.hpp"
+#include "model/ports.hpp"
 #include "settings/settings.hpp"
 #include "system/lock.hpp"
 
@@ -62,7 +63,7 @@ struct ClusterPaths {
     /// The disks between the node image and the root disks. They never change, and go only with the cluster.
     [[nodiscard]] fs::path layers() const { return root / "layers"; }
     /// The hub and each node have a folder with qemu.lock, qemu.log and qmp.sock.
-    [[nodiscard]] fs::path hub() const { return root / "hub"; }
+    [[nodiscard]] fs::path hub() const { return root / hub_name; }
     [[nodiscard]] fs::path node(int number) const;
     /// What `down` would free, which leaves out the files that the cache or another cluster has too.
     [[nodiscard]] std::uint64_t own_bytes() const;

@@ -24,7 +24,9 @@ DriverChecks hardware_checks();
 DriverChecks upheaval_checks();
 
 /// A new container with the holder's claim sees what the holder saw at its start, and both can use the device.
-void expect_sharing(Trial& trial);
+void expect_sharing(Trial& trial, const ContainerView& not_the_drivers = {});
+/// Of a container beside one that shares the holder's claim.
+ContainerView view_without_claim(Trial& trial);
 /// The claim that was prepared before a disruption can be released, and a new one can be prepared.
 void expect_turnover(Trial& trial);
 /// When the node boots after `end_the_node`, the holder has its device back.

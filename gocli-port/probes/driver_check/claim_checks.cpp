@@ -38,10 +38,7 @@ std::set<std::string> marks_of(const Trial& trial, const OfferedDevice& device) 
 
 void gets_what_it_claimed(Trial& trial) {
     const Holder& holder = trial.holder();
-    const std::string pod = trial.share(holder.name, PodForm::with_witness);
-    trial.await_running(pod);
-    const ContainerView without = trial.look(pod, "witness");
-    trial.delete_pod(pod);
+    const ContainerView without = view_without_claim(trial);
     const Strings granted = only_in(holder.view, without);
     if (granted.empty())
         fail<Violation>("a container with the claim has no variable, device node or mount that one without it lacks");
@@ -58,7 +55,6 @@ void gets_what_it_claimed(Trial& trial) {
                                 join(names, ", "));
         }
     }
-    trial.await_gone(pod);
 }
 
 void exhaustion_waits(Trial& trial) {
@@ -116,11 +112,20 @@ void unprepare_leaves_nothing(Trial& trial) {
 
 }  // namespace
 
-void expect_sharing(Trial& trial) {
+ContainerView view_without_claim(Trial& trial) {
+    const std::string pod = trial.share(trial.holder().name, PodForm::with_witness);
+    trial.await_running(pod);
+    ContainerView view = trial.look(pod, "witness");
+    trial.dismiss(pod);
+    return view;
+}
+
+void expect_sharing(Trial& trial, const ContainerView& not_the_drivers) {
     const Holder& holder = trial.holder();
     const std::string pod = trial.share(holder.name);
     trial.await_running(pod);
-    const Strings lacking = only_in(holder.view, trial.look(pod));
+    Strings lacking = only_in(holder.view, trial.look(pod));
+    std::erase_if(lacking, [&](const std::string& line) { return not_the_drivers.contains(line); });
     if (!lacking.empty()) fail<Violation>("a second pod with the claim lacks {}", join(lacking, ", "));
     trial.dismiss(pod);
     std::ignore = trial.look(holder.name);
@@ -130,7 +135,7 @@ DriverChecks claim_checks() {
     return {{"isolation", "A container gets the device that it has claimed, and nothing of any other.",
              gets_what_it_claimed, Company::beside_others},
             {"sharing", "Two pods that share a claim get the same device, and one keeps it when the other ends.",
-             expect_sharing, Company::beside_others},
+             [](Trial& trial) { expect_sharing(trial); }, Company::beside_others},
             {"exhaustion", "With every device held, a further pod waits, and runs once a holder has ended.",
              exhaustion_waits},
             {"prepare-idempotent", "Preparing a claim again succeeds, with the same devices.", prepare_is_idempotent},

@@ -18,10 +18,10 @@ void with_undo(const std::function<void()>& work, const std::function<void()>& u
     undo();
 }
 
-void expect_business_as_usual(Trial& trial, const Strings& devices) {
+void expect_business_as_usual(Trial& trial, const Strings& devices, const ContainerView& not_the_drivers = {}) {
     expect_offer(trial, devices, 0);
     trial.await_running(trial.holder().name);
-    expect_sharing(trial);
+    expect_sharing(trial, not_the_drivers);
     expect_turnover(trial);
 }
 
@@ -30,15 +30,16 @@ void survives_upgrade(Trial& trial) {
         trial.subject.upgrade(trial.cluster().timed_for(Work::after_addons), provider);
     };
     const std::string first = trial.cluster().spec.provider.name;
-    trial.holder();
+    // Each minor hides other paths from a container.
+    const ContainerView of_the_kubelet = view_without_claim(trial);
     const Strings devices = usable_devices(trial);
     with_undo(
         [&] {
             go_to(trial.subject.other_provider);
-            expect_business_as_usual(trial, devices);
+            expect_business_as_usual(trial, devices, of_the_kubelet);
         },
         [&] { go_to(first); });
-    expect_business_as_usual(trial, devices);
+    expect_business_as_usual(trial, devices, of_the_kubelet);
 }
 
 void survives_power_cut(Trial& trial) {

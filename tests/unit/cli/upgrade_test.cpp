@@ -6,6 +6,7 @@
 #include "lifecycle/nodes.hpp"
 #include "lifecycle/reset.hpp"
 #include "lifecycle/snapshots.hpp"
+#include "plan/kubelet_state.hpp"
 
 using namespace kci;
 
@@ -86,6 +87,30 @@ TEST_CASE_METHOD(ChangingLab,
     const GuestSpec off = asking({{"KUBEVIRTCI_DRA", "false"}}).target.guest;
     CHECK((!off.builtin_driver && off.binds_disks_to_vfio() && off.devices == cluster().spec.devices));
     CHECK(off.machine.kernel_arguments == cluster().spec.machine.kernel_arguments);
+}
+
+TEST_CASE_METHOD(ChangingLab, "a step to another minor does not take away drop-ins that were merely left out") {
+    upgrade_cluster(cluster(), with_dropin());
+    CHECK_THAT(refusal([&] {
+                   make_upgrade_request(settings_for({}), folders, cluster().record, {{}, "k8s-1.33"});
+               }),
+               has_text("has KUBEVIRTCI_DROPINS, and this step would take it away"));
+}
+
+TEST_CASE("a kubelet loses the state of a manager only when that manager's own settings change") {
+    const auto with = [](const std::string& fields) {
+        return NodeRole{
+            {{"/etc/kubernetes/kubelet.conf.d/50.conf", "{cpuManagerPolicy: static, kubeReserved: {cpu: 1}}"},
+             {"/etc/kubernetes/kubelet.conf.d/90.conf", fields}}};
+    };
+    const NodeRole pinning = with("{maxPods: 50}");
+    CHECK(outdated_kubelet_state(pinning, with("{topologyManagerPolicy: restricted, kubeReserved: {memory: 1G}}"))
+              .empty());
+    CHECK(outdated_kubelet_state(pinning, with("{kubeReserved: {cpu: 2}}")) == Strings{"cpu_manager_state"});
+    CHECK(outdated_kubelet_state(pinning, with("{memoryManagerPolicy: Static}")) == Strings{"memory_manager_state"});
+    NodeRole flagged = pinning;
+    flagged.kubelet_flags["cpu-manager-policy"] = "none";
+    CHECK(outdated_kubelet_state(pinning, flagged) == Strings{"cpu_manager_state"});
 }
 
 TEST_CASE_METHOD(ChangingLab, "a fault whose ordering or healing is killed at any step is healed by start") {
