@@ -238,6 +238,15 @@ std::optional<Release> ImageStore::cached_release() const {
     return std::nullopt;
 }
 
+std::vector<ImageStore::SharedLayer> ImageStore::possible_releases() const {
+    std::vector<SharedLayer> layers;
+    for (const auto source : recipe_.sources.in_turn) {
+        const fs::path folder = release_from(source).folder;
+        layers.push_back({folder, folder});
+    }
+    return layers;
+}
+
 Release ImageStore::ensure_release(std::vector<CacheSlot>& locks) const {
     const auto cached = cached_release();
     from_any_source(cached ? *named<BinarySource>(cached->facts.source) : source(), [&](BinarySource from) {

@@ -88,6 +88,7 @@ class ImageStore {
 
     /// Nothing if it is absent or damaged.
     [[nodiscard]] std::optional<Release> cached_release() const;
+    [[nodiscard]] std::vector<SharedLayer> possible_releases() const;
     /// Builds it if need be. Nothing prunes it while `locks` lives.
     [[nodiscard]] Release ensure_release(std::vector<CacheSlot>& locks) const;
 

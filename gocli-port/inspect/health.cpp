@@ -219,12 +219,15 @@ Strings slow_probes(const ClusterView& cluster) {
         if (text_at(event, "/lastTimestamp") < time_text(unix_time() - recent.count()) ||
             std::none_of(signs.begin(), signs.end(), [&](const std::string& sign) { return contains(message, sign); }))
             continue;
+        const std::string pod = text_at(event, "/involvedObject/name");
+        // kubeadm gives the control plane's probes more time already.
+        if (text_at(event, "/involvedObject/namespace") == "kube-system" && node_number(split(pod, '-').back()))
+            continue;
         const auto remark = fmt::format(
             "The {} probe of the pod {}/{} has timed out. Under emulation the default of 1 s is too short: give the "
             "probe "
             "`timeoutSeconds: 10`.",
-            split(message, ' ').front(), text_at(event, "/involvedObject/namespace"),
-            text_at(event, "/involvedObject/name"));
+            split(message, ' ').front(), text_at(event, "/involvedObject/namespace"), pod);
         if (!includes(remarks, remark)) remarks.push_back(remark);
     }
     return remarks;

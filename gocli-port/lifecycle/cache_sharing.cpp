@@ -42,6 +42,9 @@ std::vector<fs::path> used_by(const Request& request, const Pushing& what) {
     for (const auto& layer : images.module_layers()) {
         if (!layer.source.is_own || what.with_secrets) folders.push_back(layer.folder);
     }
+    for (const auto& older : request.older_kubelets) {
+        if (const auto release = older.cached_release()) folders.push_back(release->folder);
+    }
     if (!what.entries || images.needs_module_build()) return folders;
     if (!request.plan.secret_sources.empty() && !what.with_secrets) {
         note(fmt::format("Leaving out the warm entries, which may hold a secret from {}. --with-secrets pushes them.",
@@ -169,6 +172,9 @@ bool CacheSource::take_node_image() {
     const std::string title = "the node image";
     if (!images.cached_facts() && take_layer(images.possible_layers(), title) && !images.cached_facts())
         take(name_of_layer(images.provider_layer()), images.provider_layer(), title);  // named after the import
+    for (const auto& older : request_.older_kubelets) {
+        if (!older.cached_release()) take_layer(older.possible_releases(), "an older kubelet");
+    }
     if (!images.cached_facts()) return true;
     for (const auto& [source, folder] : images.module_layers()) {
         if (!fs::exists(folder) || damage_in_entry(folder)) take_layer({{folder.filename(), folder}}, source.title);

@@ -20,7 +20,7 @@ const std::vector<EntryKind> entry_kinds{
      Proof::seal,
      {"base.qcow2", "parts/vmlinuz-cloud", "parts/initrd-cloud", "parts/vmlinuz-generic", "parts/initrd-generic"}},
     {"images", "driver-", Proof::seal, driver_layer_files},
-    {"images", "release-", Proof::seal, release_layer_files},
+    {"images", "release-", Proof::seal, release_layer_files, {}, true},
     {"images", "module-", Proof::seal, {"modules.order"}, {}, true},
     {"images", "vgpu-", Proof::seal, {vgpu_module_file}, {}, true},
     {"images", "", Proof::seal, provider_layer_files, {"image.json"}, true}};

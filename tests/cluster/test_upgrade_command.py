@@ -1,5 +1,6 @@
 """`kci upgrade`: other minors, gates and drop-ins under a pod that holds a device. A class's tests build on each other."""
 
+import json
 import random
 
 import pytest
@@ -43,6 +44,15 @@ class TestChain:
     def test_a_repeated_up_and_a_repeated_upgrade_change_nothing(self, cluster):
         assert cluster.up() == "existing"
         assert not cluster.report("upgrade", "--to", "k8s-1.33")["changed"]
+
+    def test_a_fork_has_the_present_release_and_serves_claims(self, cluster, holder):
+        with cluster.sibling("copy") as copy:
+            cluster.kci("fork", "--boot", "copy", timeout=1800)
+            cluster.kci("pause")
+            assert_runs(copy, 33)
+            assert_serves_a_claim(copy)
+        cluster.kci("resume")
+        holder.assert_well()
 
     def test_a_new_node_gets_the_present_release(self, cluster):
         cluster.kci("node", "add", timeout=1800)
@@ -102,6 +112,7 @@ def test_gates_and_drop_ins_come_and_go_and_the_record_follows(cluster, kube, tm
         "boot.sh": "#!/bin/sh\necho ran >>/run/marks\n", "files/etc/mark": "here",
         "feature.yaml": "{scheduler: {featureGates: {ImageVolume: true}}, node: {sysctls: {vm.swappiness: 7}}}"})
     upgrade(cluster, KUBEVIRTCI_DROPINS=str(dropins))
+    assert "would take it away" in cluster.kci("upgrade", "--to", "k8s-1.33", status=2).stderr
     assert kube.kubelet_configuration()["maxPods"] == 55
     assert cluster.ssh("cat /run/marks /proc/sys/vm/swappiness /etc/mark").split() == ["ran", "7", "here"]
     assert gate_readings(cluster.verify(), "ImageVolume") == {"kube-scheduler": True}
@@ -109,6 +120,13 @@ def test_gates_and_drop_ins_come_and_go_and_the_record_follows(cluster, kube, tm
     assert kube.kubelet_configuration()["maxPods"] == 110
     cluster.ssh("test ! -e /etc/mark")
     assert cluster.up() == "existing"
+
+
+def test_a_file_that_has_replaced_one_of_debian_s_is_not_taken_away(cluster, tmp_path):
+    upgrade(cluster, KUBEVIRTCI_DROPINS=str(host.write_files(tmp_path / "dropins", {"files/etc/issue": "mine"})))
+    assert "/etc/issue" in cluster.kci("upgrade", status=2).stderr
+    assert cluster.ssh("cat /etc/issue") == "mine"
+    cluster.kci("reset")
 
 
 class TestKills:
@@ -125,12 +143,17 @@ class TestKills:
         holder.assert_well()
 
 
+@pytest.fixture(scope="module")
+def skewed(tmp_path_factory):
+    folder = host.write_files(tmp_path_factory.mktemp("skew"), {"skew.yaml": """{version: 1, nodes: [
+        {memory: 3G, devices: [{kind: nvme}]}, {memory: 2G, provider: k8s-1.33, devices: [{kind: nvme, count: 2}]}]}"""})
+    return {**DRA, "KUBEVIRTCI_TOPOLOGY": folder / "skew.yaml", "K8S_FEATURE_GATES": "DRAExtendedResource=true"}
+
+
 class TestOlderKubelet:
     @pytest.fixture(scope="class")
-    def settings(self, tmp_path_factory):
-        folder = host.write_files(tmp_path_factory.mktemp("skew"), {"skew.yaml": """{version: 1, nodes: [
-            {memory: 3G, devices: [{kind: nvme}]}, {memory: 2G, provider: k8s-1.33, devices: [{kind: nvme, count: 2}]}]}"""})
-        return {**DRA, "KUBEVIRTCI_TOPOLOGY": folder / "skew.yaml", "K8S_FEATURE_GATES": "DRAExtendedResource=true"}
+    def settings(self, skewed):
+        return skewed
 
     def test_it_serves_claims_without_the_gate_that_it_does_not_know(self, cluster):
         found = versions(cluster)
@@ -146,6 +169,19 @@ class TestOlderKubelet:
             holder.assert_well()
             assert_serves_a_claim(cluster, "node02")
         assert cluster.ssh("pidof kube-apiserver") == api_server
+
+
+def test_a_lane_with_an_older_kubelet_starts_from_a_shared_cache_and_breaks_a_node(new_cluster, skewed):
+    with new_cluster(skewed) as maker:
+        maker.up()
+        maker.kci("cache", "push", "shared", timeout=1800)
+    lane = {"name": "skew", "settings": {name: str(value) for name, value in skewed.items()},
+            "command": "kci node fail node02 --how kubelet; kci node heal node02; kci verify; kci status >status"}
+    host.write_files(maker.scratch, {"lanes.yaml": json.dumps({"lanes": [lane]})})
+    job = {"KUBEVIRTCI_CACHE_DIR": maker.scratch / "job", "KUBEVIRTCI_CACHE_FROM": maker.scratch / "shared"}
+    maker.kci("lane", "run", "lanes.yaml", variables=job, timeout=1800)
+    assert "k8s-1.33" in (maker.scratch / "status").read_text()
+    assert not list((maker.scratch / "job").glob("images/base-*/")), "it has built what it should have taken"
 
 
 def test_a_cluster_without_claims_crosses_the_change_of_the_api(new_cluster):
