@@ -108,9 +108,7 @@ Vendors' identities, models and your own kernel modules:
 Your own kernel, devices on their kernel drivers, and NRI:
   test_own_kernel.py: [all]
 SELinux:
-  test_selinux.py:
-    - test_a_pod_cannot_read_the_file_of_another_and_the_logs_say_so
-    - test_pods_are_confined_apart_and_drive_their_devices_with_no_denial
+  test_selinux.py: [all]
 Newer DRA features:
   test_topology.py:
     - test_two_large_vgpus_use_up_their_parent
