@@ -40,7 +40,7 @@ wire::PrepareOutcomes DraCalls::prepare(const wire::ClaimBatch& batch, const Giv
             rest(stop_, 5s);
             fs::remove(lock);
         }
-        if (node_.lab.has(Defect::needs_clean_exit)) update_file(unclean_mark(node_), "", Durability::on_disk);
+        if (node_.lab.has(Defect::needs_clean_exit)) update_file(unclean_mark(node_), "yes", Durability::on_disk);
         if (node_.lab.has(Defect::pins_version)) {
             const auto pin = node_.config.paths.checkpoint().parent_path() / "kubernetes-version";
             const std::string version = text_at(api_.get("/version", stop_), "/gitVersion");
