@@ -111,10 +111,11 @@ class ClusterHandle {
     [[nodiscard]] Json admin_conf() const;
     [[nodiscard]] TlsIdentity tls_identity() const;
     [[nodiscard]] std::string own_server_name() const { return "kci-" + record.id; }
+    /// What a start may take on a host that does nothing else.
+    [[nodiscard]] Duration usual_time() const;
 
   private:
     [[nodiscard]] ClusterHandle within(Deadline other) const;
-    [[nodiscard]] Duration usual_time() const;
 };
 
 /// Reports take the view, through which neither the record nor the login can change.

@@ -78,16 +78,22 @@ FileChanges file_changes(const Cluster& cluster, int node, const NodeSetup& now,
     return changes;
 }
 
+Strings debians_among(const Guest& guest, const Strings& paths) {
+    if (paths.empty()) return {};
+    const std::string script = R"(for file; do ! dpkg-query --search "$file" &>/dev/null || echo "$file"; done)";
+    return split(guest.run(script_command(script, paths)), '\n');
+}
+
 void put_files(const Guest& guest, const FileChanges& changes) {
     const StagedFile packed(guest.vm.folder() / "files.tar");
     ArchiveWriter archive(packed.path());
     archive.add_files(changes.written);
     archive.close();
     guest.run("tar --extract --touch --directory /", read_file(packed.path()));
-    if (changes.removed.empty()) return;
     // The node may not work without a file of Debian's, so kci's own version of one stays.
-    guest.run(script_command(R"(for file; do dpkg-query --search "$file" &>/dev/null || rm -f "$file"; done)",
-                             changes.removed));
+    Strings removed = changes.removed;
+    for (const auto& path : debians_among(guest, removed)) std::erase(removed, path);
+    if (!removed.empty()) guest.run(script_command(R"(rm -f "$@")", removed));
 }
 
 /// Does what a boot would do for those files. One of kci's own boot scripts that has run is not safe to run again.
@@ -148,9 +154,10 @@ void run_kubeadm_upgrade(const Cluster& cluster, int node, const ClusterRecord& 
     arguments.emplace_back(leads ? "apply" : "node");
     if (has_phases) {
         const std::string path = "/run/kci-upgrade.yaml";
-        cluster.guest(node).run(
-            "cat >" + path, to_yaml_documents(render_template("upgrade/kubeadm.yaml",
-                                                              {{"version", version}, {"patches", kubeadm_patches}})));
+        const Duration allowed = std::max<Duration>(cluster.usual_time(), cluster.asked.timeout.value_or(0s));
+        const Json variables{
+            {"version", version}, {"patches", kubeadm_patches}, {"patience", fmt::format("{}s", allowed / 1s)}};
+        cluster.guest(node).run("cat >" + path, to_yaml_documents(render_template("upgrade/kubeadm.yaml", variables)));
         append(arguments, {"--config", path});
     } else {
         if (leads) append(arguments, {version, "--force"});
@@ -209,14 +216,12 @@ void require_removable_files(const Cluster& cluster, int node, const ClusterReco
     Strings removed =
         file_changes(cluster, node, cluster.spec.setup(node), target.guest.role(node).files, Files::others).removed;
     std::erase_if(removed, [&](const std::string& path) { return !includes(cluster.record.own_files, path); });
-    if (removed.empty()) return;
-    const std::string debians = trim(cluster.guest(node).run(
-        script_command(R"(for file; do ! dpkg-query --search "$file" &>/dev/null || echo "$file"; done)", removed)));
+    const Strings debians = debians_among(cluster.guest(node), removed);
     if (debians.empty()) return;
     refuse(
         "KUBEVIRTCI_DROPINS no longer has these files, which took the place of Debian's on {}:\n{}\n"
         "Nothing was changed. Keep them among the drop-ins with the content that you want, or make a new cluster.",
-        node_name(node), indent(debians));
+        node_name(node), indent(join(debians, "\n")));
 }
 
 void prepare_node(const Cluster& cluster, int node, const ClusterRecord& target) {

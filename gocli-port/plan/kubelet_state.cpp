@@ -20,6 +20,14 @@ const std::vector<Manager> managers{
      {"/memoryManagerPolicy", "/reservedMemory"},
      {"memory-manager-policy", "reserved-memory"}}};
 
+/// Of a flag that reserves several resources, only the CPUs count.
+Strings parts_that_count(const std::string& flag, const std::string& value) {
+    Strings parts = split(value, ',');
+    if (flag.ends_with("-reserved"))
+        std::erase_if(parts, [](const std::string& part) { return !part.starts_with("cpu="); });
+    return parts;
+}
+
 Json settings_of(const Manager& manager, const NodeRole& role) {
     Json merged = Json::object(), settings = Json::object();
     for (const auto& [path, content] : role.files) {
@@ -27,7 +35,7 @@ Json settings_of(const Manager& manager, const NodeRole& role) {
     }
     for (const auto& field : manager.fields) settings[field] = dig(merged, field);
     for (const auto& flag : manager.flags) {
-        if (role.kubelet_flags.contains(flag)) settings[flag] = role.kubelet_flags.at(flag);
+        settings[flag] = parts_that_count(flag, role.kubelet_flags.contains(flag) ? role.kubelet_flags.at(flag) : "");
     }
     return settings;
 }

@@ -11,5 +11,8 @@ node:
   certificateRenewal: false
   patches: *patches
   skipPhases: *skipped
-# A busy host outlasts kubeadm's own limits, and kci has a deadline.
-timeouts: {upgradeManifests: 1h, kubernetesAPICall: 10m, etcdAPICall: 10m}
+# A busy host outlasts kubeadm's own limits. Longer ones than kci's would delay the rollback, and the next upgrade with it.
+timeouts:
+  upgradeManifests: ${patience}
+  kubernetesAPICall: ${patience}
+  etcdAPICall: ${patience}

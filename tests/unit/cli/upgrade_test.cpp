@@ -108,9 +108,17 @@ TEST_CASE("a kubelet loses the state of a manager only when that manager's own s
               .empty());
     CHECK(outdated_kubelet_state(pinning, with("{kubeReserved: {cpu: 2}}")) == Strings{"cpu_manager_state"});
     CHECK(outdated_kubelet_state(pinning, with("{memoryManagerPolicy: Static}")) == Strings{"memory_manager_state"});
-    NodeRole flagged = pinning;
-    flagged.kubelet_flags["cpu-manager-policy"] = "none";
-    CHECK(outdated_kubelet_state(pinning, flagged) == Strings{"cpu_manager_state"});
+    const auto flagged = [&](const std::string& flag, const std::string& value) {
+        NodeRole role = pinning;
+        role.kubelet_flags[flag] = value;
+        return role;
+    };
+    CHECK(outdated_kubelet_state(pinning, flagged("cpu-manager-policy", "none")) == Strings{"cpu_manager_state"});
+    CHECK(outdated_kubelet_state(pinning, flagged("system-reserved", "memory=1G")).empty());
+    const NodeRole reserving = flagged("kube-reserved", "cpu=1,memory=1G");
+    CHECK(outdated_kubelet_state(reserving, flagged("kube-reserved", "memory=2G,cpu=1")).empty());
+    CHECK(outdated_kubelet_state(reserving, flagged("kube-reserved", "cpu=2,memory=1G")) ==
+          Strings{"cpu_manager_state"});
 }
 
 TEST_CASE_METHOD(ChangingLab, "a fault whose ordering or healing is killed at any step is healed by start") {
