@@ -35,7 +35,7 @@ spec:
 def manifests(image=IMAGE):
     """As a chart renders them, they have no Namespace."""
     values = {"deviceMode": "dra", "draApiVersion": "v1", "kubevirtLegacy": "false", "drivers": f"[{DRIVER}]", "name": DEVICE_CLASS,
-              "selector": f'device.driver == "{DRIVER}"'}
+              "selector": f'device.driver == "{DRIVER}"', "apiHost": "node01"}
     texts = {name: Template((CHECKOUT / "templates/driver" / name).read_text()).substitute(values)
              for name in ("common.yaml", "dra.yaml", "class.yaml")}
     texts["common.yaml"] = texts["common.yaml"].partition("---\n")[2].replace("localhost/kci/driver:v1", image)
